@@ -1,0 +1,5 @@
+"""Estimators that rebuild a radio map from samples, and their training."""
+
+from rme_models.registry import build_network, load_estimator
+
+__all__ = ["build_network", "load_estimator"]

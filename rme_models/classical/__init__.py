@@ -1,0 +1,1 @@
+"""Interpolators that need no training and ignore buildings."""

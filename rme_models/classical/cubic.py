@@ -1,0 +1,23 @@
+"""Piecewise cubic interpolation."""
+
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import griddata
+
+from rme_models.inputs import PRIOR_MEAN, checked_samples
+from uavradio_env import Estimate
+
+
+class Cubic:
+    """The samples' median stands outside their convex hull, and everywhere if they are in line."""
+
+    name = "cubic"
+
+    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
+        blocked, cells, values = checked_samples(blocked, cells, values)
+        median = float(np.median(values)) if len(values) else PRIOR_MEAN
+        if len(cells) < 3 or np.linalg.matrix_rank(cells - cells[0]) < 2:
+            return Estimate(np.full(blocked.shape, median, np.float32))
+        mean = griddata(cells, values, tuple(np.indices(blocked.shape)), "cubic", median)
+        return Estimate(mean.astype(np.float32))

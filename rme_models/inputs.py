@@ -1,0 +1,38 @@
+"""What every estimator does first: check the samples, and know what to say without any."""
+
+from typing import Any
+
+import numpy as np
+
+from uavradio_env import checks
+
+# The level and spread of a typical map's free cells, on the [0, 1] scale.
+PRIOR_MEAN = 0.35
+PRIOR_STD = 0.15
+
+
+def checked_samples(
+    blocked: Any, cells: Any, values: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mask, the distinct cells and float64 values. Readings of one cell are averaged."""
+    blocked = checks.mask("blocked", blocked)
+    cells = checks.cells("cells", cells, blocked.shape)
+    values = np.asarray(values, np.float64)
+    if values.shape != (len(cells),):
+        raise ValueError(f"There are {len(cells)} cells, but values has shape {values.shape}.")
+    if not np.isfinite(values).all():
+        raise ValueError("values holds NaN or infinity. Leave those samples out.")
+    if len(cells) > checks.MAX_SAMPLES:
+        raise ValueError(f"{len(cells):,} samples are over the limit of {checks.MAX_SAMPLES:,}.")
+    return blocked, *merge_samples(cells, values, cells[:, 0] * blocked.shape[1] + cells[:, 1])
+
+
+def merge_samples(
+    points: np.ndarray, values: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean point and value of each group. Samples that are all apart are left as they are."""
+    _, member_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) == len(values):
+        return points, values
+    rows, cols, means = (np.bincount(member_of, column) / sizes for column in (*points.T, values))
+    return np.stack([rows, cols], 1).round().astype(np.int64), means

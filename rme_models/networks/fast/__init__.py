@@ -1,0 +1,1 @@
+"""The network behind `urban-net` and `general-net`, small enough to score every sample."""

@@ -1,0 +1,41 @@
+"""The fast network as an estimator."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from rme_models.inputs import checked_samples
+from rme_models.networks.fast.inference import predict_fields, stretch_weights
+from rme_models.networks.fast.network import FastNetwork, occupancy
+from rme_models.networks.fast.scorer import FastScorer
+from uavradio_env import Estimate
+
+
+class FastEstimator:
+    """`name` says which weights these are, and is recorded in rollouts, policies and results."""
+
+    def __init__(self, network: FastNetwork, name: str) -> None:
+        self.network, self.name = network, name
+
+    @torch.inference_mode()
+    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
+        blocked, cells, values = checked_samples(blocked, cells, values)
+        if not self.network.scale_free and (np.abs(values - 0.5) > 1).any():
+            raise ValueError(
+                f"{self.name} takes values on the [0, 1] scale, but they run from {values.min():g} "
+                f"to {values.max():g}. Scale dBm first, or use general-net, which takes any scale."
+            )
+        openness = self.network.openness(blocked)
+        buildings = self.network.encode_buildings(occupancy(blocked)[None].to(openness.device))
+        fields = predict_fields(self.network, buildings, [(blocked, cells, values)], len(cells))
+        down, across = (stretch_weights(size, openness.device) for size in blocked.shape)
+        mean, std = down @ torch.cat(fields) @ across.T
+
+        floor = min(values.min(initial=0), 0) if self.network.scale_free else 0
+        variance = openness * (std.square() + (1 - openness) * (mean - floor).square())
+        mean = openness * mean + (1 - openness) * float(floor)
+        return Estimate(mean.cpu().numpy(), variance.sqrt().cpu().numpy())
+
+    def scorer(self, slots: int, samples: int) -> FastScorer:
+        return FastScorer(self.network, slots, samples)

@@ -1,0 +1,41 @@
+"""Running the trained fast network on surveys."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+
+from rme_models.inputs import merge_samples
+from rme_models.networks.fast.features import GRID
+from rme_models.networks.fast.network import FIELD, FastNetwork
+from rme_models.networks.fast.samples import Samples, pack_samples
+
+Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # blocked, cells, values
+MOST_SAMPLES = GRID * GRID
+
+
+def predict_fields(
+    network: FastNetwork, buildings: torch.Tensor, surveys: Sequence[Readings], length: int
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The 64 x 64 means and standard deviations, for surveys of at most `length` samples."""
+    length = min(max(length, 1), MOST_SAMPLES)
+    packed = [pack_samples(*_thinned(*survey), length, network.scale_free) for survey in surveys]
+    samples = Samples.unpack(torch.from_numpy(np.stack(packed)).to(buildings.device))
+    mean, std = network(buildings, samples)
+    return mean if network.scale_free else mean.clamp(0, 1), std
+
+
+@lru_cache(maxsize=16)
+def stretch_weights(size: int, device: torch.device) -> torch.Tensor:
+    """The (size, 64) matrix that interpolates the field linearly onto `size` cells."""
+    places = ((torch.arange(size) + 0.5) * (FIELD / size) - 0.5).clamp(0, FIELD - 1)
+    return (1 - (places[:, None] - torch.arange(FIELD)).abs()).clamp(min=0).to(device)
+
+
+def _thinned(blocked: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Readings:
+    """More samples than the network has grid points are averaged round those points."""
+    if len(cells) <= MOST_SAMPLES:
+        return blocked, cells, values
+    squares = cells * GRID // blocked.shape
+    return blocked, *merge_samples(cells, values, squares[:, 0] * GRID + squares[:, 1])

@@ -1,0 +1,113 @@
+"""The fast network: a small U-Net whose work on the buildings is done once for each map."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from rme_models.inputs import PRIOR_STD
+from rme_models.networks.fast import walls
+from rme_models.networks.fast.features import CHANNELS, GRID, sample_features
+from rme_models.networks.fast.samples import Samples
+from uavradio_env.maps.resize import shrink
+
+FIELD = 2 * GRID
+OCCUPANCY = 4 * GRID
+WIDTHS = (32, 48, 64, 64)  # at 32, 16, 8 and 4 squares a side
+ENCODER_LAYERS = (0, 1, 1)  # the finest level costs most and matters least
+DECODER_LAYERS = (1, 2, 2)
+SUMMARY = 192
+WALL_CELLS_AT_ONCE = 2**16
+
+
+class FastNetwork(nn.Module):
+    """Predicts a 64 x 64 field, which is stretched over the map and dimmed at the walls.
+
+    Args:
+        scale_free: Work relative to the samples' own mean and spread, and take the mask's walls as
+            they are. Otherwise learn one dataset's absolute levels, and where its walls really lie.
+    """
+
+    def __init__(self, scale_free: bool) -> None:
+        super().__init__()
+        self.scale_free = scale_free
+        self.walls = None if scale_free else walls.wall_network()
+        self.buildings = nn.Sequential(_conv(16, WIDTHS[0]), _Residual(WIDTHS[0]))
+        self.samples = nn.Conv2d(CHANNELS, WIDTHS[0], 1)
+        pairs = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        self.encoders = nn.ModuleList(map(_residuals, WIDTHS, ENCODER_LAYERS))
+        self.downs = nn.ModuleList(_conv(fine, coarse, stride=2) for fine, coarse in pairs)
+        bottom = WIDTHS[-1] * (GRID >> len(pairs)) ** 2
+        self.summary = nn.Sequential(
+            nn.ReLU(), nn.Linear(bottom, SUMMARY), nn.ReLU(), nn.Linear(SUMMARY, bottom)
+        )
+        self.ups = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
+        self.decoders = nn.ModuleList(map(_residuals, WIDTHS, DECODER_LAYERS))
+        self.head = _conv(WIDTHS[0], 8)
+        nn.init.zeros_(self.head.weight)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def encode_buildings(self, occupancy: torch.Tensor) -> torch.Tensor:
+        """From a (B, 1, 128, 128) stack of `occupancy` grids to what `forward` takes."""
+        blocks = functional.pixel_unshuffle(occupancy.float() * (2 / 255) - 0.5, 4)
+        return self.buildings(blocks.contiguous(memory_format=torch.channels_last))
+
+    def forward(
+        self, buildings: torch.Tensor, samples: Samples
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The field's mean and standard deviation, each (B, 64, 64), as if there were no walls."""
+        with torch.autocast(buildings.device.type, enabled=False):
+            images, level, spread = sample_features(samples, self.scale_free)
+        hidden, skips = self.samples(images) + buildings, []
+        for encoder, down in zip(self.encoders, self.downs, strict=True):
+            skips.append(encoder(hidden))
+            hidden = down(skips[-1].relu())
+        cells = hidden.permute(0, 2, 3, 1)
+        hidden = hidden + self.summary(cells.flatten(1)).view_as(cells).permute(0, 3, 1, 2)
+        for up, decoder in zip(reversed(self.ups), reversed(self.decoders), strict=True):
+            hidden = decoder(skips.pop() + _doubled(up(hidden)))
+        change, log_std = functional.pixel_shuffle(self.head(hidden.relu()).float(), 2).unbind(1)
+
+        level, spread = level[..., None], spread[..., None]
+        mean = level + spread * (_doubled(images[:, :1])[:, 0] + change)
+        std = torch.where(spread > 0, spread * (log_std - 1).clamp(-6, 6).exp(), PRIOR_STD)
+        return mean, std
+
+    def openness(self, blocked: np.ndarray) -> torch.Tensor:
+        """The (H, W) chance that each cell lies outside the walls."""
+        device = self.head.weight.device
+        chance = torch.from_numpy(~blocked).to(device, torch.float32)
+        if self.walls is not None:
+            unsure = np.flatnonzero(walls.outline(blocked))
+            for part in np.array_split(unsure, math.ceil((len(unsure) + 1) / WALL_CELLS_AT_ONCE)):
+                logits = self.walls(walls.patches(blocked, part).to(device).float())
+                chance.view(-1)[torch.from_numpy(part).to(device)] = logits[:, 0].sigmoid()
+        return chance
+
+
+def occupancy(blocked: np.ndarray) -> torch.Tensor:
+    """The built share of each square of a 128 x 128 grid over the map, as uint8 (1, 128, 128)."""
+    return torch.from_numpy(shrink(blocked, OCCUPANCY))[None]
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv = _conv(width, width)
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        return self.conv(hidden.relu()).add_(hidden)
+
+
+def _residuals(width: int, layers: int) -> nn.Module:
+    return nn.Sequential(*(_Residual(width) for _ in range(layers)))
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, stride, padding=1)
+
+
+def _doubled(images: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(images, scale_factor=2, mode="bilinear")

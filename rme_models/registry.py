@@ -1,0 +1,47 @@
+"""Estimators and networks by name. Each is imported when it is asked for, so torch loads late."""
+
+import os
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from uavradio_env import Estimator, checks
+
+if TYPE_CHECKING:
+    import torch
+
+SHIPPED_FOLDER = Path(__file__).parent / "weights"
+SHIPPED = ("urban-net", "general-net")
+CLASSICAL = {
+    "kriging": "rme_models.classical.kriging:Kriging",
+    "cubic": "rme_models.classical.cubic:Cubic",
+    "gp": "rme_models.classical.gaussian_process:GaussianProcess",
+}
+ESTIMATORS = ("default", *SHIPPED, *CLASSICAL)
+NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "urban-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": False}),
+    "general-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": True}),
+}
+
+
+def load_estimator(name: str | os.PathLike[str] = "default", device: str = "cpu") -> Estimator:
+    """An estimator by name, or from a folder that `uavradio train-rme` wrote.
+
+    The names are "urban-net", "general-net", "kriging", "cubic" and "gp". Here, with no map to go
+    by, "default" is "general-net". `device` is where a network runs.
+    """
+    if name not in ESTIMATORS and Path(name).expanduser().is_dir():
+        folder = Path(name).expanduser()
+    elif (name := checks.one_of("estimator or folder", os.fspath(name), ESTIMATORS)) in CLASSICAL:
+        return resolve_name(CLASSICAL[name])()
+    else:
+        folder = SHIPPED_FOLDER / ("general-net" if name == "default" else name)
+    from rme_models.networks.saved import load_network_estimator
+
+    return load_network_estimator(folder, device)
+
+
+def build_network(name: str) -> "torch.nn.Module":
+    """An untrained network."""
+    entry_point, options = NETWORKS[checks.one_of("network", name, NETWORKS)]
+    return resolve_name(entry_point)(**options)

@@ -1,0 +1,1 @@
+"""Training estimators, and the run folders and logs that all training shares."""

@@ -1,0 +1,42 @@
+"""From a run's settings to the flights that it trains and is validated on."""
+
+from rme_models.training.flights import Flights, FreshFlights, RecordedFlights
+from rme_models.training.settings import EstimatorTraining
+from uavradio_env import open_maps
+
+
+def open_flights(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
+    """The training sources, and the validation sources by the label that they are logged under."""
+    return _recorded(settings) if settings.rollouts else _fresh(settings)
+
+
+def _fresh(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
+    most = settings.samples[1]
+    sources = {name: open_maps(name, settings.split) for name in settings.maps}
+    training: list[Flights] = [
+        FreshFlights(sources[name], settings.samplers, most, settings.noise_db)
+        for name in settings.maps
+    ]
+    first = sources[settings.maps[0]]
+    whole = open_maps(settings.maps[0])
+    held_out = whole.in_split("val") if whole.split == "all" and first.split == "train" else None
+    label = "val" if held_out else "train"
+    return training, {
+        f"{label}/{sampler}": FreshFlights(held_out or first, [sampler], most, 0.0)
+        for sampler in ("st-tbs", "random")
+    }
+
+
+def _recorded(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
+    """A tenth of the layouts is held out, if there are ten."""
+    from uavradio_env.rollouts.files import Rollouts
+
+    episodes = Rollouts(*settings.rollouts)
+    layouts = [episodes.layout(index) for index in range(len(episodes))]
+    if not layouts:
+        raise ValueError("The rollout files hold no episodes.")
+    held_out = set(sorted(set(layouts))[9::10])
+    kept = [index for index, layout in enumerate(layouts) if layout not in held_out]
+    left = [index for index, layout in enumerate(layouts) if layout in held_out]
+    label = "val/rollouts" if left else "train/rollouts"
+    return [RecordedFlights(episodes, kept)], {label: RecordedFlights(episodes, left or kept)}

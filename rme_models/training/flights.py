@@ -1,0 +1,65 @@
+"""Where training flights come from: samplers over a map source, or recorded rollouts."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from uavradio_env import RadioMap
+from uavradio_env.sampling.samplers import Site, make_sampler
+
+if TYPE_CHECKING:
+    from uavradio_env.rollouts.episode import Episode
+
+NOISY_SHARE = 0.25
+
+# Draws the cells and values of a flight with about this many samples.
+Flight = Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
+
+
+class Flights(Protocol):
+    def __len__(self) -> int: ...
+
+    def load(self, index: int) -> tuple[RadioMap, Flight]: ...
+
+
+class FreshFlights:
+    """A new flight for every example: the paper's equation 5."""
+
+    def __init__(
+        self, maps: Sequence[RadioMap], samplers: Sequence[str], most_samples: int, noise_db: float
+    ) -> None:
+        for name in samplers:
+            make_sampler(name)
+        self._maps, self._samplers = maps, samplers
+        self._most_samples, self._noise_db = most_samples, noise_db
+
+    def __len__(self) -> int:
+        return len(self._maps)
+
+    def load(self, index: int) -> tuple[RadioMap, Flight]:
+        radio_map = self._maps[index]
+        site = Site(radio_map, self._most_samples)
+        samplers = [make_sampler(name) for name in self._samplers]
+
+        def fly(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+            cells = samplers[rng.integers(len(samplers))](site, count, rng)
+            noise = rng.uniform(0, self._noise_db / radio_map.span_db) * (rng.random() < NOISY_SHARE)
+            values = radio_map.signal[tuple(cells.T)] + rng.normal(0, noise, count)
+            return cells, values.clip(0, 1)
+
+        return radio_map, fly
+
+
+class RecordedFlights:
+    """The first samples of recorded episodes, as they were read."""
+
+    def __init__(self, episodes: Sequence["Episode"], indices: Sequence[int]) -> None:
+        self._episodes, self._indices = episodes, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def load(self, index: int) -> tuple[RadioMap, Flight]:
+        episode = self._episodes[self._indices[index]]
+        return episode.radio_map, lambda count, _: (episode.cells[:count], episode.values[:count])

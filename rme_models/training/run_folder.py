@@ -1,0 +1,68 @@
+"""The folder of a training run: its settings, and the rule for going on from it."""
+
+import dataclasses
+import json
+import shlex
+import uuid
+from collections.abc import Collection
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from rme_models.training import checkpoint
+from uavradio_env.maps.simulated import GENERATOR_VERSION
+from uavradio_env.storage import check_format, read_json, replacing
+
+FILE = "run.json"
+FORMAT, FORMAT_VERSION = "uavradio-run", 1
+PACKAGES = ("uavradiomap", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
+
+
+def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dict[str, Any]:
+    """Claim `settings.out`, or check that it holds this same run, and return the run's record."""
+    folder = Path(settings.out)
+    plain = json.loads(json.dumps(dataclasses.asdict(settings), default=str))
+    record = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "id": uuid.uuid4().hex[:12],
+        "command": _command(subcommand, plain, type(settings)()),
+        "settings": plain,
+        "versions": {name: version(name) for name in PACKAGES} | {"generator": GENERATOR_VERSION},
+    }
+    if (folder / FILE).exists():
+        earlier = read_json(folder / FILE)
+        check_format(earlier, FORMAT, FORMAT_VERSION, folder / FILE)
+        changed = [
+            key for key in plain if key not in may_change and earlier["settings"].get(key) != plain[key]
+        ]
+        if changed and (folder / checkpoint.FILE).exists():
+            raise FileExistsError(
+                f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
+                f"--out, or resume it with: {earlier['command']}"
+            )
+        if not changed:
+            record["id"] = earlier["id"]
+    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise FileExistsError(f"{folder} holds other files. Choose a new or empty folder as --out.")
+    with replacing(folder / FILE) as partial:
+        partial.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    return record
+
+
+def _command(subcommand: str, plain: dict[str, Any], defaults: Any) -> str:
+    """The command line that gives these settings."""
+    usual = json.loads(json.dumps(dataclasses.asdict(defaults), default=str))
+    return shlex.join(["uavradio", subcommand, *_flags(plain, usual)])
+
+
+def _flags(plain: dict[str, Any], usual: dict[str, Any]) -> list[str]:
+    words = []
+    for key, value in plain.items():
+        if isinstance(value, dict):
+            words += _flags(value, usual[key])
+        elif value != usual[key]:
+            words.append(f"--{'no-' * (value is False)}{key.replace('_', '-')}")
+            if not isinstance(value, bool):
+                words += map(str, value if isinstance(value, list) else [value])
+    return words

@@ -1,0 +1,88 @@
+"""What a run shows and keeps: a progress bar, `log.csv`, pictures, and wandb if it is asked for."""
+
+import csv
+from pathlib import Path
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from uavradio_env.storage import replacing
+
+FILE = "log.csv"
+
+
+class RunLog:
+    """The local files are the same with or without wandb."""
+
+    def __init__(self, record: dict[str, Any], first_step: int) -> None:
+        settings = record["settings"]
+        self._folder = Path(settings["out"])
+        self._rows = _rows_up_to(self._folder / FILE, first_step)
+        self._wandb = _start_wandb(record, self._folder) if settings["wandb"] else None
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
+        self._progress = Progress(*columns, console=Console(highlight=False, markup=False))
+        self._task = self._progress.add_task("Training", total=settings["steps"], completed=first_step)
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._progress.stop()
+        if self._wandb:
+            self._wandb.finish(exit_code=int(kind is not None))
+
+    def reached(self, step: int) -> None:
+        self._progress.update(self._task, completed=step)
+
+    def scalars(self, step: int, values: dict[str, float], show: bool = False) -> None:
+        self._rows.append({"step": step} | {key: f"{value:.6g}" for key, value in values.items()})
+        names = dict.fromkeys(name for row in self._rows for name in row)
+        with replacing(self._folder / FILE) as partial, partial.open("w", newline="") as file:
+            writer = csv.DictWriter(file, names)
+            writer.writeheader()
+            writer.writerows(self._rows)
+        if show:
+            figures = "  ".join(f"{key} {value:.4g}" for key, value in values.items())
+            self._progress.console.print(f"step {step:,}  {figures}", soft_wrap=True)
+        if self._wandb:
+            self._wandb.log({"step": step} | values)
+
+    def media(self, step: int, path: Path) -> None:
+        """Pass on a PNG or GIF that the run has written."""
+        if self._wandb:
+            import wandb
+
+            is_video = path.suffix == ".gif"
+            item = wandb.Video(str(path), format="gif") if is_video else wandb.Image(str(path))
+            self._wandb.log({"step": step, path.stem: item})
+
+
+def _rows_up_to(path: Path, step: int) -> list[dict[str, Any]]:
+    """Rows logged after the last checkpoint are dropped, because those steps are run again."""
+    if not path.exists():
+        return []
+    with path.open(newline="") as file:
+        return [row for row in csv.DictReader(file) if int(row["step"]) <= step]
+
+
+def _start_wandb(record: dict[str, Any], folder: Path) -> Any:
+    try:
+        import wandb
+    except ImportError as error:
+        raise ValueError("--wandb needs the wandb package: pip install wandb") from error
+    try:
+        run = wandb.init(
+            project=wandb.env.get_project("uavradiomap"),
+            name=folder.name,
+            id=record["id"],
+            resume="allow",
+            dir=folder,
+            config=record["settings"],
+        )
+    except wandb.Error as error:
+        raise ValueError(f"wandb could not start: {error} Or set WANDB_MODE=offline.") from error
+    # wandb's own step may not go back, but ours does after a resume.
+    run.define_metric("*", step_metric="step")
+    return run

@@ -1,0 +1,29 @@
+"""Radio maps, flights over them, and the Gymnasium environment. Importing this registers it."""
+
+import gymnasium
+
+from uavradio_env.estimation import Estimate, Estimator
+from uavradio_env.maps.opening import open_maps
+from uavradio_env.maps.packed import pack_maps
+from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.sampling.samplers import draw_samples
+from uavradio_env.simulation.dominant_path import simulate_signal
+
+__all__ = [
+    "ENV_ID",
+    "Estimate",
+    "Estimator",
+    "RadioMap",
+    "draw_samples",
+    "open_maps",
+    "pack_maps",
+    "simulate_signal",
+]
+
+ENV_ID = "UAVRadioMap-v0"
+
+gymnasium.register(
+    ENV_ID,
+    entry_point="uavradio_env.envs.single:SurveyEnv",
+    vector_entry_point="uavradio_env.envs.vector:SurveyVectorEnv",
+)

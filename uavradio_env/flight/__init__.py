@@ -1,0 +1,1 @@
+"""The rules of flight, which the environments, samplers and agents all share."""

@@ -1,0 +1,12 @@
+"""An action is `direction + 4 * measure + 8 * k`: fly 2**k cells, then measure or not."""
+
+UP, DOWN, LEFT, RIGHT = range(4)
+NO_HEADING = -1
+ROW_STEP = (-1, 1, 0, 0)
+COL_STEP = (0, 0, -1, 1)
+LEG_LENGTHS = 6
+ACTIONS = 8 * LEG_LENGTHS
+
+
+def encode_action(direction: int, measure: bool = False, k: int = 0) -> int:
+    return int(direction) + 4 * bool(measure) + 8 * int(k)

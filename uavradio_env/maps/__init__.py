@@ -1,0 +1,1 @@
+"""Radio maps, and the sources that they are read from."""

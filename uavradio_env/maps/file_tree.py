@@ -1,0 +1,94 @@
+"""The files of a downloaded dataset, whether it is a folder, a zip, or a folder of zips."""
+
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from uavradio_env import checks
+
+MAX_FILES = 2_000_000
+MAX_FILE_BYTES = 256 * 2**20
+DAMAGE = (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error)
+
+
+def list_files(root: Path) -> list[str]:
+    """Every file below `root`, as a path with forward slashes. A zip counts as a folder.
+
+    Loose files come after zipped ones, so a reader that keeps the last of two copies prefers them.
+    """
+    names = []
+    for name in _zipped(root) if root.is_file() else _unpacked(root):
+        if "__MACOSX/" not in name and not name.rpartition("/")[2].startswith((".", "\0.")):
+            names.append(name)
+        if len(names) > MAX_FILES:
+            raise ValueError(f"{root} holds over {MAX_FILES:,} files. Name the dataset's folder.")
+    return sorted(names, key=lambda name: ("\0" not in name, name))
+
+
+def read_bytes(name: str) -> bytes:
+    path, _, member = name.partition("/\0")
+    archive = _open_zip(path) if member else None
+    size = archive.getinfo(member).file_size if archive else Path(path).stat().st_size
+    if size > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+    return archive.read(member) if archive else Path(path).read_bytes()
+
+
+def read_grey(name: str) -> np.ndarray:
+    """An 8-bit grey image. Copies that were saved again as RGB or RGBA give the same array."""
+    try:
+        with Image.open(io.BytesIO(read_bytes(name))) as image:
+            checks.grid_shape("The image", image.size[::-1])
+            if image.mode.startswith("I"):  # Pillow would clip 16 bits rather than scale them
+                return np.round(np.asarray(image) / 257).astype(np.uint8)
+            return np.asarray(image.convert("L"))
+    except (*DAMAGE, Image.DecompressionBombError) as error:
+        raise unreadable(name, error) from error
+
+
+def unreadable(name: str, error: Exception) -> ValueError:
+    return ValueError(f"Cannot read {shown(name)}: {error}. Download or unpack it again.")
+
+
+def shown(name: str) -> str:
+    return name.replace("\0", "")
+
+
+def _unpacked(root: Path) -> Iterator[str]:
+    seen = set()
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        real = Path(folder).resolve()
+        subfolders[:] = [] if real in seen else [s for s in subfolders if not s.startswith(".")]
+        seen.add(real)
+        prefix = Path(folder).as_posix()
+        for file in files:
+            if file.lower().endswith(".zip") and zipfile.is_zipfile(f"{prefix}/{file}"):
+                yield from _zipped(Path(folder, file))
+            else:
+                yield f"{prefix}/{file}"
+
+
+def _zipped(path: Path) -> Iterator[str]:
+    """Members are named after their zip and a NUL, which no file name holds."""
+    try:
+        archive = _open_zip(path.as_posix())
+    except DAMAGE as error:
+        raise unreadable(str(path), error) from error
+    return (f"{path.as_posix()}/\0{member}" for member in archive.namelist())
+
+
+def _open_zip(path: str) -> zipfile.ZipFile:
+    return _cached_zip(path, os.getpid(), Path(path).stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=32)
+def _cached_zip(path: str, process: int, modified_ns: int) -> zipfile.ZipFile:
+    """Forked workers must not share a file position, so the process is part of the key."""
+    return zipfile.ZipFile(path)

@@ -1,0 +1,94 @@
+"""`open_maps`: from a name, a path or a sequence to a map source."""
+
+import inspect
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from uavradio_env import checks
+from uavradio_env.maps.arrays import ArrayMaps
+from uavradio_env.maps.file_tree import list_files
+from uavradio_env.maps.packed import PackedMaps
+from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.radiomapseer import RadioMapSeer
+from uavradio_env.maps.simulated import SIMULATORS, SimulatedMaps
+from uavradio_env.maps.source import GivenMaps, MapSource, NotThisDataset
+from uavradio_env.maps.spectrumnet import SpectrumNet
+from uavradio_env.maps.splits import SPLITS
+
+Maps = str | os.PathLike[str] | RadioMap | Sequence[RadioMap]
+
+DATASETS = (RadioMapSeer, SpectrumNet)
+FILE_READERS = {".h5": PackedMaps, ".hdf5": PackedMaps, ".npz": ArrayMaps}
+
+
+def open_maps(maps: Maps, split: str = "all", **options: Any) -> MapSource:
+    """Open maps as a sequence that reads each one when it is asked for.
+
+    Args:
+        maps: "urban" or "aerial" (simulated); a RadioMapSeer or SpectrumNet folder or zip; a packed
+            .h5 file; an .npz of arrays; a RadioMap; or a sequence of them.
+        split: "all", or "train", "val" or "test", which divide the layouts 5:1:4. "auto" is "train"
+            for a dataset or a simulated source, and "all" for a sequence, a single map, or a file
+            that was packed from one split.
+        **options: For RadioMapSeer, `simulation`. For SpectrumNet, `height_m`, `band_mhz`,
+            `scenario` and `dbm_range`.
+    """
+    checks.one_of("split", split, (*SPLITS, "auto"))
+    source = _open(maps, options)
+    if split == "auto":
+        whole_dataset = isinstance(maps, str | os.PathLike) and source.split == "all"
+        split = "train" if whole_dataset and len(source) > 1 else "all"
+    if not len(source):
+        raise ValueError(f"There are no maps in {source.description}.")
+    if split in ("all", source.split):
+        return source
+    chosen = source.in_split(split) if source.split == "all" else None
+    if not chosen:
+        raise ValueError(f"No layout falls in the {split} split of {source!r}. Use split='all'.")
+    return chosen
+
+
+def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
+    if isinstance(maps, str | os.PathLike) and maps not in SIMULATORS:
+        path = Path(maps).expanduser().absolute()
+        if not path.exists():
+            raise FileNotFoundError(
+                f"There is no file or folder {os.fspath(maps)!r}, and the simulated sources are "
+                f"{' and '.join(SIMULATORS)}."
+            )
+        if path.is_dir() or path.suffix.lower() == ".zip":
+            return _open_dataset(path, options)
+        reader = FILE_READERS[checks.one_of("file type", path.suffix.lower(), [*FILE_READERS, ".zip"])]
+        source: MapSource = reader(path)
+    elif isinstance(maps, str):
+        source = SimulatedMaps(maps)
+    elif isinstance(maps, MapSource):
+        source = maps
+    elif isinstance(maps, RadioMap):
+        source = GivenMaps([maps])
+    elif hasattr(maps, "__len__") and hasattr(maps, "__getitem__"):
+        source = GivenMaps(maps)  # type: ignore[arg-type]
+    else:
+        raise ValueError(f"maps must be a name, a path or a sequence of RadioMap, not {maps!r}.")
+    if options:
+        raise ValueError(f"{source.description} has no option {', '.join(options)}.")
+    return source
+
+
+def _open_dataset(path: Path, options: dict[str, Any]) -> MapSource:
+    files = list_files(path)
+    for dataset in DATASETS:
+        own = {key: options[key] for key in options if key in inspect.signature(dataset).parameters}
+        try:
+            source = dataset(path, files, **own)
+        except NotThisDataset:
+            continue
+        if foreign := options.keys() - own.keys():
+            raise ValueError(f"{source.description} has no option {', '.join(sorted(foreign))}.")
+        return source
+    raise ValueError(
+        f"{path} holds no maps of RadioMapSeer (such as gain/DPM/0_0.png) or SpectrumNet (such as "
+        "T06C1D0123_n02_f03_ss_z02.png). For an .h5 or .npz file, name the file itself."
+    )

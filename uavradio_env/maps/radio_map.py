@@ -1,0 +1,150 @@
+"""One radio map: the signal at every cell of a grid, and the buildings on it."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from uavradio_env import checks
+
+URBAN_DBM_RANGE = (-124.0, -24.84)  # RadioMapSeer's path gains, from a 23 dBm transmitter
+AERIAL_DBM_RANGE = (-120.0, 60.0)  # commonly quoted for SpectrumNet, but not verified
+BANDS_MHZ = (150, 1500, 1700, 3500, 22000)
+FAMILIES = ("urban", "aerial", "custom")
+
+
+@dataclass(eq=False, repr=False)
+class RadioMap:
+    """A true signal field. Cells are [row, col], with row 0 at the top.
+
+    Attributes:
+        signal: float32 (H, W) in [0, 1], linear in dBm. uint8 input is read as grey levels.
+        blocked: bool (H, W), true inside buildings. By default there are none.
+        cell_m: The side of a cell.
+        dbm_range: The signal strengths that 0 and 1 stand for.
+        layout: Maps of one place share a layout, and with it a split. By default, maps with the
+            same buildings do.
+        name: What the map is called in tables and pictures.
+        family: "urban" for RadioMapSeer's grid and scale, "aerial" for SpectrumNet's, or "custom".
+        roads: bool (H, W), where known.
+        terrain: float32 (H, W) elevation in metres, where known.
+        transmitters: int (n, 2) cells, where known.
+    """
+
+    signal: np.ndarray
+    blocked: np.ndarray = field(default_factory=lambda: _NO_BUILDINGS)
+    cell_m: float = 1.0
+    dbm_range: tuple[float, float] = URBAN_DBM_RANGE
+    layout: str = ""
+    name: str = ""
+    family: str = "custom"
+    roads: np.ndarray | None = None
+    terrain: np.ndarray | None = None
+    transmitters: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        signal = np.asarray(self.signal)
+        checks.grid_shape("signal", signal.shape)
+        self.blocked = _buildings(self.blocked, signal.shape)
+        if self.blocked.all():
+            raise ValueError("The map has no free cell. `blocked` is true inside buildings.")
+        self.signal = _unit_signal(signal, self.blocked)
+        self.cell_m = checks.positive("cell_m", self.cell_m)
+        self.dbm_range = _dbm_range(self.dbm_range)
+        self.family = checks.one_of("family", self.family, FAMILIES)
+        if self.roads is not None:
+            self.roads = _same_shape("roads", checks.mask("roads", self.roads), self.shape)
+        if self.terrain is not None:
+            self.terrain = _same_shape("terrain", np.asarray(self.terrain, np.float32), self.shape)
+        if self.transmitters is not None:
+            self.transmitters = checks.cells("transmitters", self.transmitters, self.shape)
+        if self.layout == "":
+            telling = self.blocked if self.blocked.any() else self.signal
+            self.layout = f"layout-{zlib.crc32(telling.data)}"
+        self.layout = str(self.layout)
+        self.name = str(self.name) or self.layout
+
+    @classmethod
+    def from_dbm(
+        cls,
+        rss_dbm: Any,
+        blocked: Any = None,
+        dbm_range: tuple[float, float] | None = None,
+        **attributes: Any,
+    ) -> "RadioMap":
+        """Scale a grid of dBm to [0, 1]. NaN and -inf mean that nothing was heard, and become 0.
+
+        `dbm_range` defaults to the span of the free cells. Values outside it are clipped.
+        """
+        rss_dbm = np.asarray(rss_dbm, np.float64)
+        checks.grid_shape("rss_dbm", rss_dbm.shape)
+        blocked = _buildings(blocked, rss_dbm.shape)
+        if dbm_range is None:
+            heard = rss_dbm[np.isfinite(rss_dbm) & ~blocked]
+            if not heard.size:
+                raise ValueError("rss_dbm holds no finite value on a free cell.")
+            dbm_range = (heard.min(), max(heard.max(), heard.min() + 1))
+        low, high = _dbm_range(dbm_range)
+        signal = np.clip(np.nan_to_num((rss_dbm - low) / (high - low), nan=0), 0, 1)
+        return cls(signal, blocked, dbm_range=(low, high), **attributes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.signal.shape
+
+    @property
+    def span_db(self) -> float:
+        """Multiply an error on the [0, 1] scale by this to get dB."""
+        return self.dbm_range[1] - self.dbm_range[0]
+
+    def to_dbm(self, values: Any) -> Any:
+        return self.dbm_range[0] + self.span_db * values
+
+    def __repr__(self) -> str:
+        rows, cols = self.shape
+        return f"RadioMap({self.name!r}, {rows} x {cols} cells of {self.cell_m:g} m)"
+
+
+_NO_BUILDINGS = np.zeros((0, 0), bool)
+
+
+def _buildings(blocked: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if blocked is None or blocked is _NO_BUILDINGS:
+        return np.zeros(shape, bool)
+    return _same_shape("blocked", checks.mask("blocked", blocked), shape)
+
+
+def _same_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, but the signal has shape {shape}.")
+    return array
+
+
+def _unit_signal(signal: np.ndarray, blocked: np.ndarray) -> np.ndarray:
+    if signal.dtype.kind not in "biuf":
+        raise ValueError(f"signal must hold real numbers, not {signal.dtype}.")
+    if signal.dtype == np.uint8:
+        signal = signal / np.float32(255)
+    signal = np.ascontiguousarray(signal, np.float32)
+    unknown = ~np.isfinite(signal)
+    if unknown.any():
+        if (unknown & ~blocked).any():
+            raise ValueError(
+                "signal holds NaN or infinity on free cells. Set them to 0, mark them as blocked, "
+                "or use RadioMap.from_dbm, which reads them as no signal."
+            )
+        signal = np.where(unknown, np.float32(0), signal)
+    if signal.min() < 0 or signal.max() > 1:
+        raise ValueError(
+            f"signal must lie in [0, 1], but runs from {signal.min():g} to {signal.max():g}. "
+            "For dBm, use RadioMap.from_dbm (or the key rss_dbm in an .npz file)."
+        )
+    return signal
+
+
+def _dbm_range(value: Any) -> tuple[float, float]:
+    ends = np.asarray(value, np.float64)
+    if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] >= ends[1]:
+        raise ValueError(f"dbm_range must be (low, high) with low below high, not {value!r}.")
+    return float(ends[0]), float(ends[1])

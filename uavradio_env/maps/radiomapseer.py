@@ -1,0 +1,115 @@
+"""RadioMapSeer (Yapar, Levie, Kutyniok and Caire, CC BY 4.0), whole or in part."""
+
+import json
+import re
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from uavradio_env import checks
+from uavradio_env.maps import file_tree
+from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, RadioMap
+from uavradio_env.maps.source import MapSource, NotThisDataset
+
+_FILE = re.compile(r"(\d+)(?:_(\d+))?\.(png|json)")
+_SIMULATION = re.compile(r"(cars)?(dpm|irt\d+)")
+_COMPANIONS = {
+    ("buildings_complete", "png"),
+    ("roads", "png"),
+    ("antennas", "png"),
+    ("antenna", "json"),
+}
+
+Key = tuple[int, int]  # layout, and transmitter or -1
+
+
+class RadioMapSeer(MapSource):
+    """The maps of one simulation, in order of layout and transmitter.
+
+    Files are recognised by their own folder's name, so the tree may lie at any depth.
+    """
+
+    def __init__(self, root: Path, files: list[str], simulation: str | None = None) -> None:
+        gains: dict[str, dict[Key, str]] = defaultdict(dict)
+        self._companions: dict[str, dict[Key, str]] = defaultdict(dict)
+        for name in files:
+            parts = name.lower().replace("\0", "").replace("\\", "/").rsplit("/", 3)
+            if len(parts) == 4 and (match := _FILE.fullmatch(parts[3])):
+                key = (int(match[1]), int(match[2] or -1))
+                folder = parts[2].removesuffix(".zip")
+                if (folder, match[3]) in _COMPANIONS:
+                    self._companions[folder][key] = name
+                elif match[2] and match[3] == "png" and _is_gain(parts[1], folder):
+                    gains[folder][key] = name
+        if not gains:
+            raise NotThisDataset
+
+        chosen = (simulation or "DPM").lower()
+        if simulation is None and len(gains) == 1:
+            (chosen,) = gains
+        if chosen not in gains:
+            raise ValueError(
+                f"{root} has no {simulation or 'DPM'} maps. Choose a simulation from: "
+                f"{', '.join(sorted(map(_spelt, gains)))}."
+            )
+        self.description = f"RadioMapSeer {_spelt(chosen)}"
+        self._gains = gains[chosen]
+        masks = self._companions["buildings_complete"]
+        self._keys = sorted(key for key in self._gains if (key[0], -1) in masks)
+        if not self._keys:
+            raise ValueError(
+                f"{root} has RadioMapSeer's gain maps but not their png/buildings_complete. "
+                "Name the folder that holds both gain/ and png/."
+            )
+        if len(self._keys) < len(self._gains):
+            warnings.warn(
+                f"{len(self._gains) - len(self._keys)} maps in {root} are left out, because their "
+                "layouts are missing from png/buildings_complete.",
+                stacklevel=2,
+            )
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def layout(self, index: int) -> str:
+        return str(self._keys[index][0])
+
+    def read(self, index: int) -> RadioMap:
+        layout, transmitter = key = self._keys[index]
+        signal = file_tree.read_grey(self._gains[key])
+        blocked = file_tree.read_grey(self._companions["buildings_complete"][layout, -1]) > 127
+        roads = self._companions["roads"].get((layout, -1))
+        try:
+            return RadioMap(
+                signal,
+                blocked,
+                dbm_range=URBAN_DBM_RANGE,
+                layout=str(layout),
+                name=f"{layout}_{transmitter}",
+                family="urban",
+                roads=file_tree.read_grey(roads) > 127 if roads else None,
+                transmitters=self._transmitters(key, signal.shape),
+            )
+        except ValueError as error:
+            raise ValueError(f"{file_tree.shown(self._gains[key])}: {error}") from error
+
+    def _transmitters(self, key: Key, shape: tuple[int, ...]) -> np.ndarray | None:
+        if image := self._companions["antennas"].get(key):
+            return np.argwhere(file_tree.read_grey(image) > 127)
+        if listing := self._companions["antenna"].get((key[0], -1)):
+            try:
+                x, y = json.loads(file_tree.read_bytes(listing))[key[1]]
+                return checks.cells("The antenna", [[shape[0] - 1 - round(y), round(x)]], shape)
+            except (*file_tree.DAMAGE, LookupError, TypeError) as error:
+                raise file_tree.unreadable(listing, error) from error
+        return None
+
+
+def _is_gain(parent: str, folder: str) -> bool:
+    return parent.removesuffix(".zip") == "gain" or bool(_SIMULATION.fullmatch(folder))
+
+
+def _spelt(simulation: str) -> str:
+    return simulation.upper().replace("CARS", "cars")

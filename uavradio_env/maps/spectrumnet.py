@@ -1,0 +1,158 @@
+"""SpectrumNet (Zhang et al., arXiv 2408.15252), whole or in part."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uavradio_env import checks
+from uavradio_env.maps import file_tree
+from uavradio_env.maps.npz import read_npz
+from uavradio_env.maps.radio_map import AERIAL_DBM_RANGE, BANDS_MHZ, RadioMap
+from uavradio_env.maps.source import MapSource, NotThisDataset
+
+HEIGHTS_M = (1.5, 30, 200)
+SCENARIOS = (
+    "grassland",
+    "island",
+    "ocean",
+    "lake",
+    "suburban",
+    "denseurban",
+    "rural",
+    "ordinaryurban",
+    "desert",
+    "mountainous",
+    "forest",
+)
+
+_PLACE = r"(?P<sample>T(?P<scenario>\d\d)C\dD(?P<area>\d+)_N\d+)"
+_IMAGE = re.compile(_PLACE + r"_F(?P<band>\d\d)_SS_Z(?P<height>\d\d)\.PNG")
+_GROUND = re.compile(_PLACE + r"_BDTR\.NPZ")
+
+
+class SpectrumNet(MapSource):
+    """The maps at one height, in order of name. Files are recognised by their names alone."""
+
+    def __init__(
+        self,
+        root: Path,
+        files: list[str],
+        height_m: float = 200,
+        band_mhz: float | Sequence[float] | None = None,
+        scenario: str | int | Sequence[str | int] | None = None,
+        dbm_range: tuple[float, float] = AERIAL_DBM_RANGE,
+    ) -> None:
+        by_name = {re.split(r"[/\\\0]", name)[-1].upper(): name for name in files}
+        images = [match for match in map(_IMAGE.fullmatch, sorted(by_name)) if match]
+        if not images:
+            raise NotThisDataset
+        self._grounds = {m["sample"]: by_name[m[0]] for m in map(_GROUND.fullmatch, by_name) if m}
+        self._height = _place_in("height_m", height_m, HEIGHTS_M)
+        self._dbm_range = dbm_range
+        self.description = f"SpectrumNet at {height_m:g} m"
+
+        bands = {_place_in("band_mhz", band, BANDS_MHZ) for band in _listed(band_mhz, BANDS_MHZ)}
+        scenarios = {_scenario_number(name) for name in _listed(scenario, SCENARIOS)}
+        chosen = [
+            match
+            for match in images
+            if int(match["height"]) == self._height
+            and int(match["band"]) in bands
+            and int(match["scenario"]) in scenarios
+        ]
+        if not chosen:
+            raise ValueError(f"{root} has no such maps. {_contents(images)}")
+
+        samples = {match["sample"] for match in chosen}
+        broken = {sample for sample in samples if _is_broken(self._ground(sample).get("terrain_yx"))}
+        # The climate is left out of the layout: one area under two climates may be one place.
+        self._maps = [
+            (by_name[match[0]], match["sample"], f"T{match['scenario']}D{match['area']}")
+            for match in chosen
+            if match["sample"] not in broken
+        ]
+        if broken:
+            warnings.warn(
+                f"{len(chosen) - len(self._maps)} maps in {root} are left out as broken: their "
+                "terrain varies along one axis only.",
+                stacklevel=2,
+            )
+        if bare := len(samples - self._grounds.keys()):
+            warnings.warn(
+                f"{bare} samples in {root} have no .npz file, so they open without buildings.",
+                stacklevel=2,
+            )
+
+    def __len__(self) -> int:
+        return len(self._maps)
+
+    def layout(self, index: int) -> str:
+        return self._maps[index][2]
+
+    def read(self, index: int) -> RadioMap:
+        image, sample, layout = self._maps[index]
+        signal, ground = file_tree.read_grey(image), self._ground(sample)
+        try:
+            return RadioMap(
+                signal,
+                ground["inBldg_zyx"][self._height] if ground else np.zeros(signal.shape, bool),
+                cell_m=10.0,
+                dbm_range=self._dbm_range,
+                layout=layout,
+                name=Path(file_tree.shown(image)).stem,
+                family="aerial",
+                terrain=ground.get("terrain_yx"),
+            )
+        except (ValueError, LookupError) as error:
+            raise ValueError(f"{file_tree.shown(image)} does not fit its .npz: {error}") from error
+
+    def _ground(self, sample: str) -> dict[str, np.ndarray]:
+        if sample not in self._grounds:
+            return {}
+        try:
+            return read_npz(io.BytesIO(file_tree.read_bytes(self._grounds[sample])))
+        except file_tree.DAMAGE as error:
+            raise file_tree.unreadable(self._grounds[sample], error) from error
+
+
+def _is_broken(terrain: np.ndarray | None) -> bool:
+    """Such maps hold signal in one strip only. Flat terrain, constant along both axes, is sound."""
+    if terrain is None or terrain.ndim != 2:
+        return False
+    return bool((terrain == terrain[:1]).all() != (terrain == terrain[:, :1]).all())
+
+
+def _listed(choice: Any, everything: Iterable[Any]) -> Iterable[Any]:
+    if choice is None:
+        return everything
+    return [choice] if np.isscalar(choice) else choice
+
+
+def _place_in(name: str, value: float, known: tuple[float, ...]) -> int:
+    if value not in known:
+        raise ValueError(f"{name} must be one of {', '.join(map(str, known))}, not {value!r}.")
+    return known.index(value)
+
+
+def _scenario_number(scenario: str | int) -> int:
+    """From "DenseUrban", "dense urban", "06.DenseUrban" or 6."""
+    if str(scenario).isdigit():
+        return checks.whole_number("scenario", int(scenario), 1, len(SCENARIOS))
+    letters = re.sub("[^a-z]", "", str(scenario).lower())
+    return SCENARIOS.index(checks.one_of("scenario", letters, SCENARIOS)) + 1
+
+
+def _contents(images: list[re.Match[str]]) -> str:
+    def present(part: str, labels: Sequence[Any], first: int = 0) -> str:
+        numbers = {int(match[part]) for match in images}
+        return ", ".join(str(label) for n, label in enumerate(labels, first) if n in numbers)
+
+    return (
+        f"It holds height_m {present('height', HEIGHTS_M)}; band_mhz {present('band', BANDS_MHZ)}; "
+        f"scenario {present('scenario', SCENARIOS, 1)}."
+    )

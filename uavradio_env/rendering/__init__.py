@@ -1,0 +1,1 @@
+"""Pictures of maps and flights: the live view, videos and figures."""

@@ -1,0 +1,32 @@
+"""The colours of maps, shared by the live view and the figures."""
+
+import numpy as np
+from matplotlib import colormaps
+
+from uavradio_env.maps.radio_map import RadioMap
+
+SIGNAL_COLOURS = "turbo"
+ERROR_COLOURS = "magma"
+BUILDING = (44, 49, 61)
+
+
+def signal_limits(radio_map: RadioMap) -> tuple[float, float]:
+    """The part of [0, 1] that the colour bar spans: nearly all of this map's free cells."""
+    low, high = np.percentile(radio_map.signal[~radio_map.blocked], [1, 99.95]).tolist()
+    return low, max(high, low + 0.02)
+
+
+def error_limit(radio_map: RadioMap) -> float:
+    low, high = signal_limits(radio_map)
+    return (high - low) / 4
+
+
+def paint(
+    values: np.ndarray, limits: tuple[float, float], colours: str, blocked: np.ndarray | None = None
+) -> np.ndarray:
+    """A uint8 (H, W, 3) picture."""
+    scaled = np.clip((values - limits[0]) / (limits[1] - limits[0]), 0, 1)
+    picture = colormaps[colours](scaled, bytes=True)[..., :3].copy()
+    if blocked is not None:
+        picture[blocked] = BUILDING
+    return picture

@@ -1,0 +1,75 @@
+"""The paper's Algorithm 1: a persistent random walk that samples as it goes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uavradio_env import checks
+from uavradio_env.flight.actions import COL_STEP, NO_HEADING, ROW_STEP
+from uavradio_env.flight.chance import below, uniform
+from uavradio_env.flight.moves import free_run
+from uavradio_env.jit import kernel
+
+# The paper gives neither. These reproduce its kriging error under ST-TBS, and its ranking of walks.
+PERSISTENCE = 0.9
+TRIGGER = 0.05
+INTERVAL = 5
+
+
+class Walk(NamedTuple):
+    """A sample is due with probability `trigger` once `interval` moves have passed since the last."""
+
+    persistence: float
+    trigger: float
+    interval: int
+
+
+def st_tbs_walk(persistence: float = PERSISTENCE, trigger: float = TRIGGER) -> Walk:
+    return Walk(_persistence(persistence), checks.number("trigger", trigger, 1e-4, 1), 1)
+
+
+def l_tbs_walk(persistence: float = PERSISTENCE, interval: int = INTERVAL) -> Walk:
+    return Walk(_persistence(persistence), 1.0, checks.whole_number("interval", interval, 1, 10_000))
+
+
+def _persistence(value: float) -> float:
+    # A walk that never turns of its own accord may circle the walls for ever.
+    return checks.number("persistence", value, 0, 0.999)
+
+
+@kernel
+def choose_move(
+    persistence: float, trigger: float, interval: int, heading: int, moves: int, chance: np.ndarray
+) -> tuple[int, bool]:
+    """The next direction, and whether to sample on arrival, `moves` after the last sample."""
+    persists = uniform(chance) < persistence and heading != NO_HEADING
+    direction = heading if persists else below(chance, 4)
+    return direction, moves + 1 >= interval and uniform(chance) < trigger
+
+
+@kernel
+def walk_samples(
+    blocked: np.ndarray,
+    row: int,
+    col: int,
+    count: int,
+    persistence: float,
+    trigger: float,
+    interval: int,
+    chance: np.ndarray,
+) -> np.ndarray:
+    cells = np.empty((count, 2), np.int64)
+    sampled = np.zeros(blocked.shape, np.bool_)
+    heading, moves, taken = NO_HEADING, 0, 0
+    while taken < count:
+        direction, measure = choose_move(persistence, trigger, interval, heading, moves, chance)
+        if not free_run(blocked, row, col, direction, 1):
+            heading = NO_HEADING
+            continue
+        row, col = row + ROW_STEP[direction], col + COL_STEP[direction]
+        heading, moves = direction, moves + 1
+        if measure and not sampled[row, col]:
+            sampled[row, col] = True
+            cells[taken] = row, col
+            taken, moves = taken + 1, 0
+    return cells

@@ -1,0 +1,1 @@
+"""Simulated cities and landscapes, and the radio fields over them."""

@@ -1,0 +1,129 @@
+"""Cities like RadioMapSeer's: districts of blocks, built on in several styles, turned and bent."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from uavradio_env.jit import kernel
+from uavradio_env.simulation import buildings, raster
+from uavradio_env.simulation.streets import Grain, Polygon, Street, cut, cut_into_blocks, inset
+
+SIDE = 256
+PLOT_RADIUS_M = 230.0
+VISIBLE_RADIUS_M = 185.0
+GAP_M = 1.6
+MIN_BUILT_SHARE = 0.04
+# In RadioMapSeer the walls that stop the signal lie half a cell right of and above the mask's.
+WALL_OFFSET = 0.5 - 0.5j
+
+STYLES = (buildings.houses, buildings.terraces, buildings.slabs, buildings.halls, buildings.scattered)
+# For each kind of district: how common it is, its blocks' depth, and the share of each style.
+DISTRICTS = (
+    (0.46, (48, 72), (0.86, 0.02, 0.03, 0.04, 0.05)),
+    (0.18, (52, 95), (0.10, 0.65, 0.08, 0.09, 0.08)),
+    (0.13, (65, 120), (0.10, 0.10, 0.60, 0.05, 0.15)),
+    (0.23, (70, 140), (0.08, 0.10, 0.08, 0.40, 0.34)),
+)
+
+
+@dataclass(frozen=True)
+class City:
+    """Boolean grids of 1 m cells."""
+
+    blocked: np.ndarray  # the buildings as the published mask shows them
+    walls: np.ndarray  # the same buildings where the signal meets them
+    roads: np.ndarray
+
+
+def generate_city(rng: np.random.Generator) -> City:
+    while True:
+        city = _draft_city(rng)
+        if city.blocked.mean() >= MIN_BUILT_SHARE:
+            return city
+
+
+def _draft_city(rng: np.random.Generator) -> City:
+    city = City(*np.zeros((3, SIDE, SIDE), bool))
+    near_north = rng.random() < 0.15  # many real towns are laid out by the compass
+    angle = rng.normal(0, 0.04) if near_north else rng.uniform(0, math.pi / 2)
+    turn = cmath.rect(1, angle + math.pi / 2 * rng.integers(4))
+    bend = rng.uniform(1e-3, 3.8e-3) if rng.random() < 0.3 else 1e-6
+
+    streets: list[Street] = []
+    kind = _pick([district[0] for district in DISTRICTS], rng)
+    open_share = 0.75 * rng.random() ** 2
+    size_m = 11 + 14 * rng.random() ** 1.2
+    for district in _districts(streets, rng):
+        if rng.random() < 0.25:
+            kind = _pick([district[0] for district in DISTRICTS], rng)
+        if rng.random() < 0.4 * open_share:
+            continue
+        _, depths_m, style_shares = DISTRICTS[kind]
+        depth_m = rng.uniform(*depths_m)
+        grain = Grain(depth_m, depth_m * rng.uniform(1.4, 3), 0.16 * rng.random() ** 2)
+        setback_m = rng.uniform(3, 9)
+        for block in cut_into_blocks(district, grain, VISIBLE_RADIUS_M, streets, rng):
+            plot = inset(block, setback_m)
+            if not plot or rng.random() < 0.6 * open_share:
+                continue
+            limits = np.array(inset(block, setback_m - 1.5))
+            style = STYLES[_pick(style_shares, rng)]
+            for building in style(plot, size_m * rng.uniform(0.85, 1.2), rng):
+                if building:
+                    _build(city.blocked, city.walls, np.array(building), limits, turn, bend)
+    for start, end in streets:
+        raster.trace(city.roads, _to_grid(np.linspace(start, end, 24), turn, bend))
+    return city
+
+
+def _districts(streets: list[Street], rng: np.random.Generator) -> list[Polygon]:
+    """The plot, divided by up to three main roads."""
+    districts = [[PLOT_RADIUS_M * corner for corner in (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)]]
+    for _ in range(rng.integers(1, 4)):
+        angle = rng.uniform(0, math.pi) if rng.random() < 0.5 else rng.integers(2) * math.pi / 2
+        through = complex(*rng.uniform(-100, 100, 2))
+        divided = districts.pop(rng.integers(len(districts)))
+        districts += cut(divided, through, cmath.rect(1, angle), streets)
+    return districts
+
+
+def _pick(shares: list[float] | tuple[float, ...], rng: np.random.Generator) -> int:
+    return int(np.searchsorted(np.cumsum(shares[:-1]), rng.random()))
+
+
+@kernel
+def _to_grid(points: np.ndarray, turn: complex, bend: float) -> np.ndarray:
+    """Bend the plan round a centre 1 / `bend` metres away, which keeps its right angles."""
+    bent = 1j / bend - 1j * (1 / bend - points.imag) * np.exp(1j * bend * points.real)
+    return bent * turn + (SIDE - 1) / 2 * (1 + 1j)
+
+
+@kernel
+def _build(
+    blocked: np.ndarray,
+    walls: np.ndarray,
+    parts: np.ndarray,
+    limits: np.ndarray,
+    turn: complex,
+    bend: float,
+) -> None:
+    """Add those of a building's parts that lie within the limits, unless one meets a neighbour."""
+    outlines = [_to_grid(part, turn, bend) for part in parts if _within(part, limits)]
+    for outline in outlines:
+        if raster.touches(blocked, outline, GAP_M):
+            return
+    for outline in outlines:
+        raster.fill(blocked, outline)
+        raster.fill(walls, outline + WALL_OFFSET)
+
+
+@kernel
+def _within(points: np.ndarray, polygon: np.ndarray) -> bool:
+    for index in range(len(polygon)):
+        start, along = polygon[index - 1], polygon[index] - polygon[index - 1]
+        for point in points:
+            if ((point - start) * along.conjugate()).imag < 0:
+                return False
+    return True

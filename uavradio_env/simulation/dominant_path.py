@@ -1,0 +1,119 @@
+"""The urban propagation model: each cell hears the one path that loses least.
+
+Levels are RadioMapSeer's grey levels (0 to 255 for -147 to -47.84 dB of path gain), with lengths
+in metres and angles in radians:
+
+    in line of sight   255    - 64.3  log10 d
+    round buildings    257.64 - 74.12 log10 L - 22.44 A - 4.39 n
+    over the roofs     254.44 - 80.93 log10 L - 16.94 A
+
+L is the path's length, A the sum of its bends and n their number. The constants are fitted to
+RadioMapSeer's DPM maps.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uavradio_env import checks
+from uavradio_env.jit import kernel
+from uavradio_env.simulation.fast_math import angle, decades
+from uavradio_env.simulation.ground_paths import ground_levels
+
+ROOF_ABOVE_ANTENNA_M = 23.5
+
+
+def simulate_signal(blocked: Any, transmitter: Any, cell_m: float = 1.0) -> np.ndarray:
+    """The float32 field in [0, 1] of one transmitter at [row, col]; 0 inside buildings.
+
+    The transmitter's own cell counts as free, because real masks lie half a cell off the walls.
+    """
+    blocked = checks.mask("blocked", blocked).copy()
+    row, col = checks.cell("transmitter", transmitter, blocked.shape)
+    cell_m = checks.positive("cell_m", cell_m)
+    blocked[row, col] = False
+
+    first_wall, last_wall = _walls_on_the_way(blocked, row, col)
+    ground = ground_levels(blocked, (first_wall == 0) & ~blocked, row, col, cell_m)
+    return _strongest(blocked, ground, first_wall, last_wall, row, col, cell_m)
+
+
+@kernel
+def _strongest(
+    blocked: np.ndarray,
+    ground: np.ndarray,
+    first_wall: np.ndarray,
+    last_wall: np.ndarray,
+    row: int,
+    col: int,
+    cell_m: float,
+) -> np.ndarray:
+    signal = np.zeros(blocked.shape, np.float32)
+    for r in range(blocked.shape[0]):
+        for c in range(blocked.shape[1]):
+            if blocked[r, c]:
+                continue
+            distance_m = math.sqrt((r - row) * (r - row) + (c - col) * (c - col)) * cell_m
+            if first_wall[r, c] == 0:
+                level = 255 - 64.3 * decades(distance_m)
+            else:
+                roof = _roof_level(distance_m, first_wall[r, c] * cell_m, last_wall[r, c] * cell_m)
+                level = max(roof, ground[r, c])
+            signal[r, c] = min(max(level / 255, 0.0), 1.0)
+    return signal
+
+
+@kernel
+def _roof_level(distance_m: float, first_m: float, last_m: float) -> float:
+    """Up to the roof at the first wall, across, and down from the last wall."""
+    height = ROOF_ABOVE_ANTENNA_M
+    descent_m = max(distance_m - last_m, 0.0)
+    climbs_m = math.sqrt(first_m**2 + height**2) + math.sqrt(descent_m**2 + height**2)
+    # The two slopes' sum is the angle of the product of two complex numbers.
+    bends = angle(height * (first_m + descent_m), first_m * descent_m - height**2)
+    return 254.44 - 80.93 * decades(climbs_m + last_m - first_m) - 16.94 * bends
+
+
+@kernel
+def _walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many cells from the transmitter the straight line to each cell meets its first and its
+    last wall; 0 where it meets none. Each cell takes the answer of the ray that passes nearest.
+    """
+    first_wall = np.zeros(blocked.shape, np.float32)
+    last_wall = np.zeros(blocked.shape, np.float32)
+    miss = np.ones(blocked.shape, np.float32)
+    for sign in (-1, 1):
+        _cast_fan(blocked, row, col, sign, first_wall, last_wall, miss)
+        _cast_fan(blocked.T, col, row, sign, first_wall.T, last_wall.T, miss.T)
+    return first_wall, last_wall
+
+
+@kernel
+def _cast_fan(
+    blocked: np.ndarray,
+    row: int,
+    col: int,
+    sign: int,
+    first_wall: np.ndarray,
+    last_wall: np.ndarray,
+    miss: np.ndarray,
+) -> None:
+    """The quarter of all rays that runs mostly up (sign -1) or down (sign 1)."""
+    reach = row if sign < 0 else blocked.shape[0] - 1 - row
+    for ray in range(-2 * reach, 2 * reach + 1):
+        slope = ray / max(2 * reach, 1)
+        stride = math.sqrt(1 + slope * slope)
+        first = last = 0.0
+        for step in range(1, reach + 1):
+            exact = col + slope * step
+            r, c = row + sign * step, math.floor(exact + 0.5)
+            if c < 0 or c >= blocked.shape[1]:
+                break
+            if blocked[r, c]:
+                last = (step + 0.5) * stride
+                if first == 0:
+                    first = (step - 0.5) * stride
+            elif abs(exact - c) < miss[r, c]:
+                miss[r, c] = abs(exact - c)
+                first_wall[r, c], last_wall[r, c] = first, last

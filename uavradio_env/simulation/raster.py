@@ -1,0 +1,60 @@
+"""Drawing convex outlines and lines on a grid. A point is the complex number col + row j."""
+
+import math
+
+import numpy as np
+
+from uavradio_env.jit import kernel
+
+
+@kernel
+def fill(grid: np.ndarray, outline: np.ndarray) -> None:
+    """Set the cells whose centres lie inside the outline."""
+    for row in _rows(grid, outline, 0.0):
+        left, right = _span(grid, outline, row, 0.0)
+        grid[row, left:right] = True
+
+
+@kernel
+def touches(grid: np.ndarray, outline: np.ndarray, margin: float) -> bool:
+    """Whether a set cell lies inside the outline, or within about `margin` cells of it."""
+    for row in _rows(grid, outline, margin):
+        left, right = _span(grid, outline, row, margin)
+        for col in range(left, right):
+            if grid[row, col]:
+                return True
+    return False
+
+
+@kernel
+def trace(grid: np.ndarray, points: np.ndarray) -> None:
+    """Draw a line one cell wide through the points."""
+    for index in range(len(points) - 1):
+        start, along = points[index], points[index + 1] - points[index]
+        steps = math.ceil(max(abs(along.real), abs(along.imag), 1.0))
+        for step in range(steps + 1):
+            point = start + along * step / steps
+            row, col = round(point.imag), round(point.real)
+            if 0 <= row < grid.shape[0] and 0 <= col < grid.shape[1]:
+                grid[row, col] = True
+
+
+@kernel
+def _rows(grid: np.ndarray, outline: np.ndarray, margin: float) -> range:
+    top, bottom = outline.imag.min() - margin, outline.imag.max() + margin
+    return range(max(math.ceil(top), 0), min(math.ceil(bottom), grid.shape[0]))
+
+
+@kernel
+def _span(grid: np.ndarray, outline: np.ndarray, row: int, margin: float) -> tuple[int, int]:
+    """The columns that the outline covers within `margin` of this row, widened by `margin`."""
+    left, right = 1e9, -1e9
+    for index in range(len(outline)):
+        start, end = outline[index - 1], outline[index]
+        if abs(end.imag - row) < margin:
+            left, right = min(left, end.real), max(right, end.real)
+        for y in (row - margin, row + margin):
+            if (start.imag <= y) != (end.imag <= y):
+                x = start.real + (y - start.imag) * (end - start).real / (end - start).imag
+                left, right = min(left, x), max(right, x)
+    return max(math.ceil(left - margin), 0), max(min(math.ceil(right + margin), grid.shape[1]), 0)
