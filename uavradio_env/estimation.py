@@ -1,12 +1,16 @@
 """What an estimator is. The estimators themselves live in `rme_models`, which needs torch."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, runtime_checkable
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
 from uavradio_env.maps.radio_map import RadioMap
+
+LOADER = "rme_models.registry:load_for_env"
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Estimate:
 @runtime_checkable
 class Estimator(Protocol):
     def estimate(self, blocked: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Estimate:
-        """Rebuild the map from the buildings and the `values` read at (n, 2) `cells`; n may be 0."""
+        """Rebuild the map from buildings and the `values` read at (n, 2) `cells`; n may be 0."""
         ...
 
 
@@ -53,6 +57,11 @@ class Scorer(Protocol):
 
 def estimate_errors(mean: np.ndarray, truth: RadioMap) -> tuple[float, float]:
     """The RMSE over all cells, and over free cells."""
+    if np.shape(mean) != truth.shape or not np.isfinite(mean).all():
+        raise ValueError(
+            f"An estimate's mean must be finite and have the map's shape {truth.shape}. This one "
+            f"has shape {np.shape(mean)}, and {np.sum(~np.isfinite(mean))} values that are not."
+        )
     squared = np.square(mean - truth.signal, dtype=np.float64)
     return float(np.sqrt(squared.mean())), float(np.sqrt(squared.mean(where=~truth.blocked)))
 
@@ -61,3 +70,37 @@ def default_estimator(radio_map: RadioMap) -> str:
     """What "default" stands for on this map."""
     is_urban = radio_map.family == "urban" and radio_map.shape == (256, 256)
     return "urban-net" if is_urban else "general-net"
+
+
+class EstimatorChoice:
+    """A name, a folder or an object, which gives the estimator for each map.
+
+    Named estimators are loaded at first use in each process, and are left out of pickles.
+    """
+
+    def __init__(self, choice: "str | os.PathLike[str] | Estimator", device: str = "cpu") -> None:
+        if not isinstance(choice, str | os.PathLike | Estimator):
+            raise ValueError(
+                "estimator must be a name, a folder, None, or an object with a method "
+                f"estimate(blocked, cells, values), not {choice!r}."
+            )
+        self._choice, self._device = choice, device
+        self._loaded: dict[str, Estimator] = {}
+
+    def for_map(self, radio_map: RadioMap) -> Estimator:
+        if not isinstance(self._choice, str | os.PathLike):
+            return self._choice
+        name = (
+            default_estimator(radio_map) if self._choice == "default" else os.fspath(self._choice)
+        )
+        if name not in self._loaded:
+            self._loaded[name] = resolve_name(LOADER)(name, self._device)
+        return self._loaded[name]
+
+    def name_for(self, radio_map: RadioMap) -> str:
+        """What results record: for a network, its name and a digest of its weights."""
+        estimator = self.for_map(radio_map)
+        return str(getattr(estimator, "name", type(estimator).__name__))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_loaded": {}}

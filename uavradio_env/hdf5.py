@@ -1,10 +1,12 @@
-"""Reading this project's HDF5 files from objects that are pickled and sent to workers."""
+"""HDF5 files, held by objects that are pickled and sent to workers."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
 from uavradio_env.storage import check_format
 
@@ -34,3 +36,12 @@ def open_hdf5(path: Path) -> h5py.File:
         return h5py.File(path, "r")
     except OSError as error:
         raise ValueError(f"{path} is cut off or is not an HDF5 file: {error}") from error
+
+
+def write_arrays(group: h5py.Group, arrays: Mapping[str, np.ndarray | None]) -> None:
+    for key, array in arrays.items():
+        if array is not None:
+            # Compression needs an index of chunks, which is larger than a small array.
+            group.create_dataset(
+                key, data=array, compression="gzip" if array.nbytes > 4096 else None
+            )

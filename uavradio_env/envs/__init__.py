@@ -1,0 +1,1 @@
+"""One batched core, and the Gymnasium adapters over it."""

@@ -27,7 +27,7 @@ _DIMENSIONS = {
 
 
 class ArrayMaps(MapSource):
-    """`signal` in [0, 1] or `rss_dbm`, as (H, W) or (N, H, W), with any of RadioMap's attributes."""
+    """`signal` in [0, 1] or `rss_dbm`, as (H, W) or (N, H, W), and RadioMap's other attributes."""
 
     def __init__(self, path: Path) -> None:
         self.description = path.name
@@ -37,7 +37,7 @@ class ArrayMaps(MapSource):
             raise ValueError(f"Cannot read {path}: {error}. Save it with numpy.savez.") from error
         if ("signal" in arrays) == ("rss_dbm" in arrays) or arrays.keys() - _DIMENSIONS.keys():
             raise ValueError(
-                f"{path} holds {', '.join(arrays) or 'nothing'}. It needs either signal (in [0, 1]) "
+                f"{path} holds {', '.join(arrays) or 'nothing'}. It needs either signal "
                 f"or rss_dbm, and may also hold: {', '.join(list(_DIMENSIONS)[2:])}."
             )
         field = arrays["signal" if "signal" in arrays else "rss_dbm"]

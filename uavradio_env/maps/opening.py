@@ -30,24 +30,35 @@ def open_maps(maps: Maps, split: str = "all", **options: Any) -> MapSource:
         maps: "urban" or "aerial" (simulated); a RadioMapSeer or SpectrumNet folder or zip; a packed
             .h5 file; an .npz of arrays; a RadioMap; or a sequence of them.
         split: "all", or "train", "val" or "test", which divide the layouts 5:1:4. "auto" is "train"
-            for a dataset or a simulated source, and "all" for a sequence, a single map, or a file
-            that was packed from one split.
+            for a dataset or a simulated source, and "all" for a sequence, a single layout, or a
+            file that was packed from one split.
         **options: For RadioMapSeer, `simulation`. For SpectrumNet, `height_m`, `band_mhz`,
             `scenario` and `dbm_range`.
     """
     checks.one_of("split", split, (*SPLITS, "auto"))
     source = _open(maps, options)
-    if split == "auto":
-        whole_dataset = isinstance(maps, str | os.PathLike) and source.split == "all"
-        split = "train" if whole_dataset and len(source) > 1 else "all"
     if not len(source):
         raise ValueError(f"There are no maps in {source.description}.")
+    if split == "auto":
+        split = "train" if _is_whole_dataset(maps, source) else "all"
     if split in ("all", source.split):
         return source
     chosen = source.in_split(split) if source.split == "all" else None
     if not chosen:
         raise ValueError(f"No layout falls in the {split} split of {source!r}. Use split='all'.")
     return chosen
+
+
+def open_held_out(maps: Maps, split: str) -> MapSource:
+    """The "val" or "test" split of a dataset or simulated source, or else all of the maps."""
+    source = open_maps(maps)
+    return (_is_whole_dataset(maps, source) and source.in_split(split)) or source
+
+
+def _is_whole_dataset(maps: Maps, source: MapSource) -> bool:
+    if not isinstance(maps, str | os.PathLike) or source.split != "all":
+        return False
+    return any(source.layout(index) != source.layout(0) for index in range(1, len(source)))
 
 
 def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
@@ -60,7 +71,9 @@ def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
             )
         if path.is_dir() or path.suffix.lower() == ".zip":
             return _open_dataset(path, options)
-        reader = FILE_READERS[checks.one_of("file type", path.suffix.lower(), [*FILE_READERS, ".zip"])]
+        reader = FILE_READERS[
+            checks.one_of("file type", path.suffix.lower(), [*FILE_READERS, ".zip"])
+        ]
         source: MapSource = reader(path)
     elif isinstance(maps, str):
         source = SimulatedMaps(maps)
@@ -69,7 +82,7 @@ def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
     elif isinstance(maps, RadioMap):
         source = GivenMaps([maps])
     elif hasattr(maps, "__len__") and hasattr(maps, "__getitem__"):
-        source = GivenMaps(maps)  # type: ignore[arg-type]
+        source = GivenMaps(maps)
     else:
         raise ValueError(f"maps must be a name, a path or a sequence of RadioMap, not {maps!r}.")
     if options:

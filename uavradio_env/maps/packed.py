@@ -1,13 +1,13 @@
 """Maps packed into one HDF5 file, which opens at once and is easy to move."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from uavradio_env import checks
-from uavradio_env.hdf5 import LazyFile
+from uavradio_env.hdf5 import LazyFile, write_arrays
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.source import MapSource
 from uavradio_env.storage import refuse_to_overwrite, replacing
@@ -34,7 +34,12 @@ class PackedMaps(MapSource):
         return read_map(self._stored.file[f"maps/{index}"])
 
 
-def pack_maps(maps: Iterable[RadioMap], path: str | Path, overwrite: bool = False) -> None:
+def pack_maps(
+    maps: Sequence[RadioMap],
+    path: str | Path,
+    overwrite: bool = False,
+    progress: Callable[[Sequence[RadioMap], int], Iterable[RadioMap]] = lambda maps, total: maps,
+) -> None:
     """Write maps to a file that `open_maps` reads back exactly."""
     path = Path(path)
     if path.suffix.lower() not in (".h5", ".hdf5"):
@@ -48,7 +53,7 @@ def pack_maps(maps: Iterable[RadioMap], path: str | Path, overwrite: bool = Fals
             split=getattr(maps, "split", "all"),
         )
         layouts = []
-        for index, radio_map in enumerate(maps):
+        for index, radio_map in enumerate(progress(maps, len(maps))):
             write_map(file.create_group(f"maps/{index}"), radio_map)
             layouts.append(radio_map.layout)
         file.create_dataset("layouts", data=layouts, dtype=h5py.string_dtype())
@@ -60,10 +65,7 @@ def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
     grey = np.round(radio_map.signal * 255).astype(np.uint8)
     if np.array_equal(grey / np.float32(255), radio_map.signal):
         arrays["signal"] = grey
-    for key, array in arrays.items():
-        if array is not None:
-            compression = "gzip" if array.size > 1024 else None
-            group.create_dataset(key, data=array, compression=compression)
+    write_arrays(group, arrays)
 
 
 def read_map(group: h5py.Group) -> RadioMap:

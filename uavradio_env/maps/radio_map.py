@@ -12,6 +12,7 @@ URBAN_DBM_RANGE = (-124.0, -24.84)  # RadioMapSeer's path gains, from a 23 dBm t
 AERIAL_DBM_RANGE = (-120.0, 60.0)  # commonly quoted for SpectrumNet, but not verified
 BANDS_MHZ = (150, 1500, 1700, 3500, 22000)
 FAMILIES = ("urban", "aerial", "custom")
+_NO_BUILDINGS = np.zeros((0, 0), bool)
 
 
 @dataclass(eq=False, repr=False)
@@ -104,9 +105,6 @@ class RadioMap:
     def __repr__(self) -> str:
         rows, cols = self.shape
         return f"RadioMap({self.name!r}, {rows} x {cols} cells of {self.cell_m:g} m)"
-
-
-_NO_BUILDINGS = np.zeros((0, 0), bool)
 
 
 def _buildings(blocked: Any, shape: tuple[int, ...]) -> np.ndarray:

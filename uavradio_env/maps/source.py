@@ -30,6 +30,11 @@ class MapSource(Sequence[RadioMap]):
         kept = [index for index in range(len(self)) if split_of(self.layout(index)) == split]
         return Selection(self, kept, split)
 
+    def spread(self, count: int) -> "MapSource":
+        """Up to `count` maps from all over the source, since neighbours often share a layout."""
+        count = min(count, len(self))
+        return Selection(self, [len(self) * place // count for place in range(count)], self.split)
+
     @overload
     def __getitem__(self, index: int) -> RadioMap: ...
     @overload

@@ -69,7 +69,9 @@ class SpectrumNet(MapSource):
             raise ValueError(f"{root} has no such maps. {_contents(images)}")
 
         samples = {match["sample"] for match in chosen}
-        broken = {sample for sample in samples if _is_broken(self._ground(sample).get("terrain_yx"))}
+        broken = {
+            sample for sample in samples if _is_broken(self._ground(sample).get("terrain_yx"))
+        }
         # The climate is left out of the layout: one area under two climates may be one place.
         self._maps = [
             (by_name[match[0]], match["sample"], f"T{match['scenario']}D{match['area']}")

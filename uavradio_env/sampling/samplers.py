@@ -56,7 +56,8 @@ def _at_random(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
 def _along(walk: Walk) -> Sampler:
     def sample(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
         chance = new_chance(rng)
-        return walk_samples(site.blocked, *draw_start(site.starts, chance), count, *walk, chance)
+        row, col = draw_start(site.starts, chance)
+        return walk_samples(site.blocked, row, col, count, *walk, chance)
 
     return sample
 

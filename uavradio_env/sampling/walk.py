@@ -17,7 +17,7 @@ INTERVAL = 5
 
 
 class Walk(NamedTuple):
-    """A sample is due with probability `trigger` once `interval` moves have passed since the last."""
+    """From `interval` moves after the last sample, each move samples with chance `trigger`."""
 
     persistence: float
     trigger: float
@@ -29,7 +29,9 @@ def st_tbs_walk(persistence: float = PERSISTENCE, trigger: float = TRIGGER) -> W
 
 
 def l_tbs_walk(persistence: float = PERSISTENCE, interval: int = INTERVAL) -> Walk:
-    return Walk(_persistence(persistence), 1.0, checks.whole_number("interval", interval, 1, 10_000))
+    return Walk(
+        _persistence(persistence), 1.0, checks.whole_number("interval", interval, 1, 10_000)
+    )
 
 
 def _persistence(value: float) -> float:

@@ -102,7 +102,9 @@ def _knife_edge_loss_db(
             worst = -np.inf
             for point in range(PROFILE_POINTS):
                 share = shares[point]
-                ground = terrain[int(row + 0.5 + share * (r - row)), int(col + 0.5 + share * (c - col))]
+                ground = terrain[
+                    int(row + 0.5 + share * (r - row)), int(col + 0.5 + share * (c - col))
+                ]
                 worst = max(worst, (ground - start_m - share * rise_m) * sharpness[point])
             length_m = math.sqrt(((r - row) ** 2 + (c - col) ** 2) * CELL_M**2 + rise_m**2) + 1
             fresnel = worst / math.sqrt(length_m) - 0.1

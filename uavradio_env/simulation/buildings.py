@@ -1,4 +1,4 @@
-"""The ways in which a block is built on. Each proposes buildings, and the city keeps those that fit.
+"""Ways to build on a block. Each proposes buildings, and the city keeps those that fit.
 
 A building is a list of convex quadrilaterals that may overlap.
 """

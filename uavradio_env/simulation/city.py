@@ -18,7 +18,13 @@ MIN_BUILT_SHARE = 0.04
 # In RadioMapSeer the walls that stop the signal lie half a cell right of and above the mask's.
 WALL_OFFSET = 0.5 - 0.5j
 
-STYLES = (buildings.houses, buildings.terraces, buildings.slabs, buildings.halls, buildings.scattered)
+STYLES = (
+    buildings.houses,
+    buildings.terraces,
+    buildings.slabs,
+    buildings.halls,
+    buildings.scattered,
+)
 # For each kind of district: how common it is, its blocks' depth, and the share of each style.
 DISTRICTS = (
     (0.46, (48, 72), (0.86, 0.02, 0.03, 0.04, 0.05)),

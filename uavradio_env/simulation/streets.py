@@ -72,7 +72,11 @@ def cut(
 
 
 def cut_into_blocks(
-    district: Polygon, grain: Grain, radius_m: float, streets: list[Street], rng: np.random.Generator
+    district: Polygon,
+    grain: Grain,
+    radius_m: float,
+    streets: list[Street],
+    rng: np.random.Generator,
 ) -> list[Polygon]:
     """The district's blocks that come within `radius_m` of the origin on both axes."""
     blocks, pending = [], [district]
@@ -88,8 +92,10 @@ def cut_into_blocks(
         if max(rows, columns) < 1.5:
             blocks.append(polygon)
             continue
-        lengthwise = rows * rng.uniform(0.6, 1.4) > columns if min(rows, columns) >= 1.5 else (
-            rows > columns
+        lengthwise = (
+            rows * rng.uniform(0.6, 1.4) > columns
+            if min(rows, columns) >= 1.5
+            else (rows > columns)
         )
         parts = round(rows if lengthwise else columns)
         share = (parts // 2 + rng.uniform(-0.12, 0.12)) / parts

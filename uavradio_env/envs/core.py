@@ -1,0 +1,221 @@
+"""The batched simulator of which every environment class is a thin adapter."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from uavradio_env import checks
+from uavradio_env.envs.bank import MapBank
+from uavradio_env.envs.observation import Observer
+from uavradio_env.envs.referee import Referee
+from uavradio_env.envs.settings import Settings
+from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.flight import fleet
+from uavradio_env.flight.actions import ACTIONS
+from uavradio_env.flight.chance import new_chance
+from uavradio_env.flight.moves import free_run
+from uavradio_env.flight.survey import Survey
+from uavradio_env.maps.opening import open_maps
+from uavradio_env.maps.radio_map import RadioMap
+
+REWARD_SCALE = 10.0
+INFO_FIELDS = ("rss_dbm", "sampled", "collided", "samples_left", "range_left_m", "map_index")
+ERROR_KEYS = ("rmse", "rmse_free")
+MAX_ENVS = 65_536
+
+
+class SurveyCore:
+    """A batch of UAVs, each in a numbered slot with its own map and random streams."""
+
+    def __init__(self, uavs: int, **arguments: Any) -> None:
+        uavs = checks.whole_number("num_envs", uavs, 1, MAX_ENVS)
+        self.settings = settings = checks.call("environment", Settings, **arguments)
+        self.maps = open_maps(settings.maps, settings.split)
+        self.referee = None
+        if settings.estimator is not None:
+            choice = EstimatorChoice(settings.estimator, settings.device)
+            self.referee = Referee(choice, uavs, settings.samples)
+        self._bank = MapBank(self.maps, uavs, settings)
+        self._observer = Observer(uavs, settings.observation, settings.samples, bool(self.referee))
+        self.observation_space, self.action_space = self._observer.space, spaces.Discrete(ACTIONS)
+
+        self.slots = np.arange(uavs)
+        self.fleet = np.zeros(uavs, fleet.UAV)
+        self.fleet["entry"] = -1
+        self._flying = False
+        self._chances = np.zeros((uavs, 3, 1), np.uint64)
+        self._cells = np.zeros((uavs, settings.samples, 2), np.int16)
+        self._values = np.zeros((uavs, settings.samples), np.float32)
+        self._waypoints = np.zeros((uavs, 1, 2), np.int16)
+        self._spare_waypoints = 0
+        self._unpaid_from = np.zeros(uavs)  # the error at which each UAV was last paid
+        self._range_m = settings.range_bounds_m()
+        self._rules = (
+            settings.longest_leg_m(),
+            float(settings.turn_cost_m),
+            float(settings.noise_db),
+        )
+
+    def seed(self, slot: int, rng: np.random.Generator) -> None:
+        """Everything random in this slot's episodes follows from one draw of `rng`."""
+        self._chances[slot, fleet.EPISODES] = new_chance(rng)
+
+    def reset(self, slots: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        options = options or {}
+        for key in options:
+            checks.one_of("reset option", key, ("map", "start"))
+        indices = fleet.draw_maps(self._chances, slots, len(self.maps))
+        if options.get("map") is not None:
+            indices[:] = checks.whole_number(
+                "The map option", options["map"], 0, len(self.maps) - 1
+            )
+
+        was_flying, self._flying = self._flying, False  # an error below leaves no episode to step
+        bank = self._bank
+        entries = bank.enter(indices.tolist(), slots, self.fleet["entry"])
+        start = (-1, -1)
+        if options.get("start") is not None:
+            for entry in set(entries.tolist()):
+                start = _checked_start(options["start"], bank.maps[entry])
+        fleet.take_off(
+            self.fleet,
+            self._chances,
+            self._waypoints,
+            bank.sites,
+            bank.starts,
+            slots,
+            indices,
+            entries,
+            start,
+            self.settings.samples,
+            self._range_m,
+        )
+        self._observer.begin(slots, bank.buildings, entries)
+        if self.referee:
+            self.referee.begin(slots)
+            self._score(self.referee, slots)
+            self._unpaid_from[slots] = self.referee.errors[slots, 1]
+        self._flying = was_flying or bool((self.fleet["entry"] >= 0).all())
+
+    def step(self, actions: np.ndarray) -> np.ndarray:
+        """Move every UAV whose episode is not over, and return the rewards."""
+        self._require_episode()
+        if not self._spare_waypoints:
+            self._make_room_for_waypoints()
+        self._spare_waypoints -= 1
+        bank = self._bank
+        was_over = self.fleet["over"].copy() if self.referee else None
+        if not fleet.fly(
+            self.fleet,
+            self._chances,
+            self._waypoints,
+            self._cells,
+            self._values,
+            bank.sites,
+            bank.blocked,
+            bank.signal,
+            actions,
+            *self._rules,
+        ):
+            wrong = actions[(actions < 0) | (actions >= ACTIONS)][0]
+            raise ValueError(f"An action must be from 0 to {ACTIONS - 1}, not {wrong}.")
+        if self.referee is None or was_over is None:
+            return np.zeros(len(actions))
+        return self._rewards(self.referee, self.fleet["over"] & ~was_over)
+
+    def checked_actions(self, actions: Any) -> np.ndarray:
+        array = np.asarray(actions)
+        if array.dtype.kind not in "iu" or array.size != len(self.slots):
+            raise ValueError(
+                f"Expected {len(self.slots)} integer action(s) from 0 to {ACTIONS - 1}, but got "
+                f"{array.dtype} of shape {array.shape}."
+            )
+        return array.astype(np.int64).ravel()
+
+    def observe(self) -> dict[str, np.ndarray]:
+        return self._observer.observe(self.fleet, self._bank.sites, self._bank.blocked)
+
+    def info(self, slot: int) -> dict[str, Any]:
+        row, col, *fields = self.fleet.item(slot)
+        info = dict(zip(INFO_FIELDS, fields, strict=False), position=np.array((row, col)))
+        if self.referee:
+            info.update(zip(ERROR_KEYS, self.referee.errors[slot].tolist(), strict=True))
+        return info
+
+    def batched_info(self) -> dict[str, np.ndarray]:
+        info = {key: self.fleet[key].copy() for key in INFO_FIELDS}
+        info["position"] = np.stack([self.fleet["row"], self.fleet["col"]], 1)
+        if self.referee:
+            info.update(zip(ERROR_KEYS, self.referee.errors.T.copy(), strict=True))
+        return info
+
+    def action_mask(self, slot: int) -> np.ndarray:
+        self._require_episode()
+        uav = self.fleet[slot]
+        grid = self._bank.blocked[uav["entry"]]
+        can_move = [free_run(grid, uav["row"], uav["col"], way, 1) > 0 for way in range(4)]
+        return np.array((can_move if any(can_move) else [True] * 4) * (ACTIONS // 4))
+
+    def radio_map(self, slot: int) -> RadioMap:
+        self._require_episode()
+        return self._bank.maps[self.fleet["entry"][slot]]
+
+    def survey(self, slot: int) -> Survey:
+        self._require_episode()
+        radio_map, cells, values = self._flight(slot)
+        uav = self.fleet[slot]
+        blocked = radio_map.blocked.view()
+        blocked.flags.writeable = False
+        return Survey(
+            blocked=blocked,
+            cell_m=radio_map.cell_m,
+            cells=cells,
+            values=values,
+            waypoints=self._waypoints[slot, : uav["legs"] + 1].astype(np.int64),
+            samples_left=int(uav["samples_left"]),
+            range_left_m=float(uav["range_left_m"]),
+        )
+
+    def _flight(self, slot: int) -> tuple[RadioMap, np.ndarray, np.ndarray]:
+        uav = self.fleet[slot]
+        cells, values = self._cells[slot, : uav["taken"]], self._values[slot, : uav["taken"]]
+        return self._bank.maps[uav["entry"]], cells.astype(np.int64), values.copy()
+
+    def _rewards(self, referee: Referee, ended: np.ndarray) -> np.ndarray:
+        pays_as_it_goes = self.settings.reward == "improvement"
+        if pays_as_it_goes or self.settings.observation == "map":
+            changed = self.fleet["sampled"]
+        else:
+            changed = ended & (self.fleet["taken"] > 0)
+        if changed.any():
+            self._score(referee, np.flatnonzero(changed))
+        drops = (self._unpaid_from - referee.errors[:, 1]) * (pays_as_it_goes | ended)
+        np.copyto(self._unpaid_from, referee.errors[:, 1], where=pays_as_it_goes | ended)
+        return REWARD_SCALE * drops + 0.0  # adding 0 turns -0.0 into 0.0
+
+    def _score(self, referee: Referee, slots: np.ndarray) -> None:
+        is_shown = self.settings.observation == "map"
+        pictures = referee.score(slots, self._flight, is_shown)
+        if is_shown:
+            self._observer.show_estimates(slots, pictures)
+
+    def _make_room_for_waypoints(self) -> None:
+        """A step adds one waypoint at most, so the longest flight says when to look again."""
+        used = int(self.fleet["legs"].max()) + 1
+        if 2 * used > self._waypoints.shape[1]:
+            self._waypoints = np.pad(self._waypoints, ((0, 0), (0, used + 128), (0, 0)))
+        self._spare_waypoints = self._waypoints.shape[1] - used
+
+    def _require_episode(self) -> None:
+        if not self._flying:
+            raise ResetNeeded("No episode has begun. Call reset() first.")
+
+
+def _checked_start(start: Any, radio_map: RadioMap) -> tuple[int, int]:
+    cell = checks.cell("The start option", start, radio_map.shape)
+    if radio_map.blocked[cell]:
+        raise ValueError(f"The start {list(cell)} lies inside a building of {radio_map!r}.")
+    return cell

@@ -1,0 +1,117 @@
+"""What a policy sees. Nothing here is given the true signal."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from uavradio_env.flight.moves import free_run
+from uavradio_env.jit import kernel
+
+VIEW = 64
+BUILDINGS, SAMPLES, POSITION, MEAN, STD = range(5)  # the channels of "map"
+SAMPLE_FLOOR = 64  # a sample that read 0 must still show
+
+# The entries of "state".
+ROW, COL, HEADING, SAMPLES_LEFT, RANGE_LEFT, FREE_RUN, STATE_SIZE = 0, 1, 2, 6, 7, 8, 12
+SAMPLES_UNIT, RANGE_UNIT_CELLS, MOST_UNITS = 50, 1000, 200
+FREE_RUN_CELLS = 32
+
+
+class Observer:
+    """Keeps each UAV's picture or list of samples up to date, and hands out copies."""
+
+    def __init__(self, uavs: int, kind: str, samples: int, has_estimator: bool) -> None:
+        memory: spaces.Box[Any]
+        if kind == "map":
+            self._key = "map"
+            memory = spaces.Box(0, 255, (5 if has_estimator else 3, VIEW, VIEW), np.uint8)
+        else:
+            self._key = "samples"
+            memory = spaces.Box(0, 1, (4 * samples,), np.float32)
+        high = np.ones(STATE_SIZE, np.float32)
+        high[[SAMPLES_LEFT, RANGE_LEFT]] = MOST_UNITS
+        state = spaces.Box(np.zeros_like(high), high)
+        rss = spaces.Box(0, 1, (1,), np.float32)
+        self.space: spaces.Space[Any] = spaces.Dict({self._key: memory, "rss": rss, "state": state})
+        self._memory = np.zeros((uavs, *memory.shape), memory.dtype)
+
+    def begin(self, slots: np.ndarray, buildings: np.ndarray, entries: np.ndarray) -> None:
+        self._memory[slots] = 0
+        if self._key == "map":
+            self._memory[slots, BUILDINGS] = buildings[entries]
+
+    def show_estimates(self, slots: np.ndarray, pictures: np.ndarray) -> None:
+        self._memory[slots, MEAN:] = pictures
+
+    def observe(
+        self, fleet: np.ndarray, sites: np.ndarray, blocked: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Call this after every step, because it also notes the step's sample."""
+        rss = np.empty((len(fleet), 1), np.float32)
+        state = np.zeros((len(fleet), STATE_SIZE), np.float32)
+        seen = self._memory.copy()
+        observe = _observe_maps if self._key == "map" else _observe_lists
+        observe(fleet, sites, blocked, rss, state, self._memory, seen)
+        return {self._key: seen, "rss": rss, "state": state}
+
+
+@kernel
+def _observe_state(
+    fleet: np.ndarray, sites: np.ndarray, blocked: np.ndarray, rss: np.ndarray, state: np.ndarray
+) -> None:
+    for slot in range(len(fleet)):
+        uav = fleet[slot]
+        site, grid = sites[uav.entry], blocked[uav.entry]
+        rss[slot, 0] = uav.rss
+        state[slot, ROW] = (uav.row + 0.5) / site.rows
+        state[slot, COL] = (uav.col + 0.5) / site.cols
+        if uav.heading >= 0:
+            state[slot, HEADING + uav.heading] = 1
+        state[slot, SAMPLES_LEFT] = uav.samples_left / SAMPLES_UNIT
+        state[slot, RANGE_LEFT] = min(uav.range_left_m / site.cell_m / RANGE_UNIT_CELLS, MOST_UNITS)
+        for direction in range(4):
+            run = free_run(grid, uav.row, uav.col, direction, FREE_RUN_CELLS)
+            state[slot, FREE_RUN + direction] = run / FREE_RUN_CELLS
+
+
+@kernel
+def _observe_lists(
+    fleet: np.ndarray,
+    sites: np.ndarray,
+    blocked: np.ndarray,
+    rss: np.ndarray,
+    state: np.ndarray,
+    memory: np.ndarray,
+    seen: np.ndarray,
+) -> None:
+    _observe_state(fleet, sites, blocked, rss, state)
+    for slot in range(len(fleet)):
+        uav = fleet[slot]
+        if uav.sampled:
+            for offset, value in enumerate(
+                (state[slot, ROW], state[slot, COL], uav.rss, np.float32(1))
+            ):
+                place = 4 * (uav.taken - 1) + offset
+                memory[slot, place] = seen[slot, place] = value
+
+
+@kernel
+def _observe_maps(
+    fleet: np.ndarray,
+    sites: np.ndarray,
+    blocked: np.ndarray,
+    rss: np.ndarray,
+    state: np.ndarray,
+    memory: np.ndarray,
+    seen: np.ndarray,
+) -> None:
+    _observe_state(fleet, sites, blocked, rss, state)
+    for slot in range(len(fleet)):
+        uav = fleet[slot]
+        row, col = int(state[slot, ROW] * VIEW), int(state[slot, COL] * VIEW)
+        if uav.sampled:
+            grey = round(SAMPLE_FLOOR + (255 - SAMPLE_FLOOR) * uav.rss)
+            memory[slot, SAMPLES, row, col] = seen[slot, SAMPLES, row, col] = grey
+        seen[slot, POSITION, max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2] = 128
+        seen[slot, POSITION, row, col] = 255

@@ -1,0 +1,34 @@
+"""What the UAV knows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A snapshot of one flight so far. It never holds the true map."""
+
+    blocked: np.ndarray  # bool (H, W)
+    cell_m: float
+    cells: np.ndarray  # int (n, 2): where the samples were taken, in order
+    values: np.ndarray  # float32 (n,): what they read, in [0, 1]
+    waypoints: np.ndarray  # int (legs + 1, 2): the start, and the end of each leg
+    samples_left: int
+    range_left_m: float
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return int(self.waypoints[-1, 0]), int(self.waypoints[-1, 1])
+
+    @cached_property
+    def path(self) -> np.ndarray:
+        """int (moves + 1, 2): every cell flown through, from the start to the present one."""
+        legs = np.diff(self.waypoints, axis=0)
+        moves = np.repeat(np.sign(legs), np.abs(legs).sum(1), axis=0)
+        return np.concatenate([self.waypoints[:1], moves]).cumsum(0)
+
+    @property
+    def flown_m(self) -> float:
+        return (len(self.path) - 1) * self.cell_m

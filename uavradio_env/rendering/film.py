@@ -1,0 +1,82 @@
+"""A flight as a sequence of scenes at a steady speed, and as a GIF or MP4 file."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from uavradio_env import checks
+from uavradio_env.rendering import FRAMES_PER_SECOND
+from uavradio_env.rendering.scene import Scene
+from uavradio_env.rendering.viewer import Viewer
+from uavradio_env.rollouts import Episode
+from uavradio_env.storage import refuse_to_overwrite, replacing
+
+FRAMES_FOR_FULL_RANGE = 150
+LAST_FRAME_SECONDS = 2
+
+
+def film_episode(
+    episode: Episode, title: str, uncertainty: bool = False, **changes: Any
+) -> Iterator[np.ndarray]:
+    """The frames of a recorded episode. `changes` override its environment's arguments."""
+    env = episode.make_env(**changes, observation="vector", reward="improvement")
+    viewer = Viewer(env.get_wrapper_attr("core"))
+    viewer.dashboard.title, viewer.dashboard.shows_uncertainty = title, uncertainty
+    scenes = (viewer.scene(0) for _ in episode.replay(env))
+    return map(viewer.dashboard.draw, at_steady_speed(scenes))
+
+
+def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:
+    """From one scene a step to one scene every few cells, however long the legs are."""
+    scenes = iter(scenes)
+    before = next(scenes)
+    stride = max(round(before.range_m / before.truth.cell_m / FRAMES_FOR_FULL_RANGE), 1)
+    for after in scenes:
+        for length in range(len(before.path), len(after.path)):
+            if (length - 1) % stride == 0:
+                spent_m = (length - len(before.path)) * before.truth.cell_m
+                yield dataclasses.replace(
+                    before, path=after.path[:length], range_left_m=before.range_left_m - spent_m
+                )
+        before = after
+    yield before
+
+
+def check_video_path(path: Path, overwrite: bool) -> None:
+    """Call this before flying, so that no work is lost to a bad name or a missing extra."""
+    kind = checks.one_of("file type", path.suffix.lower(), (".gif", ".mp4", ".png"))
+    if kind == ".mp4" and find_spec("imageio_ffmpeg") is None:
+        raise ValueError("MP4 needs the video extra: pip install '.[video]'. A GIF needs nothing.")
+    refuse_to_overwrite(path, overwrite)
+
+
+def save_video(frames: Iterable[np.ndarray], path: Path) -> None:
+    """A .gif or .mp4 of the frames, or a .png of the last."""
+    frames = list(frames)
+    with replacing(path) as partial:
+        if path.suffix.lower() == ".mp4":
+            import imageio.v2
+
+            held = [frames[-1]] * (LAST_FRAME_SECONDS * FRAMES_PER_SECOND)
+            imageio.v2.mimwrite(partial, [*frames, *held], fps=FRAMES_PER_SECOND, quality=7)
+        elif path.suffix.lower() == ".gif":
+            _save_gif(frames, partial)
+        else:
+            Image.fromarray(frames[-1]).save(partial)
+
+
+def _save_gif(frames: list[np.ndarray], path: Path) -> None:
+    # With one palette and no dithering, only what changes between frames is stored.
+    typical = Image.fromarray(np.vstack([frames[0], frames[-1]]))
+    palette = typical.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2000)
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in frames
+    )
+    durations = [1000 // FRAMES_PER_SECOND] * len(rest) + [1000 * LAST_FRAME_SECONDS]
+    first.save(path, save_all=True, append_images=rest, duration=durations, loop=0)
