@@ -1,5 +1,6 @@
 """Estimators and networks by name. Each is imported when it is asked for, so torch loads late."""
 
+import multiprocessing
 import os
 from pathlib import Path
 from pkgutil import resolve_name
@@ -39,6 +40,15 @@ def load_estimator(name: str | os.PathLike[str] = "default", device: str = "cpu"
     from rme_models.networks.saved import load_network_estimator
 
     return load_network_estimator(folder, device)
+
+
+def load_for_env(name: str | os.PathLike[str], device: str) -> Estimator:
+    """The environment's entry point. Workers keep to one thread each, or they fight for cores."""
+    if multiprocessing.parent_process() is not None and name not in CLASSICAL:
+        import torch
+
+        torch.set_num_threads(1)
+    return load_estimator(name, device)
 
 
 def build_network(name: str) -> "torch.nn.Module":

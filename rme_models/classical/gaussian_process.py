@@ -27,7 +27,9 @@ class GaussianProcess:
         shape = blocked.shape
         level = values.mean() if len(values) else PRIOR_MEAN
         if len(values) == 0 or np.ptp(values) == 0:
-            return Estimate(np.full(shape, level, np.float32), np.full(shape, PRIOR_STD, np.float32))
+            return Estimate(
+                np.full(shape, level, np.float32), np.full(shape, PRIOR_STD, np.float32)
+            )
 
         every = -(-len(cells) // SAMPLES_TO_FIT)
         apart = cdist(cells[::every], cells[::every])

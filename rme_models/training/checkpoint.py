@@ -1,4 +1,4 @@
-"""A run's weights, optimiser state and step, in one safetensors file that is replaced atomically."""
+"""A run's weights, optimiser state and step, in one safetensors file, replaced atomically."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -35,10 +35,14 @@ def restore_checkpoint(
     check_format(header, FORMAT, FORMAT_VERSION, folder / FILE)
     module.load_state_dict(_below("module/", tensors))
     for number, optimiser in enumerate(optimisers):
+        parameters = [weight for group in optimiser.param_groups for weight in group["params"]]
         state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
         for name, tensor in _below(f"optimiser{number}/", tensors).items():
             index, key = name.split("/")
-            state[int(index)][key] = tensor
+            parameter = parameters[int(index)]
+            # Fused optimisers walk raw memory, so state must be laid out as its parameter is.
+            like = parameter if tensor.shape == parameter.shape else tensor
+            state[int(index)][key] = torch.empty_like(like).copy_(tensor)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     return int(tensors["step"])
 

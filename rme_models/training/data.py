@@ -3,6 +3,8 @@
 from rme_models.training.flights import Flights, FreshFlights, RecordedFlights
 from rme_models.training.settings import EstimatorTraining
 from uavradio_env import open_maps
+from uavradio_env.maps.opening import open_held_out
+from uavradio_env.rollouts import Rollouts
 
 
 def open_flights(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
@@ -17,20 +19,17 @@ def _fresh(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flight
         FreshFlights(sources[name], settings.samplers, most, settings.noise_db)
         for name in settings.maps
     ]
-    first = sources[settings.maps[0]]
-    whole = open_maps(settings.maps[0])
-    held_out = whole.in_split("val") if whole.split == "all" and first.split == "train" else None
-    label = "val" if held_out else "train"
+    held_out = open_held_out(settings.maps[0], "val")
+    is_apart = (sources[settings.maps[0]].split, held_out.split) == ("train", "val")
+    label = "val" if is_apart else "train"
     return training, {
-        f"{label}/{sampler}": FreshFlights(held_out or first, [sampler], most, 0.0)
+        f"{label}/{sampler}": FreshFlights(held_out, [sampler], most, 0.0)
         for sampler in ("st-tbs", "random")
     }
 
 
 def _recorded(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
     """A tenth of the layouts is held out, if there are ten."""
-    from uavradio_env.rollouts.files import Rollouts
-
     episodes = Rollouts(*settings.rollouts)
     layouts = [episodes.layout(index) for index in range(len(episodes))]
     if not layouts:

@@ -1,15 +1,13 @@
 """Where training flights come from: samplers over a map source, or recorded rollouts."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from uavradio_env import RadioMap
+from uavradio_env.rollouts import Episode
 from uavradio_env.sampling.samplers import Site, make_sampler
-
-if TYPE_CHECKING:
-    from uavradio_env.rollouts.episode import Episode
 
 NOISY_SHARE = 0.25
 
@@ -44,7 +42,9 @@ class FreshFlights:
 
         def fly(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             cells = samplers[rng.integers(len(samplers))](site, count, rng)
-            noise = rng.uniform(0, self._noise_db / radio_map.span_db) * (rng.random() < NOISY_SHARE)
+            noise = rng.uniform(0, self._noise_db / radio_map.span_db) * (
+                rng.random() < NOISY_SHARE
+            )
             values = radio_map.signal[tuple(cells.T)] + rng.normal(0, noise, count)
             return cells, values.clip(0, 1)
 
@@ -54,7 +54,7 @@ class FreshFlights:
 class RecordedFlights:
     """The first samples of recorded episodes, as they were read."""
 
-    def __init__(self, episodes: Sequence["Episode"], indices: Sequence[int]) -> None:
+    def __init__(self, episodes: Sequence[Episode], indices: Sequence[int]) -> None:
         self._episodes, self._indices = episodes, indices
 
     def __len__(self) -> int:

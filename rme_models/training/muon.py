@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024) for convolutions; torch's own takes two-dimensional weights only.
 
-It steps along the momentum with its singular values levelled, and so needs fewer examples than Adam.
+It steps along the momentum with its singular values levelled.
 """
 
 from collections.abc import Iterable

@@ -34,7 +34,9 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
         earlier = read_json(folder / FILE)
         check_format(earlier, FORMAT, FORMAT_VERSION, folder / FILE)
         changed = [
-            key for key in plain if key not in may_change and earlier["settings"].get(key) != plain[key]
+            key
+            for key in plain
+            if key not in may_change and earlier["settings"].get(key) != plain[key]
         ]
         if changed and (folder / checkpoint.FILE).exists():
             raise FileExistsError(

@@ -1,6 +1,7 @@
 """What a run shows and keeps: a progress bar, `log.csv`, pictures, and wandb if it is asked for."""
 
 import csv
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +23,9 @@ class RunLog:
         self._wandb = _start_wandb(record, self._folder) if settings["wandb"] else None
         columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
         self._progress = Progress(*columns, console=Console(highlight=False, markup=False))
-        self._task = self._progress.add_task("Training", total=settings["steps"], completed=first_step)
+        self._task = self._progress.add_task(
+            "Training", total=settings["steps"], completed=first_step
+        )
 
     def __enter__(self) -> Self:
         self._progress.start()
@@ -36,7 +39,8 @@ class RunLog:
     def reached(self, step: int) -> None:
         self._progress.update(self._task, completed=step)
 
-    def scalars(self, step: int, values: dict[str, float], show: bool = False) -> None:
+    def scalars(self, step: int, values: dict[str, float], show: Collection[str] = ()) -> None:
+        """Log the values, and print those that `show` names."""
         self._rows.append({"step": step} | {key: f"{value:.6g}" for key, value in values.items()})
         names = dict.fromkeys(name for row in self._rows for name in row)
         with replacing(self._folder / FILE) as partial, partial.open("w", newline="") as file:
@@ -44,7 +48,9 @@ class RunLog:
             writer.writeheader()
             writer.writerows(self._rows)
         if show:
-            figures = "  ".join(f"{key} {value:.4g}" for key, value in values.items())
+            figures = "  ".join(
+                f"{key} {value:.4g}" for key, value in values.items() if key in show
+            )
             self._progress.console.print(f"step {step:,}  {figures}", soft_wrap=True)
         if self._wandb:
             self._wandb.log({"step": step} | values)

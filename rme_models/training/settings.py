@@ -45,8 +45,14 @@ class EstimatorTraining:
     wandb: bool = False
     """Also send curves and reconstructions to Weights & Biases."""
 
-    def __post_init__(self) -> None:
-        for name in ("flights_per_map", "steps", "batch_size", "checkpoint_every", "validation_maps"):
+    def check(self) -> None:
+        for name in (
+            "flights_per_map",
+            "steps",
+            "batch_size",
+            "checkpoint_every",
+            "validation_maps",
+        ):
             checks.whole_number(name, getattr(self, name), 1)
         checks.whole_number("seed", self.seed, 0)
         checks.whole_number("workers", self.workers, 0)

@@ -33,6 +33,7 @@ VALIDATION_SAMPLES = 50
 
 def train_estimator(settings: EstimatorTraining) -> None:
     """Train, or go on training, and leave a folder that `load_estimator` opens."""
+    settings.check()
     device = choose_device(settings.device)
     sources, held_out = open_flights(settings)
     name = settings.network
@@ -71,9 +72,12 @@ def train_estimator(settings: EstimatorTraining) -> None:
             if due or step % LOG_EVERY == 0:
                 figures = {
                     "loss": torch.stack(losses).mean().item(),
-                    "examples_per_s": len(losses) * settings.batch_size / (time.perf_counter() - since),
+                    "examples_per_s": len(losses)
+                    * settings.batch_size
+                    / (time.perf_counter() - since),
                 }
-                log.scalars(step, figures | (validation.measure(estimator) if due else {}), show=due)
+                figures |= validation.measure(estimator) if due else {}
+                log.scalars(step, figures, show=figures if due else ())
                 losses, since = [], time.perf_counter()
             if due:
                 validation.draw(estimator, settings.out / "reconstructions.png")
@@ -102,7 +106,8 @@ def _learn(
 
 
 def _optimisers(network: FastNetwork, rate: float) -> list[torch.optim.Optimizer]:
-    hidden, others = [], []
+    hidden: list[torch.Tensor] = []
+    others: list[torch.Tensor] = []
     for name, parameter in network.named_parameters():
         is_hidden = parameter.ndim == 4 and not name.startswith(("samples", "head"))
         (hidden if is_hidden else others).append(parameter)

@@ -39,7 +39,10 @@ class Validation:
     def draw(self, estimator: Estimator, path: Path) -> None:
         examples = next(iter(self._examples.values()))[:PICTURED]
         draw_reconstructions(
-            [(m, cells, estimator.estimate(m.blocked, cells, values)) for m, cells, values in examples],
+            [
+                (m, cells, estimator.estimate(m.blocked, cells, values))
+                for m, cells, values in examples
+            ],
             path,
         )
 

@@ -14,6 +14,7 @@ KRIGING_NUGGET = 0.02
 BLUR = (0.5 / GRID) ** 2  # added to squared distances: a grid point stands for its whole square
 # How fast a signal in line of sight fades with the log of squared distance, in urban spreads.
 FADING = 0.365
+PAIRS_IN_CACHE = 2**18
 
 
 class Features(NamedTuple):
@@ -39,25 +40,24 @@ def sample_features(samples: Samples, scale_free: bool) -> Features:
         BLUR + 2 * (1 - used[..., None])
     )
     across = (grid_cols[:, None] - samples.cols[..., None]).square()
-    squared = (down[..., None] + across[..., None, :]).flatten(2)  # (B, N, GRID * GRID)
-
     weights = torch.stack([share, centred * share, _kriging_weights(samples, centred)], 1)
-    closeness, _, kriged = (weights @ squared.sqrt().mul_(-1 / KRIGING_LENGTH).exp_()).unbind(1)
-    density, nearby = (weights[:, :2] @ squared.square().reciprocal_()).unbind(1)
+    inputs = (down, across, weights, values - 5 * (1 - used))
+    at_once = len(used) if used.is_cuda else max(PAIRS_IN_CACHE // (used.shape[1] * GRID**2), 1)
+    parts = [_over_samples(*part) for part in zip(*(x.split(at_once) for x in inputs), strict=True)]
+    closeness, _, kriged, density, nearby, log_mean, covariance, log_square, nearest, power = (
+        torch.cat(parts).unbind(1)
+    )
     density = density + 1e-3
 
     # For a transmitter at each grid point: how well does fading with distance fit the samples?
-    logs = squared.log()
-    log_mean, covariance = (weights[:, :2] @ logs).unbind(1)
-    log_variance = ((weights[:, :1] @ logs.square())[:, 0] - log_mean.square()).clamp(min=0)
+    log_variance = (log_square - log_mean.square()).clamp(min=0)
     correlation = covariance / ((log_variance + 0.01) * (variance + 0.01)).sqrt()
     misfit = (variance + 2 * FADING * covariance + FADING**2 * log_variance + 0.003).abs().log()
-    power_needed = (values - 5 * (1 - used))[..., None].add(logs, alpha=FADING).amax(1)
 
     images = [
         kriged + mean + _kriging_level(weights[:, 2]),
         nearby / density + mean,
-        0.4 * logs.amin(1) + 1.5,
+        0.4 * nearest + 1.5,
         0.15 * (density * count + 1).log() - 1,
         3 * closeness - 1.2,
         0.7 * log_mean + 1.2,
@@ -65,7 +65,7 @@ def sample_features(samples: Samples, scale_free: bool) -> Features:
         torch.exp(12 * (correlation.amin(1, keepdim=True) - correlation)) * 2,
         0.5 * misfit + 1,
         torch.exp(3 * (misfit.amin(1, keepdim=True) - misfit)) * 2,
-        power_needed.clamp(-3, 4),
+        power.clamp(-3, 4),
         mean,
         variance.add(1e-4).sqrt(),
         0.6 * count.clamp(max=200).log1p() - 1.5,
@@ -74,6 +74,22 @@ def sample_features(samples: Samples, scale_free: bool) -> Features:
     ]
     stacked = torch.stack(torch.broadcast_tensors(*images), -1)
     return Features(stacked.unflatten(1, (GRID, GRID)).permute(0, 3, 1, 2), level, spread)
+
+
+def _over_samples(
+    down: torch.Tensor, across: torch.Tensor, weights: torch.Tensor, values: torch.Tensor
+) -> torch.Tensor:
+    """Ten sums and extremes over the samples, of functions of their distance to each grid point."""
+    squared = (down[..., None] + across[..., None, :]).flatten(2)  # (B, N, GRID * GRID)
+    scratch = squared.sqrt()
+    correlated = weights @ scratch.mul_(-1 / KRIGING_LENGTH).exp_()
+    inverse = weights[:, :2] @ torch.mul(squared, squared, out=scratch).reciprocal_()
+    logs = squared.log_()
+    log_square = weights[:, :1] @ torch.mul(logs, logs, out=scratch)
+    # The least power with which a transmitter here could have given every reading.
+    power = torch.add(values[..., None], logs, alpha=FADING, out=scratch).amax(1, keepdim=True)
+    nearest = logs.amin(1, keepdim=True)
+    return torch.cat([correlated, inverse, weights[:, :2] @ logs, log_square, nearest, power], 1)
 
 
 def _scale(

@@ -1,5 +1,6 @@
 """The fast network: a small U-Net whose work on the buildings is done once for each map."""
 
+import itertools
 import math
 
 import numpy as np
@@ -36,7 +37,7 @@ class FastNetwork(nn.Module):
         self.walls = None if scale_free else walls.wall_network()
         self.buildings = nn.Sequential(_conv(16, WIDTHS[0]), _Residual(WIDTHS[0]))
         self.samples = nn.Conv2d(CHANNELS, WIDTHS[0], 1)
-        pairs = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        pairs = list(itertools.pairwise(WIDTHS))
         self.encoders = nn.ModuleList(map(_residuals, WIDTHS, ENCODER_LAYERS))
         self.downs = nn.ModuleList(_conv(fine, coarse, stride=2) for fine, coarse in pairs)
         bottom = WIDTHS[-1] * (GRID >> len(pairs)) ** 2

@@ -55,7 +55,7 @@ class Target:
 
 
 class Objective(nn.Module):
-    """Squared error for the field, Laplace likelihood for its spread, cross-entropy for the walls."""
+    """Squared error for the field, Laplace likelihood for its spread, log loss for the walls."""
 
     def __init__(self, network: FastNetwork) -> None:
         super().__init__()

@@ -28,7 +28,7 @@ class Samples(NamedTuple):
 def pack_samples(
     blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, length: int, scale_free: bool
 ) -> np.ndarray:
-    """A float32 (4, 1 + length) table: the map's extent, then row, col, value and use of each sample.
+    """A float32 (4, 1 + length) table: the map's extent, then each sample's row, col, value, 1.
 
     A silent sample beside a wall is left out. It was most likely taken inside the wall, which lies
     up to half a cell from where the mask has it, and says nothing of the field around.
@@ -43,5 +43,10 @@ def pack_samples(
         row, col = cells[index]
         beside_wall = blocked[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2].any()
         if values[index] >= silent or not beside_wall:
-            packed[:, 1 + index] = (row + 0.5) / side, (col + 0.5) / side, np.float64(values[index]), 1.0
+            packed[:, 1 + index] = (
+                (row + 0.5) / side,
+                (col + 0.5) / side,
+                np.float64(values[index]),
+                1.0,
+            )
     return packed
