@@ -1,0 +1,111 @@
+"""The batched environment as Stable-Baselines3 wants it."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import seeding
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from uavradio_env.envs.core import SurveyCore
+from uavradio_env.rendering.viewer import Viewer
+
+
+class SurveyVecEnv(VecEnv):
+    """Gives the episodes of a `DummyVecEnv` of `SurveyEnv`, whose arguments it takes.
+
+    An episode that ends is reset within the same step. Its info then holds `terminal_observation`
+    and, as SB3's `Monitor` would add it, `episode`.
+    """
+
+    def __init__(self, num_envs: int, **arguments: Any) -> None:
+        self.core = SurveyCore(num_envs, **arguments)
+        self._viewer = Viewer(self.core)
+        super().__init__(num_envs, self.core.observation_space, self.core.action_space)
+        self._returns = np.zeros(num_envs)
+        self._began = time.monotonic()
+        fresh = np.random.default_rng()
+        for slot in range(num_envs):
+            self.core.seed(slot, fresh)
+
+    def reset(self) -> dict[str, np.ndarray]:
+        for slot, (seed, options) in enumerate(zip(self._seeds, self._options, strict=True)):
+            if seed is not None:
+                self.core.seed(slot, seeding.np_random(seed)[0])
+            self.core.reset(np.array([slot]), options)
+            self.reset_infos[slot] = self.core.info(slot)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = 0
+        return self.core.observe()
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = self.core.checked_actions(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        core = self.core
+        rewards = core.step(self._actions)
+        self._returns += rewards
+        observations, dones = core.observe(), core.fleet["over"].copy()
+        infos = [core.info(slot) | {"TimeLimit.truncated": False} for slot in range(self.num_envs)]
+        if core.settings.render_mode == "human":
+            self._viewer.render(0)
+        if dones.any():
+            ended = np.flatnonzero(dones)
+            for slot in ended.tolist():
+                last = {key: batch[slot].copy() for key, batch in observations.items()}
+                infos[slot].update(terminal_observation=last, episode=self._summary(slot))
+            core.reset(ended)
+            self._returns[ended] = 0
+            for slot in ended.tolist():
+                self.reset_infos[slot] = core.info(slot)
+            observations = core.observe()
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [self._attribute(attr_name, slot) for slot in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name} cannot be set. Pass settings to make_vec_env.")
+
+    def env_method(
+        self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **options: Any
+    ) -> list[Any]:
+        return [method(*arguments, **options) for method in self.get_attr(method_name, indices)]
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        """It does a `Monitor`'s work, and SB3 asks this to learn whether infos hold `episode`."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return self.env_method("render")
+
+    def close(self) -> None:
+        self._viewer.close()
+
+    def _summary(self, slot: int) -> dict[str, float]:
+        steps, seconds = int(self.core.fleet["steps"][slot]), time.monotonic() - self._began
+        return {"r": float(self._returns[slot]), "l": steps, "t": seconds}
+
+    def _attribute(self, name: str, slot: int) -> Any:
+        """What `SurveyEnv` has under this name."""
+        if name in ("survey", "radio_map"):
+            return getattr(self.core, name)(slot)
+        if name in ("maps", "observation_space", "action_space"):
+            return getattr(self.core, name)
+        if name == "action_masks":
+            return partial(self.core.action_mask, slot)
+        if name == "render":
+            return partial(self._viewer.render, slot)
+        if name == "render_mode":
+            return self.core.settings.render_mode
+        raise AttributeError(f"The environments have no attribute {name!r}.")

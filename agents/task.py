@@ -1,0 +1,44 @@
+"""The environment's settings as plain values, for command lines and run folders."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from uavradio_env import open_maps
+from uavradio_env.maps.opening import open_held_out
+from uavradio_env.maps.source import MapSource
+
+
+@dataclass(frozen=True)
+class Task:
+    """The survey to fly."""
+
+    maps: str = "urban"
+    """urban, aerial, a RadioMapSeer or SpectrumNet folder or zip, an .h5 or an .npz."""
+    split: str = "auto"
+    """all, train, val or test. auto is train for training and collecting, and otherwise test."""
+    samples: int = 50
+    """Readings in a flight."""
+    range_m: tuple[float, ...] = ()
+    """Metres that may be flown, or two numbers to draw them between. 1,500 cells if left out."""
+    max_leg_m: float | None = None
+    """The longest leg."""
+    turn_cost_m: float = 0.0
+    """Range charged for each right angle turned."""
+    noise_db: float = 0.0
+    """The standard deviation of the readings' noise."""
+    estimator: str = "default"
+    """default, urban-net, general-net, kriging, cubic, gp, a folder from train-rme, or none."""
+
+    def env_arguments(self) -> dict[str, Any]:
+        return vars(self) | {
+            "range_m": self.range_m or "auto",
+            "estimator": None if self.estimator == "none" else self.estimator,
+        }
+
+    def held_out(self, split: str) -> MapSource:
+        return open_held_out(self.maps, split)
+
+    def test_arguments(self) -> dict[str, Any]:
+        """As `env_arguments`, but the split "auto" means the maps that training does not see."""
+        maps = self.held_out("test") if self.split == "auto" else open_maps(self.maps, self.split)
+        return self.env_arguments() | {"maps": maps, "split": "all"}

@@ -1,0 +1,33 @@
+"""`uavradio collect`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agents.collection import collect
+from agents.task import Task
+
+from .output import progress_bar
+
+
+@dataclass(frozen=True)
+class Args:
+    """Record an agent's rollouts to HDF5. If it is interrupted, the same command goes on."""
+
+    out: Path = Path("rollouts.h5")
+    agent: str = "st-tbs"
+    """A name, or a folder from train-policy."""
+    task: Task = field(default_factory=Task)
+    episodes: int = 100
+    seed: int = 0
+    observations: bool = False
+    """Also store every observation. Replaying gives them again without the space."""
+    device: str = "cpu"
+    """Where the estimator runs."""
+    overwrite: bool = False
+
+
+def run(args: Args) -> None:
+    with progress_bar() as bar:
+        job = bar.add_task("", total=args.episodes)
+        collect(**vars(args), progress=lambda episodes: bar.advance(job, episodes))
+    print(f"Wrote {args.episodes:,} episodes to {args.out}.")

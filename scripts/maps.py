@@ -1,0 +1,86 @@
+"""`uavradio maps`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tyro
+
+from uavradio_env import RadioMap, checks, open_maps, pack_maps
+from uavradio_env.maps.simulated import SimulatedMaps
+from uavradio_env.maps.source import MapSource
+from uavradio_env.maps.splits import SPLITS
+from uavradio_env.storage import refuse_to_overwrite
+
+from .output import with_progress
+
+MAPS_TO_INSPECT = 12
+DATASET_OPTIONS = ("simulation", "height_m", "band_mhz", "scenario", "dbm_range")
+
+
+@dataclass(frozen=True)
+class Args:
+    """Describe a map source. It can also be drawn, or packed into one HDF5 file."""
+
+    source: tyro.conf.Positional[str] = "urban"
+    """urban, aerial, a RadioMapSeer or SpectrumNet folder or zip, an .h5 or an .npz."""
+    split: str = "all"
+    """all, train, val or test."""
+    limit: int | None = None
+    """Keep only the first maps. Packing a simulated source needs it."""
+    show: Path | None = None
+    """A PNG file in which to draw a dozen maps."""
+    pack: Path | None = None
+    """An .h5 file to pack the maps into. Every command takes it as --maps."""
+    simulation: str | None = None
+    """RadioMapSeer's folder under gain/, such as IRT2. DPM if left out."""
+    height_m: float | None = None
+    """SpectrumNet's height: 1.5, 30 or, if left out, 200."""
+    band_mhz: tuple[int, ...] = ()
+    """SpectrumNet's bands: 150, 1500, 1700, 3500, 22000. All if left out."""
+    scenario: tuple[str, ...] = ()
+    """SpectrumNet's scenarios, such as DenseUrban or 6. All if left out."""
+    dbm_range: tuple[float, float] | None = None
+    """What SpectrumNet's grey levels 0 and 255 stand for. -120 and 60 if left out."""
+    overwrite: bool = False
+
+
+def run(args: Args) -> None:
+    for path in filter(None, (args.show, args.pack)):
+        refuse_to_overwrite(path, args.overwrite)
+    options = {key: vars(args)[key] for key in DATASET_OPTIONS if vars(args)[key] not in (None, ())}
+    maps = open_maps(args.source, args.split, **options)
+    if args.limit is not None:
+        maps = maps[: checks.whole_number("--limit", args.limit, 1)]
+    if args.pack and isinstance(maps, SimulatedMaps):
+        raise ValueError(f"{maps!r} is too many to pack. Say how many with --limit.")
+
+    inspected = list(maps.spread(MAPS_TO_INSPECT))
+    print(_description(maps, inspected))
+    if args.show:
+        from uavradio_env.rendering.figures import draw_maps
+
+        draw_maps(inspected, args.show)
+        print(f"Drew {len(inspected)} maps in {args.show}.")
+    if args.pack:
+        pack_maps(maps, args.pack, args.overwrite, progress=with_progress)
+        print(f"Packed {len(maps):,} maps into {args.pack}.")
+
+
+def _description(maps: MapSource, inspected: list[RadioMap]) -> str:
+    splits = ", ".join(f"{split} {len(maps.in_split(split)):,}" for split in SPLITS[1:])
+    grids = {f"{m.shape[0]} x {m.shape[1]} cells of {m.cell_m:g} m" for m in inspected}
+    scales = {"{:g} to {:g} dBm".format(*m.dbm_range) for m in inspected}
+    low, middle, high = np.percentile(
+        np.concatenate([m.to_dbm(m.signal[~m.blocked]) for m in inspected]), [5, 50, 95]
+    )
+    lines = [
+        repr(maps),
+        *([f"Splits by layout: {splits}"] if maps.split == "all" else []),
+        f"From {len(inspected)} of its maps:",
+        f"  grid       {'; '.join(sorted(grids))}",
+        f"  scale      {'; '.join(sorted(scales))}",
+        f"  buildings  {np.mean([m.blocked.mean() for m in inspected]):.0%} of cells",
+        f"  signal     median {middle:.0f} dBm on free cells, 90% from {low:.0f} to {high:.0f}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,66 @@
+"""`uavradio play`."""
+
+from dataclasses import dataclass, field
+
+import gymnasium
+import numpy as np
+
+from agents.task import Task
+from uavradio_env import ENV_ID, checks
+from uavradio_env.flight.actions import DOWN, LEFT, LEG_LENGTHS, RIGHT, UP, encode_action
+from uavradio_env.rendering.viewer import Viewer
+from uavradio_env.rendering.window import Window, has_display
+
+DIRECTIONS = {"up": UP, "down": DOWN, "left": LEFT, "right": RIGHT}
+LEG_KEYS = {str(k + 1): k for k in range(LEG_LENGTHS)}
+HINT = "arrows fly  ·  1–6 leg length  ·  space sensor  ·  U uncertainty  ·  R new map  ·  Esc quit"
+FRAMES_PER_SECOND = 60
+
+
+@dataclass(frozen=True)
+class Args:
+    """Fly by keyboard. Arrows fly a leg, 1 to 6 set its length, and space switches the sensor."""
+
+    task: Task = field(default_factory=Task)
+    seed: int | None = None
+    """The same seed gives the same maps and starts."""
+
+
+class Game:
+    def __init__(self, args: Args) -> None:
+        self.env = gymnasium.make(ENV_ID, **args.task.test_arguments(), observation="vector")
+        self.env.reset(
+            seed=None if args.seed is None else checks.whole_number("seed", args.seed, 0)
+        )
+        self.viewer = Viewer(self.env.get_wrapper_attr("core"))
+        self.viewer.dashboard.hint = HINT
+        self.k, self.measures, self.over = 4, True, False
+
+    def press(self, key: str) -> None:
+        if key in DIRECTIONS and not self.over:
+            self.over = self.env.step(encode_action(DIRECTIONS[key], self.measures, self.k))[2]
+        elif key in LEG_KEYS:
+            self.k = LEG_KEYS[key]
+        elif key == "space":
+            self.measures = not self.measures
+        elif key == "u":
+            self.viewer.dashboard.shows_uncertainty ^= True
+        elif key == "r":
+            self.env.reset()
+            self.over = False
+
+    def frame(self) -> np.ndarray:
+        controls = f"legs of {2**self.k}, sensor {'on' if self.measures else 'off'}"
+        self.viewer.dashboard.title = "landed: R for a new map" if self.over else controls
+        return self.viewer.dashboard.draw(self.viewer.scene(0))
+
+
+def run(args: Args) -> None:
+    if not has_display():
+        raise OSError("There is no display. `uavradio fly --save flight.gif` needs none.")
+    game, window = Game(args), Window()
+    frame = game.frame()
+    while window.is_open:
+        for key in window.show(frame, FRAMES_PER_SECOND):
+            game.press(key)
+            frame = game.frame()
