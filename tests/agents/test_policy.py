@@ -1,0 +1,85 @@
+import csv
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+
+from agents import make_agent, make_vec_env
+from agents.learning.policy import SurveyPolicy
+from agents.learning.saved import save_policy
+from tests.helpers import MeanEstimator, bare_env
+from uavradio_env import RadioMap
+from uavradio_env.flight.actions import DOWN, LEFT, RIGHT, UP, encode_action
+
+
+def logits(policy, observation):
+    return policy.get_distribution(policy.obs_to_tensor(observation)[0]).distribution.logits[0]
+
+
+def test_a_policy_round_trips_with_unpickling_broken(small_maps, tmp_path, monkeypatch):
+    env = bare_env(small_maps, estimator="default")
+    policy = SurveyPolicy(env.observation_space, env.action_space, lambda _: 0.0)
+    save_policy(tmp_path, policy, "default")
+    observation, _ = env.reset(seed=0)
+    for module, name in [
+        (pickle, "load"),
+        (pickle, "loads"),
+        (pickle, "Unpickler"),
+        (torch, "load"),
+    ]:
+        monkeypatch.setattr(module, name, None)
+    loaded = make_agent(tmp_path, env).policy
+    torch.testing.assert_close(logits(loaded, observation), logits(policy, observation))
+
+
+def test_a_policys_files_name_its_weights_and_no_python_module(policy_folder):
+    text = (policy_folder / "config.json").read_text()
+    assert json.loads(text)["weights"][0].startswith("general-net@")
+    assert json.loads(text)["env_id"] == "UAVRadioMap-v0"
+    assert "agents." not in text
+    assert "uavradio_cli" not in text
+
+
+def test_a_policy_says_what_it_needs_to_observe(policy_folder, small_maps):
+    with pytest.raises(ValueError, match="observation='map', estimator='default'"):
+        make_agent(policy_folder, bare_env(small_maps))
+
+
+def test_turning_the_world_turns_the_policys_choices():
+    blocked = np.random.default_rng(0).random((64, 64)) < 0.1
+    blocked[20, 10:20] = False
+    seen = []
+    for mask, start, way in [(blocked, (20, 12), RIGHT), (np.rot90(blocked), (51, 20), UP)]:
+        env = bare_env(RadioMap(np.full((64, 64), 0.5), mask), estimator="kriging")
+        env.reset(options={"start": start})
+        seen.append(env.step(encode_action(way, True, 2))[0])
+    policy = SurveyPolicy(env.observation_space, env.action_space, lambda _: 0.0)
+    policy.init_weights(policy.action_net.legs)
+    plain, turned = (logits(policy, observation).view(12, 4) for observation in seen)
+    torch.testing.assert_close(turned[:, [LEFT, RIGHT, DOWN, UP]], plain, atol=1e-4, rtol=0)
+    assert not torch.allclose(turned, plain, atol=1e-2)
+
+
+def test_ppo_learns_to_measure_before_its_range_runs_out():
+    flat = RadioMap(np.full((40, 40), 0.9))
+    env = make_vec_env(16, maps=flat, samples=1, range_m=1, estimator=MeanEstimator())
+    model = PPO(SurveyPolicy, env, 1e-3, n_steps=8, batch_size=64, n_epochs=3, seed=0, device="cpu")
+    model.learn(768)
+    assert (model.rollout_buffer.rewards > 0).mean() > 0.75
+
+
+def test_training_resumes_from_its_checkpoint(policy_folder, packed, uavradio):
+    shutil.copytree(policy_folder, "ppo")
+    tiny = "--envs 2 --steps-per-update 16 --batch-size 16 --evaluation-episodes 2 --samples 4"
+    printed = uavradio(f"train-policy {tiny} --out ppo --steps 90 --maps", packed)
+    assert "step 96" in printed
+    with Path("ppo/log.csv").open() as file:
+        assert [row["step"] for row in csv.DictReader(file)] == ["32", "64", "96"]
+    assert "other settings (gamma)" in uavradio(
+        f"train-policy {tiny} --out ppo --gamma 0.5 --maps", packed, status=1
+    )

@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import imageio.v2
+import pygame
+import pytest
+from PIL import Image
+from uavradio_cli import play
+from uavradio_cli.main import SUBCOMMANDS, main
+
+from agents import collection
+from tests.helpers import assert_same
+from uavradio_env import open_maps
+from uavradio_env.rendering.window import Window
+from uavradio_env.rollouts import Rollouts
+
+
+@pytest.mark.parametrize("command", SUBCOMMANDS)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert f"uavradio {command}" in capsys.readouterr().out
+
+
+def test_the_demo_prints_errors_and_writes_a_gif_without_overwriting(uavradio):
+    Path("demo.gif").write_text("mine")
+    printed = uavradio("demo --episodes 2")
+    assert all(name in printed for name in ("st-tbs", "l-tbs", "random", "lawnmower", "RMSE"))
+    assert Path("demo.gif").read_text() == "mine"
+    with Image.open("demo-2.gif") as gif:
+        assert gif.n_frames > 50
+
+
+def test_maps_describes_shows_and_packs(uavradio):
+    printed = uavradio("maps aerial --split val --limit 3 --show maps.png --pack maps.h5")
+    assert "128 x 128 cells of 10 m" in printed
+    with Image.open("maps.png") as picture:
+        assert picture.width > 600
+    assert [m.name for m in open_maps("maps.h5")] == [
+        m.name for m in open_maps("aerial", "val")[:3]
+    ]
+    assert "aerial (simulated), split val, 3 maps" in uavradio("maps maps.h5")
+
+
+def test_evaluate_reports_on_the_test_split(uavradio, packed, policy_folder):
+    printed = uavradio(
+        "evaluate --episodes 8 --samples 5 --estimator gp --out r.json --agents random",
+        policy_folder,
+        "--maps",
+        packed,
+    )
+    report = json.loads(Path("r.json").read_text())
+    assert f"{report['summary'][str(policy_folder)]['rmse']:.4f}" in printed
+    assert report["weights"] == ["gp"]
+    flown = {episode["layout"] for episode in report["episodes"]["random"]}
+    assert flown == {m.layout for m in open_maps(packed, "test")}
+
+
+def test_fly_saves_an_agent_or_a_rollout(uavradio, packed, policy_folder):
+    task = ("--range-m", 30, "--maps", packed)
+    uavradio("fly --save policy.mp4 --uncertainty --agent", policy_folder, *task)
+    with imageio.v2.get_reader("policy.mp4") as video:
+        assert video.get_data(0).shape == (656, 1056, 3)
+    uavradio("collect --agent lawnmower --episodes 2 --estimator kriging", *task)
+    rmse = Rollouts("rollouts.h5")[1].infos["rmse"][-1]
+    assert f"RMSE {rmse:.4f}" in uavradio("fly --rollout rollouts.h5 --episode 1 --save replay.gif")
+
+
+def test_an_interrupted_collection_goes_on_to_the_same_file(uavradio, packed, monkeypatch):
+    line = "collect --agent random --episodes 20 --samples 3 --estimator none --maps"
+    uavradio(line, packed, "--out", "straight.h5")
+    record, seeds = collection.record_episode, []
+
+    def stopping_once(env, agent, seed, *more):
+        seeds.append(seed)
+        if len(seeds) == 18:
+            raise KeyboardInterrupt
+        return record(env, agent, seed, *more)
+
+    monkeypatch.setattr(collection, "record_episode", stopping_once)
+    uavradio(line, packed, status=130)
+    assert "other settings" in uavradio(line, packed, "--seed", 1, status=1)
+    uavradio(line, packed)
+    assert seeds[18:] == [16, 17, 18, 19]
+    assert_same(*([e.actions for e in Rollouts(name)] for name in ("rollouts.h5", "straight.h5")))
+    assert sorted(path.name for path in Path().iterdir()) == ["rollouts.h5", "straight.h5"]
+
+
+def test_play_flies_by_the_keys(uavradio, packed, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(play, "has_display", lambda: True)
+    keys, games = ["2", "down", "space", "1", "right", "u", "escape"], []
+    show, press = Window.show, play.Game.press
+
+    def typing(window, *arguments):
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.key.key_code(keys.pop(0))))
+        return show(window, *arguments)
+
+    monkeypatch.setattr(Window, "show", typing)
+    monkeypatch.setattr(
+        play.Game, "press", lambda game, key: games.append(game) or press(game, key)
+    )
+    uavradio("play --seed 0 --estimator gp --maps", packed)
+    survey = games[0].env.unwrapped.survey
+    assert (survey.waypoints - survey.waypoints[0]).tolist() == [[0, 0], [2, 0], [2, 1]]
+    assert survey.cells.tolist() == [survey.waypoints[1].tolist()]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("maps nowhere", "no file or folder 'nowhere'"),
+        ("maps urban --pack all.h5", "--limit"),
+        ("maps urban --band-mhz 150", "no option band_mhz"),
+        ("fly", "no display"),
+        ("fly --save flight.avi", "Unknown file type"),
+        ("fly --save flight.gif --rollout none.h5", "no file"),
+        ("play", "no display"),
+        ("evaluate --agents st-tsb", "Did you mean 'st-tbs'"),
+        ("evaluate --episodes 0", "episodes"),
+        ("collect --estimator krigging", "Did you mean 'kriging'"),
+        ("train-rme --samplers tbs", "Unknown sampler"),
+        ("train-rme --device gpu", "Cannot use device"),
+        ("train-policy --estimator none", "no reward"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_no_files(uavradio, line, message):
+    printed = uavradio(line, status=1)
+    assert message in printed
+    assert printed.count("\n") == 1
+    assert not any(Path().iterdir())

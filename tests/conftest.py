@@ -1,0 +1,77 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+os.environ["WANDB_MODE"] = "offline"
+os.environ["WANDB_ERROR_REPORTING"] = "false"
+for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+    os.environ.pop(name, None)
+
+from uavradio_cli.main import main  # noqa: E402
+
+from tests.helpers import ROOT, small_map  # noqa: E402
+from uavradio_env import open_maps, pack_maps  # noqa: E402
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("there is no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("UAVRADIO_SHARED", ROOT.parent / "shared"))
+    if not (folder / "radiomapseer").is_dir():
+        pytest.skip("the real maps are absent: set UAVRADIO_SHARED to the folder that holds them")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_maps(shared):
+    return list(open_maps(shared / "radiomapseer"))
+
+
+@pytest.fixture(scope="session")
+def urban_maps():
+    return list(open_maps("urban", "test")[:4])
+
+
+@pytest.fixture(scope="session")
+def small_maps():
+    return [small_map(seed, shape) for seed, shape in enumerate([(40, 56), (64, 30), (48, 48)])]
+
+
+@pytest.fixture(scope="session")
+def packed(tmp_path_factory):
+    """Twenty small maps of as many layouts."""
+    path = tmp_path_factory.mktemp("packed") / "small.h5"
+    pack_maps([small_map(seed) for seed in range(20)], path)
+    return path
+
+
+@pytest.fixture
+def uavradio(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, checks its exit status, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, status=0):
+        returned = main([*line.split(), *map(str, more)])
+        printed = capsys.readouterr()
+        assert returned == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def policy_folder(tmp_path_factory, packed):
+    folder = tmp_path_factory.mktemp("policy") / "ppo"
+    tiny = "--steps 64 --envs 2 --steps-per-update 16 --batch-size 16 --evaluation-episodes 2"
+    arguments = ["train-policy", *tiny.split(), "--samples", "4", "--maps", str(packed)]
+    assert main([*arguments, "--out", str(folder)]) == 0
+    return folder

@@ -1,0 +1,59 @@
+import h5py
+import numpy as np
+import pytest
+
+from agents import make_agent
+from tests.helpers import assert_same, bare_env
+from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
+
+
+@pytest.fixture
+def episodes(small_maps):
+    env = bare_env(
+        small_maps[:2], estimator="general-net", samples=5, noise_db=2, range_m=(99, 300)
+    )
+    agent = make_agent("random", env, seed=0)
+    return [
+        record_episode(env, agent, seed, options, "random", observations=True)
+        for seed, options in [
+            (0, {"map": 0}),
+            (2**64 - 1, {"map": 1}),
+            (7, {"map": 0, "start": (1, 1)}),
+        ]
+    ]
+
+
+def fields(episode):
+    return vars(episode) | {"radio_map": vars(episode.radio_map)}
+
+
+def test_episodes_read_back_exactly_and_share_their_maps(episodes, tmp_path):
+    write_rollouts(episodes, tmp_path / "r.h5")
+    assert_same(list(map(fields, Rollouts(tmp_path / "r.h5"))), list(map(fields, episodes)))
+    assert episodes[0].weights.startswith("general-net@")
+    with h5py.File(tmp_path / "r.h5") as file:
+        assert file["episodes/0/map"] == file["episodes/2/map"] != file["episodes/1/map"]
+
+
+def test_a_replay_gives_the_recorded_episode(episodes, tmp_path):
+    write_rollouts(episodes, tmp_path / "r.h5")
+    for episode in Rollouts(tmp_path / "r.h5"):
+        env = episode.make_env()
+        results = list(episode.replay(env))
+        assert_same([result[1] for result in results[1:]], list(episode.rewards))
+        assert_same(np.stack([result[0]["map"] for result in results]), episode.observations["map"])
+        assert_same(env.unwrapped.survey.values, episode.values)
+        assert results[-1][2]
+
+
+def test_foreign_cut_off_and_newer_files_are_refused(episodes, tmp_path, packed):
+    with pytest.raises(ValueError, match="not a uavradio-rollouts file, but uavradio-maps"):
+        Rollouts(packed)
+    write_rollouts(episodes, tmp_path / "r.h5")
+    (tmp_path / "cut.h5").write_bytes((tmp_path / "r.h5").read_bytes()[:5000])
+    with pytest.raises(ValueError, match="cut off"):
+        Rollouts(tmp_path / "cut.h5")
+    with h5py.File(tmp_path / "r.h5", "r+") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(ValueError, match="Upgrade"):
+        Rollouts(tmp_path / "r.h5")
