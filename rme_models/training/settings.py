@@ -32,7 +32,7 @@ class EstimatorTraining:
     """Optimiser steps. Raise it to train a finished run further."""
     batch_size: int = 32
     """Examples in a step, over all processes."""
-    learning_rate: float = 3e-3
+    learning_rate: float = 2e-3
     """The peak rate. It falls to 0 over the last 60% of the steps."""
     seed: int = 0
     device: str = "auto"

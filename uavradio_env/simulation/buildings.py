@@ -18,8 +18,9 @@ def houses(block: Polygon, size_m: float, rng: np.random.Generator) -> Iterator[
     """Detached houses that face the streets, and sometimes a second row behind them."""
     gap_m, vacancy = rng.uniform(2.5, 8), rng.uniform(0, 0.25)
     depth_m, variety = size_m * rng.uniform(0.9, 1.45), rng.uniform(0.04, 0.3)
+    frontages = _frontages(block)
     for row in range(1 + (rng.random() < 0.4)):
-        for start, along, length_m in _frontages(block):
+        for start, along, length_m in frontages:
             x = rng.uniform(0, 3)
             while x + 0.6 * size_m < length_m:
                 wide, deep, back, tilt, built, annex = rng.random(6).tolist()

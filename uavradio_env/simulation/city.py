@@ -1,6 +1,8 @@
 """Cities like RadioMapSeer's: districts of blocks, built on in several styles, turned and bent."""
 
+import bisect
 import cmath
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -13,6 +15,7 @@ from uavradio_env.simulation.streets import Grain, Polygon, Street, cut, cut_int
 SIDE = 256
 PLOT_RADIUS_M = 230.0
 VISIBLE_RADIUS_M = 185.0
+ALONG_A_STREET = np.linspace(0, 1, 24)
 GAP_M = 1.6
 MIN_BUILT_SHARE = 0.04
 # In RadioMapSeer the walls that stop the signal lie half a cell right of and above the mask's.
@@ -64,23 +67,25 @@ def _draft_city(rng: np.random.Generator) -> City:
     for district in _districts(streets, rng):
         if rng.random() < 0.25:
             kind = _pick([district[0] for district in DISTRICTS], rng)
-        if rng.random() < 0.4 * open_share:
+        if rng.random() < 0.22 * open_share:
             continue
         _, depths_m, style_shares = DISTRICTS[kind]
         depth_m = rng.uniform(*depths_m)
         grain = Grain(depth_m, depth_m * rng.uniform(1.4, 3), 0.16 * rng.random() ** 2)
-        setback_m = rng.uniform(3, 9)
+        setback_m = rng.uniform(2.5, 9)
         for block in cut_into_blocks(district, grain, VISIBLE_RADIUS_M, streets, rng):
-            plot = inset(block, setback_m)
-            if not plot or rng.random() < 0.6 * open_share:
+            kerb = np.array(block)
+            if rng.random() < 0.7 * open_share or not _is_in_view(kerb, turn, bend):
                 continue
-            limits = np.array(inset(block, setback_m - 1.5))
+            if not (plot := inset(block, setback_m)):
+                continue
             style = STYLES[_pick(style_shares, rng)]
             for building in style(plot, size_m * rng.uniform(0.85, 1.2), rng):
                 if building:
-                    _build(city.blocked, city.walls, np.array(building), limits, turn, bend)
+                    parts = np.array(building)
+                    _build(city.blocked, city.walls, parts, kerb, setback_m - 1.5, turn, bend)
     for start, end in streets:
-        raster.trace(city.roads, _to_grid(np.linspace(start, end, 24), turn, bend))
+        raster.trace(city.roads, _to_grid(start + (end - start) * ALONG_A_STREET, turn, bend))
     return city
 
 
@@ -96,7 +101,7 @@ def _districts(streets: list[Street], rng: np.random.Generator) -> list[Polygon]
 
 
 def _pick(shares: list[float] | tuple[float, ...], rng: np.random.Generator) -> int:
-    return int(np.searchsorted(np.cumsum(shares[:-1]), rng.random()))
+    return bisect.bisect(list(itertools.accumulate(shares[:-1])), rng.random())
 
 
 @kernel
@@ -107,16 +112,27 @@ def _to_grid(points: np.ndarray, turn: complex, bend: float) -> np.ndarray:
 
 
 @kernel
+def _is_in_view(polygon: np.ndarray, turn: complex, bend: float) -> bool:
+    corners, bulge = _to_grid(polygon, turn, bend), 4000 * bend  # edges curve between corners
+    near, far = (
+        min(corners.real.max(), corners.imag.max()),
+        max(corners.real.min(), corners.imag.min()),
+    )
+    return near > -bulge and far < SIDE + bulge
+
+
+@kernel
 def _build(
     blocked: np.ndarray,
     walls: np.ndarray,
     parts: np.ndarray,
-    limits: np.ndarray,
+    kerb: np.ndarray,
+    setback_m: float,
     turn: complex,
     bend: float,
 ) -> None:
-    """Add those of a building's parts that lie within the limits, unless one meets a neighbour."""
-    outlines = [_to_grid(part, turn, bend) for part in parts if _within(part, limits)]
+    """Add those of a building's parts that keep the setback, unless one meets a neighbour."""
+    outlines = [_to_grid(part, turn, bend) for part in parts if _within(part, kerb, setback_m)]
     for outline in outlines:
         if raster.touches(blocked, outline, GAP_M):
             return
@@ -126,10 +142,11 @@ def _build(
 
 
 @kernel
-def _within(points: np.ndarray, polygon: np.ndarray) -> bool:
+def _within(points: np.ndarray, polygon: np.ndarray, margin_m: float) -> bool:
     for index in range(len(polygon)):
         start, along = polygon[index - 1], polygon[index] - polygon[index - 1]
+        least = margin_m * abs(along)
         for point in points:
-            if ((point - start) * along.conjugate()).imag < 0:
+            if ((point - start) * along.conjugate()).imag < least:
                 return False
     return True

@@ -33,7 +33,7 @@ class Target:
         self._outside_walls = np.where(outline, self._signal > 0, ~radio_map.blocked.ravel())
         # Without a fixed scale, a flat map must count for as much as a steep one.
         variance = radio_map.signal[~radio_map.blocked].var()
-        self._weight = 1 / (variance + 1e-3 if scale_free else TYPICAL_SQUARED_ERROR)
+        self._weight = 1 / (variance + 2e-3 if scale_free else TYPICAL_SQUARED_ERROR)
 
     def example(
         self, cells: np.ndarray, values: np.ndarray, length: int, rng: np.random.Generator
@@ -42,9 +42,11 @@ class Target:
         probes = rng.integers(rows * cols, size=FIELD_PROBES)
         places = np.stack([(probes % cols + 0.5) / cols, (probes // cols + 0.5) / rows], 1)
         wall_cells = rng.choice(self._outline if len(self._outline) else probes, WALL_PROBES)
+        samples = pack_samples(self._blocked, cells, values, length, self._scale_free)
+        built, samples, places = _mirrored(self._occupancy, samples, places, rng)
         return {
-            "occupancy": self._occupancy,
-            "samples": pack_samples(self._blocked, cells, values, length, self._scale_free),
+            "occupancy": built,
+            "samples": samples,
             "places": (2 * places - 1).astype(np.float32),
             "signal": self._signal[probes],
             "counted": self._outside_walls[probes],
@@ -52,6 +54,23 @@ class Target:
             "patches": walls.patches(self._blocked, wall_cells),
             "open": self._outside_walls[wall_cells],
         }
+
+
+def _mirrored(
+    built: torch.Tensor, samples: np.ndarray, places: np.ndarray, rng: np.random.Generator
+) -> tuple[torch.Tensor, np.ndarray, np.ndarray]:
+    """One of the map's eight mirror images, or the network learns to recall a map by its buildings.
+
+    The walls' patches are never mirrored, because their offset from the mask has a direction.
+    """
+    for axis in (0, 1):
+        if rng.random() < 0.5:
+            built = built.flip(1 + axis)
+            samples[axis, 1:] = samples[axis, 0] - samples[axis, 1:]
+            places[:, 1 - axis] = 1 - places[:, 1 - axis]
+    if rng.random() < 0.5:
+        return built.mT, samples[[1, 0, 2, 3]], places[:, ::-1]
+    return built, samples, places
 
 
 class Objective(nn.Module):
