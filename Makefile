@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test
+.PHONY: install demo test gpu
 
 install: $(INSTALLED)
 
@@ -20,3 +20,7 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+gpu: install
+	$(BIN)/uavradio bench --device cuda --parts stepping training
+	$(BIN)/pytest -m cuda

@@ -1,22 +1,26 @@
 """Flying several agents over the same episodes, and scoring them with one estimator."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from agents.registry import make_agent, needs_of
+from agents.spreading import spread
 from rme_models.metrics import interval, pooled_rmse, resampled_rmse
 from uavradio_env import ENV_ID, checks
 from uavradio_env.agent import Agent
-from uavradio_env.estimation import EstimatorChoice, estimate_errors
+from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.rollouts import record_episode
 
 # A name, a policy's folder, or a function of (env, seed) that makes the user's own agent.
 Contender = str | os.PathLike[str] | Callable[[gymnasium.Env[Any, Any], int], Agent]
+
+TRIALS_PER_JOB = 4
 
 
 class Trial(NamedTuple):
@@ -50,27 +54,51 @@ def fixed_trials(maps: int, episodes: int, seed: int) -> list[Trial]:
 
 
 def fly_trials(
-    contender: Contender, trials: Iterable[Trial], arguments: Mapping[str, Any]
+    contender: Contender,
+    trials: Sequence[Trial],
+    arguments: Mapping[str, Any],
+    ray: str | None = None,
 ) -> Iterator[Outcome]:
     """`arguments` are the environment's, and their estimator is the one that scores.
 
-    A named agent observes what it needs, so scripted ones fly without running any estimator.
+    A named agent observes what it needs, so scripted ones fly without running any estimator. `ray`
+    is the address of a Ray cluster to fly on.
     """
-    scoring = EstimatorChoice(arguments.get("estimator", "default"), arguments.get("device", "cpu"))
-    if not callable(contender):
-        arguments = {**arguments, "estimator": None, "observation": "vector", **needs_of(contender)}
-    env = gymnasium.make(ENV_ID, **arguments)
-    for index, seed in trials:
+    for outcomes in spread(_Examiner(contender, arguments), in_groups(trials, TRIALS_PER_JOB), ray):
+        yield from outcomes
+
+
+def in_groups(trials: Sequence[Trial], size: int) -> list[Sequence[Trial]]:
+    return [trials[start : start + size] for start in range(0, len(trials), size)]
+
+
+class _Examiner:
+    def __init__(self, contender: Contender, arguments: Mapping[str, Any]) -> None:
+        self._contender, self._arguments = contender, dict(arguments)
+        self._scoring = EstimatorChoice(
+            arguments.get("estimator", "default"), arguments.get("device", "cpu")
+        )
+        if not callable(contender):
+            self._arguments |= {"estimator": None, "observation": "vector"} | needs_of(contender)
+
+    @cached_property
+    def _env(self) -> gymnasium.Env[Any, Any]:
+        return gymnasium.make(ENV_ID, **self._arguments)
+
+    def __call__(self, trials: Sequence[Trial]) -> list[Outcome]:
+        return [self._fly(*trial) for trial in trials]
+
+    def _fly(self, map_index: int, seed: int) -> Outcome:
+        env, contender = self._env, self._contender
         agent = contender(env, seed) if callable(contender) else make_agent(contender, env, seed)
-        episode = record_episode(env, agent, seed, {"map": index})
+        episode = record_episode(env, agent, seed, {"map": map_index})
         truth = episode.radio_map
-        estimate = scoring.for_map(truth).estimate(truth.blocked, episode.cells, episode.values)
-        rmse, rmse_free = estimate_errors(estimate.mean, truth)
-        yield Outcome(
+        rmse, rmse_free = episode.errors(self._scoring.for_map(truth))
+        return Outcome(
             map=truth.name,
             layout=truth.layout,
             seed=seed,
-            weights=scoring.name_for(truth),
+            weights=self._scoring.name_for(truth),
             rmse=rmse,
             rmse_free=rmse_free,
             error_db=rmse_free * truth.span_db,

@@ -23,6 +23,8 @@ class Args:
     """Also store every observation. Replaying gives them again without the space."""
     device: str = "cpu"
     """Where the estimator runs."""
+    ray: str | None = None
+    """The address of a running Ray cluster to spread the episodes over, or auto."""
     overwrite: bool = False
 
 

@@ -32,6 +32,8 @@ class Args:
     """Where the estimators run."""
     out: Path | None = None
     """A JSON file for every figure and episode."""
+    ray: str | None = None
+    """The address of a running Ray cluster to spread the episodes over, or auto."""
     overwrite: bool = False
 
 
@@ -45,7 +47,7 @@ def run(args: Args) -> None:
     arguments = args.task.test_arguments() | {"device": args.device}
     trials = fixed_trials(len(arguments["maps"]), args.episodes, args.seed)
     outcomes = {
-        agent: list(with_progress(fly_trials(agent, trials, arguments), len(trials)))
+        agent: list(with_progress(fly_trials(agent, trials, arguments, args.ray), len(trials)))
         for agent in dict.fromkeys(args.agents)
     }
 

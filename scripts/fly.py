@@ -8,7 +8,7 @@ import gymnasium
 from agents.registry import make_agent, needs_of
 from agents.task import Task
 from uavradio_env import ENV_ID, checks
-from uavradio_env.estimation import EstimatorChoice, estimate_errors
+from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.rendering.film import check_video_path, film_episode, save_video
 from uavradio_env.rendering.window import has_display, show_film
 from uavradio_env.rollouts import Episode, Rollouts, record_episode
@@ -54,9 +54,7 @@ def run(args: Args) -> None:
     summary = f"{episode.agent} took {len(episode.cells)} samples on {episode.radio_map.name}"
     if estimator:
         truth = episode.radio_map
-        scoring = EstimatorChoice(estimator).for_map(truth)
-        estimate = scoring.estimate(truth.blocked, episode.cells, episode.values)
-        rmse, rmse_free = estimate_errors(estimate.mean, truth)
+        rmse, rmse_free = episode.errors(EstimatorChoice(estimator).for_map(truth))
         summary += (
             f": RMSE {rmse:.4f}, on free cells {rmse_free:.4f} ({rmse_free * truth.span_db:.1f} dB)"
         )

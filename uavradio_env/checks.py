@@ -4,6 +4,7 @@ import difflib
 import inspect
 import math
 from collections.abc import Callable, Iterable
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -34,6 +35,11 @@ def call(name: str, function: Callable[..., Result], /, *arguments: Any, **optio
         for option in options:
             one_of(f"{name} option", option, known)
     return function(*arguments, **options)
+
+
+def extra(name: str, module: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise ValueError(f"{purpose} needs the {name} extra: pip install '.[{name}]'")
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:

@@ -19,7 +19,7 @@ from agents.learning.vec_env import SurveyVecEnv
 from rme_models.devices import choose_device
 from rme_models.metrics import pooled_rmse
 from rme_models.training.checkpoint import restore_checkpoint, save_checkpoint
-from rme_models.training.run_folder import open_run
+from rme_models.training.run_folder import open_run, provenance
 from rme_models.training.run_log import RunLog
 from uavradio_env import ENV_ID
 from uavradio_env.rendering.film import film_episode, save_video
@@ -65,17 +65,9 @@ def train_policy(settings: PolicyTraining) -> None:
                 continue
 
             episodes = _examine(model, exam_env, trials)
-            provenance = {key: record[key] for key in ("command", "settings", "versions")}
             weights = sorted({episode.weights for episode in episodes})
-            estimator = settings.task.estimator
-            save_policy(
-                settings.out,
-                model.policy,
-                estimator,
-                weights=weights,
-                steps_done=step,
-                **provenance,
-            )
+            made = provenance(record, step) | {"weights": weights}
+            save_policy(settings.out, model.policy, settings.task.estimator, **made)
             log.scalars(
                 step,
                 figures | _exam_figures(episodes),

@@ -52,6 +52,11 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
     return record
 
 
+def provenance(record: dict[str, Any], step: int) -> dict[str, Any]:
+    """What is stored beside weights to say how they were made."""
+    return {"steps_done": step} | {key: record[key] for key in ("command", "settings", "versions")}
+
+
 def _command(subcommand: str, plain: dict[str, Any], defaults: Any) -> str:
     """The command line that gives these settings."""
     usual = json.loads(json.dumps(dataclasses.asdict(defaults), default=str))

@@ -26,7 +26,7 @@ class EstimatorTraining:
     """The fewest and the most samples in an example."""
     noise_db: float = 4.0
     """A quarter of fresh flights get Gaussian noise, of a deviation drawn up to this."""
-    flights_per_map: int = 12
+    flights_per_map: int = 8
     """Examples drawn from a map before it is replaced. Raise it if the CPU holds a GPU back."""
     steps: int = 5000
     """Optimiser steps. Raise it to train a finished run further."""
@@ -39,6 +39,8 @@ class EstimatorTraining:
     """auto, cpu, cuda or mps."""
     workers: int = 0
     """Processes that prepare examples: 0, or a divisor of 24. They do not change the result."""
+    compile: bool = False
+    """Use torch.compile. `uavradio bench --device cuda` shows whether it pays on your GPU."""
     checkpoint_every: int = 500
     """Steps between validations and checkpoints."""
     validation_maps: int = 64

@@ -4,7 +4,8 @@ import io
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,23 +14,25 @@ from PIL import Image
 
 from uavradio_env import checks
 
+Folders = dict[str, list[str]]  # a file's full name is its folder's key + its own name
+
 MAX_FILES = 2_000_000
 MAX_FILE_BYTES = 256 * 2**20
 DAMAGE = (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
-def list_files(root: Path) -> list[str]:
-    """Every file below `root`, as a path with forward slashes. A zip counts as a folder.
+def list_folders(root: Path) -> Folders:
+    """The names of the files in every folder below `root`. A zip counts as a folder.
 
-    Loose files come after zipped ones, so a reader that keeps the last of two copies prefers them.
+    Zipped folders come first, so a reader that keeps the last of two copies prefers loose files.
     """
-    names = []
-    for name in _zipped(root) if root.is_file() else _unpacked(root):
-        if "__MACOSX/" not in name and not name.rpartition("/")[2].startswith((".", "\0.")):
-            names.append(name)
-        if len(names) > MAX_FILES:
+    folders, total = {}, 0
+    for folder, names in _zipped(root) if root.is_file() else _unpacked(root):
+        if "__MACOSX/" not in folder:
+            folders[folder] = names
+        if (total := total + len(names)) > MAX_FILES:
             raise ValueError(f"{root} holds over {MAX_FILES:,} files. Name the dataset's folder.")
-    return sorted(names, key=lambda name: ("\0" not in name, name))
+    return dict(sorted(folders.items(), key=lambda item: ("\0" not in item[0], item[0])))
 
 
 def read_bytes(name: str) -> bytes:
@@ -61,27 +64,29 @@ def shown(name: str) -> str:
     return name.replace("\0", "")
 
 
-def _unpacked(root: Path) -> Iterator[str]:
+def _unpacked(root: Path) -> Iterator[tuple[str, list[str]]]:
     seen = set()
-    for folder, subfolders, files in os.walk(root, followlinks=True):
+    for folder, subfolders, names in os.walk(root, followlinks=True):
         real = Path(folder).resolve()
         subfolders[:] = [] if real in seen else [s for s in subfolders if not s.startswith(".")]
         seen.add(real)
-        prefix = Path(folder).as_posix()
-        for file in files:
-            if file.lower().endswith(".zip") and zipfile.is_zipfile(f"{prefix}/{file}"):
-                yield from _zipped(Path(folder, file))
-            else:
-                yield f"{prefix}/{file}"
+        yield f"{Path(folder).as_posix()}/", names
+        for name in names:
+            if name.endswith((".zip", ".ZIP")) and zipfile.is_zipfile(Path(folder, name)):
+                yield from _zipped(Path(folder, name))
 
 
-def _zipped(path: Path) -> Iterator[str]:
+def _zipped(path: Path) -> Iterable[tuple[str, list[str]]]:
     """Members are named after their zip and a NUL, which no file name holds."""
     try:
         archive = _open_zip(path.as_posix())
     except DAMAGE as error:
         raise unreadable(str(path), error) from error
-    return (f"{path.as_posix()}/\0{member}" for member in archive.namelist())
+    folders = defaultdict(list)
+    for member in archive.namelist():
+        cut = max(member.rfind("/"), member.rfind("\\")) + 1
+        folders[f"{path.as_posix()}/\0{member[:cut]}"].append(member[cut:])
+    return folders.items()
 
 
 def _open_zip(path: str) -> zipfile.ZipFile:

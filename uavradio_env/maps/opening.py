@@ -8,7 +8,7 @@ from typing import Any
 
 from uavradio_env import checks
 from uavradio_env.maps.arrays import ArrayMaps
-from uavradio_env.maps.file_tree import list_files
+from uavradio_env.maps.file_tree import list_folders
 from uavradio_env.maps.packed import PackedMaps
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radiomapseer import RadioMapSeer
@@ -91,11 +91,11 @@ def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
 
 
 def _open_dataset(path: Path, options: dict[str, Any]) -> MapSource:
-    files = list_files(path)
+    folders = list_folders(path)
     for dataset in DATASETS:
         own = {key: options[key] for key in options if key in inspect.signature(dataset).parameters}
         try:
-            source = dataset(path, files, **own)
+            source = dataset(path, folders, **own)
         except NotThisDataset:
             continue
         if foreign := options.keys() - own.keys():

@@ -10,16 +10,18 @@ import numpy as np
 
 from uavradio_env import checks
 from uavradio_env.maps import file_tree
+from uavradio_env.maps.file_tree import Folders
 from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, RadioMap
 from uavradio_env.maps.source import MapSource, NotThisDataset
 
-_FILE = re.compile(r"(\d+)(?:_(\d+))?\.(png|json)")
+_MAP = re.compile(r"(\d+)_(\d+)\.png", re.IGNORECASE)
+_LAYOUT = re.compile(r"(\d+)()\.png", re.IGNORECASE)
 _SIMULATION = re.compile(r"(cars)?(dpm|irt\d+)")
 _COMPANIONS = {
-    ("buildings_complete", "png"),
-    ("roads", "png"),
-    ("antennas", "png"),
-    ("antenna", "json"),
+    "buildings_complete": _LAYOUT,
+    "roads": _LAYOUT,
+    "antennas": _MAP,
+    "antenna": re.compile(r"(\d+)()\.json", re.IGNORECASE),
 }
 
 Key = tuple[int, int]  # layout, and transmitter or -1
@@ -31,18 +33,18 @@ class RadioMapSeer(MapSource):
     Files are recognised by their own folder's name, so the tree may lie at any depth.
     """
 
-    def __init__(self, root: Path, files: list[str], simulation: str | None = None) -> None:
-        gains: dict[str, dict[Key, str]] = defaultdict(dict)
-        self._companions: dict[str, dict[Key, str]] = defaultdict(dict)
-        for name in files:
-            parts = name.lower().replace("\0", "").replace("\\", "/").rsplit("/", 3)
-            if len(parts) == 4 and (match := _FILE.fullmatch(parts[3])):
-                key = (int(match[1]), int(match[2] or -1))
-                folder = parts[2].removesuffix(".zip")
-                if (folder, match[3]) in _COMPANIONS:
-                    self._companions[folder][key] = name
-                elif match[2] and match[3] == "png" and _is_gain(parts[1], folder):
-                    gains[folder][key] = name
+    def __init__(self, root: Path, folders: Folders, simulation: str | None = None) -> None:
+        gains: dict[str, Folders] = defaultdict(dict)
+        self._companions: dict[str, dict[Key, str]] = {kind: {} for kind in _COMPANIONS}
+        for folder, names in folders.items():
+            path = folder.lower().replace(".zip/", "/")
+            *_, parent, own = ["", "", *re.findall(r"[^/\\\0]+", path)]
+            if own in _COMPANIONS:
+                self._companions[own] |= _numbered(folder, names, _COMPANIONS[own])
+            elif (parent == "gain" or _SIMULATION.fullmatch(own)) and any(
+                map(_MAP.fullmatch, names)
+            ):
+                gains[own][folder] = names
         if not gains:
             raise NotThisDataset
 
@@ -55,7 +57,9 @@ class RadioMapSeer(MapSource):
                 f"{', '.join(sorted(map(_spelt, gains)))}."
             )
         self.description = f"RadioMapSeer {_spelt(chosen)}"
-        self._gains = gains[chosen]
+        self._gains: dict[Key, str] = {}
+        for folder, names in gains[chosen].items():
+            self._gains |= _numbered(folder, names, _MAP)
         masks = self._companions["buildings_complete"]
         self._keys = sorted(key for key in self._gains if (key[0], -1) in masks)
         if not self._keys:
@@ -107,8 +111,9 @@ class RadioMapSeer(MapSource):
         return None
 
 
-def _is_gain(parent: str, folder: str) -> bool:
-    return parent.removesuffix(".zip") == "gain" or bool(_SIMULATION.fullmatch(folder))
+def _numbered(folder: str, names: list[str], pattern: re.Pattern[str]) -> dict[Key, str]:
+    matches = filter(None, map(pattern.fullmatch, names))
+    return {(int(match[1]), int(match[2] or -1)): folder + match[0] for match in matches}
 
 
 def _spelt(simulation: str) -> str:

@@ -41,13 +41,13 @@ class SpectrumNet(MapSource):
     def __init__(
         self,
         root: Path,
-        files: list[str],
+        folders: file_tree.Folders,
         height_m: float = 200,
         band_mhz: float | Sequence[float] | None = None,
         scenario: str | int | Sequence[str | int] | None = None,
         dbm_range: tuple[float, float] = AERIAL_DBM_RANGE,
     ) -> None:
-        by_name = {re.split(r"[/\\\0]", name)[-1].upper(): name for name in files}
+        by_name = {name.upper(): folder + name for folder in folders for name in folders[folder]}
         images = [match for match in map(_IMAGE.fullmatch, sorted(by_name)) if match]
         if not images:
             raise NotThisDataset

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +49,8 @@ def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:
 def check_video_path(path: Path, overwrite: bool) -> None:
     """Call this before flying, so that no work is lost to a bad name or a missing extra."""
     kind = checks.one_of("file type", path.suffix.lower(), (".gif", ".mp4", ".png"))
-    if kind == ".mp4" and find_spec("imageio_ffmpeg") is None:
-        raise ValueError("MP4 needs the video extra: pip install '.[video]'. A GIF needs nothing.")
+    if kind == ".mp4":
+        checks.extra("video", "imageio_ffmpeg", "MP4")
     refuse_to_overwrite(path, overwrite)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from uavradio_env import ENV_ID
 from uavradio_env.agent import Agent
 from uavradio_env.envs.single import SurveyEnv
+from uavradio_env.estimation import Estimator, estimate_errors
 from uavradio_env.maps.radio_map import RadioMap
 
 NOT_RECORDED = ("maps", "split", "device", "render_mode")
@@ -32,6 +33,12 @@ class Episode:
     values: np.ndarray  # (n,)
     infos: dict[str, np.ndarray]
     observations: dict[str, np.ndarray]  # empty unless they were asked for
+
+    def errors(self, estimator: Estimator) -> tuple[float, float]:
+        """The `rmse` and `rmse_free` of the map that this estimator rebuilds from all the samples."""
+        inputs = (self.radio_map.blocked, self.cells, self.values)
+        estimate = estimator.estimate(*(array.copy() for array in inputs))
+        return estimate_errors(estimate.mean, self.radio_map)
 
     def make_env(self, **changes: Any) -> gymnasium.Env[Any, Any]:
         """An environment in which `replay` gives this episode. `changes` override its arguments."""

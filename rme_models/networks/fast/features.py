@@ -97,11 +97,11 @@ def _scale(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     if not scale_free:
         return torch.full_like(count, PRIOR_MEAN), torch.full_like(count, PRIOR_STD)
-    # In double precision, equal samples have a spread of exactly 0.
-    used, values = share.sign().double(), values.double()
-    level = (values * used).sum(1, keepdim=True) / count.clamp(min=1)
+    # Averaging differences from one of them gives equal samples a spread of exactly 0.
+    anchor = values.gather(1, share.argmax(1, keepdim=True))
+    level = anchor + ((values - anchor) * share).sum(1, keepdim=True)
     spread = ((values - level).square() * share).sum(1, keepdim=True).sqrt()
-    return torch.where(count > 0, level, PRIOR_MEAN).float(), spread.float()
+    return torch.where(count > 0, level, PRIOR_MEAN), spread
 
 
 def _kriging_weights(samples: Samples, centred: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,58 @@
+"""Running jobs in this process or over a Ray cluster, with the same results in the same order."""
+
+import contextlib
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from uavradio_env import checks
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+JOBS_AHEAD_PER_CPU = 2
+RETRIES = 5  # of a job whose worker died
+
+# In each Ray worker: the function of the latest call, which keeps its maps and estimator open.
+_kept: dict[str, Callable[[Any], Any]] = {}
+
+
+def spread(
+    function: Callable[[Job], Result], jobs: Iterable[Job], address: str | None
+) -> Iterator[Result]:
+    """`map`, on the Ray cluster at `address` if there is one. This never starts a cluster."""
+    if address is None:
+        yield from map(function, jobs)
+        return
+    checks.extra("ray", "ray", "--ray")
+    import ray
+
+    if address != "auto" and ":" not in address:
+        raise ValueError(f"--ray takes auto or host:port, not {address!r}. See `ray start`.")
+    if not ray.is_initialized():
+        ray.init(address, logging_level="ERROR")
+    remote = ray.remote(max_retries=RETRIES)(_run)
+    shared = (uuid.uuid4().hex, [ray.put(function)], Path.cwd())
+    ahead = JOBS_AHEAD_PER_CPU * max(ray.cluster_resources().get("CPU", 1), 1)
+    pending: deque[Any] = deque()
+    try:
+        for job in jobs:
+            pending.append(remote.remote(*shared, job))
+            if len(pending) >= ahead:
+                yield ray.get(pending.popleft())
+        while pending:
+            yield ray.get(pending.popleft())
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None
+
+
+def _run(call: str, function: list[Any], folder: Path, job: Any) -> Any:
+    import ray
+
+    if call not in _kept:
+        _kept.clear()
+        _kept[call] = ray.get(function[0])  # Ray does not fetch a reference that is inside a list
+    with contextlib.chdir(folder if folder.is_dir() else Path.cwd()):
+        return _kept[call](job)

@@ -1,0 +1,24 @@
+"""Timing several things fairly on a machine whose speed drifts."""
+
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+ROUNDS = 8
+
+Work = Callable[[], int]  # does a little, and returns how many units that was
+
+
+def rates(works: Mapping[str, Work], seconds: Mapping[str, float]) -> dict[str, float]:
+    """Units a second. The works take turns, so that a slow spell of the machine hits them all."""
+    totals = {name: np.zeros(2) for name in works}
+    for work in works.values():
+        work()
+    for _ in range(ROUNDS):
+        for name, work in works.items():
+            units, began = 0, time.perf_counter()
+            while (spent := time.perf_counter() - began) < seconds[name] / ROUNDS or not units:
+                units += work()
+            totals[name] += units, spent
+    return {name: units / spent for name, (units, spent) in totals.items()}
