@@ -1,4 +1,4 @@
-"""The one way in which this project compiles a function with numba."""
+"""How this project compiles functions with numba."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -15,3 +15,8 @@ def kernel(function: Function) -> Function:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no folder that it may write to
         return numba.njit(**options)(function)
+
+
+def inlined(function: Function) -> Function:
+    """For small helpers in a kernel's inner loop, where a call would cost more than their work."""
+    return numba.njit(forceinline=True, error_model="numpy")(function)

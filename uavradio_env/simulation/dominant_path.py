@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from uavradio_env import checks
-from uavradio_env.jit import kernel
+from uavradio_env.jit import inlined, kernel
 from uavradio_env.simulation.fast_math import angle, decades
 from uavradio_env.simulation.ground_paths import ground_levels
 
@@ -52,19 +52,16 @@ def _strongest(
     signal = np.zeros(blocked.shape, np.float32)
     for r in range(blocked.shape[0]):
         for c in range(blocked.shape[1]):
-            if blocked[r, c]:
-                continue
-            distance_m = math.sqrt((r - row) * (r - row) + (c - col) * (c - col)) * cell_m
-            if first_wall[r, c] == 0:
-                level = 255 - 64.3 * decades(distance_m)
-            else:
-                roof = _roof_level(distance_m, first_wall[r, c] * cell_m, last_wall[r, c] * cell_m)
-                level = max(roof, ground[r, c])
-            signal[r, c] = min(max(level / 255, 0.0), 1.0)
+            # Both cases are computed, because a loop without branches runs several cells at once.
+            distance_m = math.sqrt(float((r - row) * (r - row) + (c - col) * (c - col))) * cell_m
+            roof = _roof_level(distance_m, first_wall[r, c] * cell_m, last_wall[r, c] * cell_m)
+            direct = 255 - 64.3 * decades(distance_m)
+            level = direct if first_wall[r, c] == 0 else max(roof, ground[r, c])
+            signal[r, c] = min(max(level / 255, 0.0), 1.0) * (not blocked[r, c])
     return signal
 
 
-@kernel
+@inlined
 def _roof_level(distance_m: float, first_m: float, last_m: float) -> float:
     """Up to the roof at the first wall, across, and down from the last wall."""
     height = ROOF_ABOVE_ANTENNA_M
@@ -78,14 +75,13 @@ def _roof_level(distance_m: float, first_m: float, last_m: float) -> float:
 @kernel
 def _walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> tuple[np.ndarray, np.ndarray]:
     """How many cells from the transmitter the straight line to each cell meets its first and its
-    last wall; 0 where it meets none. Each cell takes the answer of the ray that passes nearest.
+    last wall. The first is 0 where it meets none. Each cell goes by the ray that passes nearest.
     """
     first_wall = np.zeros(blocked.shape, np.float32)
     last_wall = np.zeros(blocked.shape, np.float32)
-    miss = np.ones(blocked.shape, np.float32)
     for sign in (-1, 1):
-        _cast_fan(blocked, row, col, sign, first_wall, last_wall, miss)
-        _cast_fan(blocked.T, col, row, sign, first_wall.T, last_wall.T, miss.T)
+        _cast_fan(blocked, row, col, sign, first_wall, last_wall)
+        _cast_fan(blocked.T, col, row, sign, first_wall.T, last_wall.T)
     return first_wall, last_wall
 
 
@@ -97,23 +93,24 @@ def _cast_fan(
     sign: int,
     first_wall: np.ndarray,
     last_wall: np.ndarray,
-    miss: np.ndarray,
 ) -> None:
-    """The quarter of all rays that runs mostly up (sign -1) or down (sign 1)."""
+    """The quarter of all rays that runs mostly up (sign -1) or down (sign 1), a row at a time."""
     reach = row if sign < 0 else blocked.shape[0] - 1 - row
-    for ray in range(-2 * reach, 2 * reach + 1):
-        slope = ray / max(2 * reach, 1)
-        stride = math.sqrt(1 + slope * slope)
-        first = last = 0.0
-        for step in range(1, reach + 1):
-            exact = col + slope * step
-            r, c = row + sign * step, math.floor(exact + 0.5)
-            if c < 0 or c >= blocked.shape[1]:
-                break
-            if blocked[r, c]:
-                last = (step + 0.5) * stride
-                if first == 0:
-                    first = (step - 0.5) * stride
-            elif abs(exact - c) < miss[r, c]:
-                miss[r, c] = abs(exact - c)
-                first_wall[r, c], last_wall[r, c] = first, last
+    half = 2 * reach  # rays on each side of the middle one: half a cell apart at the far edge
+    slopes = (np.arange(-half, half + 1) / max(half, 1)).astype(np.float32)
+    strides = np.sqrt(1 + slopes * slopes)
+    first, last = np.zeros(len(slopes), np.int32), np.zeros(len(slopes), np.int32)
+    line = np.zeros(2 * reach + 1, np.int32)  # this row's buildings; free beyond the map's sides
+    for step in range(1, reach + 1):
+        r, left, right = row + sign * step, max(col - step, 0), min(col + step + 1, blocked.shape[1])
+        for c in range(left, right):
+            line[c - col + reach] = blocked[r, c]
+        for ray in range(len(slopes)):
+            hit = line[np.uint32(np.float32(reach + 0.5) + slopes[ray] * np.float32(step))] * step
+            first[ray] = hit if first[ray] == 0 else first[ray]
+            last[ray] = max(last[ray], hit)
+        rays_per_cell = half / step
+        for c in range(left, right):
+            ray = np.uint32(half + 0.5 + (c - col) * rays_per_cell)
+            first_wall[r, c] = max(first[ray] - 0.5, 0.0) * strides[ray]
+            last_wall[r, c] = (last[ray] + 0.5) * strides[ray]

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from uavradio_env.jit import kernel
+from uavradio_env.jit import inlined, kernel
 from uavradio_env.simulation.fast_math import angle, decades
 
 LEVEL_AT_ONE_METRE = 257.64
@@ -20,6 +20,7 @@ FULL_TURN_RAD = 0.1  # a smaller bend counts as that fraction of a turn
 BUCKETS_PER_LEVEL = 16
 BUCKETS = 258 * BUCKETS_PER_LEVEL
 CLOSED = -2
+AROUND_ROW, AROUND_COL = np.array([(0, 0, -1, 1, -1, -1, 1, 1), (-1, 1, 0, 0, -1, 1, -1, 1)])
 
 # Columns of the table of corners. The heading is that of the path as it arrives.
 ROW, COL, LENGTH, BEND_LOSS, HEADING_ROW, HEADING_COL = range(6)
@@ -42,8 +43,7 @@ def ground_levels(
     bucket_head = np.full(BUCKETS, -1, np.int32)
     queue = np.empty((17 * height * width, 2), np.int32)  # (cell, next entry); mostly untouched
     queued = 0
-    around = (-1, 1, -width, width, -width - 1, -width + 1, width - 1, width + 1)
-    around_row, around_col = (0, 0, -1, 1, -1, -1, 1, 1), (-1, 1, 0, 0, -1, 1, -1, 1)
+    around = AROUND_ROW * width + AROUND_COL
 
     for r in range(1, height - 1):
         for c in range(1, width - 1):
@@ -73,10 +73,10 @@ def ground_levels(
             r, c = cell // width, cell % width
             own_corner = -1
             for k in range(8):
-                other = cell + around[k]
+                other = np.uintp(cell + around[k])  # an unsigned index skips a test for negatives
                 if tried[other] == CLOSED or tried[other] == corner:
                     continue
-                other_r, other_c = r + around_row[k], c + around_col[k]
+                other_r, other_c = r + AROUND_ROW[k], c + AROUND_COL[k]
                 if k >= 4 and not (clearance[r, other_c] or clearance[other_r, c]):
                     continue
                 via = corner
@@ -84,7 +84,7 @@ def ground_levels(
                 if offer >= loss[other]:
                     tried[other] = corner
                     continue
-                if corner == 0 or not _sees(clearance, corners, via, other_r, other_c):
+                if corner == 0 or not _sees(clearance, corner_of, corners, via, other_r, other_c):
                     if own_corner < 0:
                         own_corner = corner_count
                         corner_count += 1
@@ -102,7 +102,7 @@ def ground_levels(
     return np.float32(LEVEL_AT_ONE_METRE) - loss.reshape(height, width)[1:-1, 1:-1]
 
 
-@kernel
+@inlined
 def _bend_loss(corners: np.ndarray, corner: int, down: float, right: float) -> float:
     """What a path has lost to bends once it leaves this corner in the direction given."""
     if corner == 0:
@@ -115,14 +115,14 @@ def _bend_loss(corners: np.ndarray, corner: int, down: float, right: float) -> f
     return corners[corner, BEND_LOSS] + LOSS_PER_RADIAN * bend + LOSS_PER_TURN * turn
 
 
-@kernel
+@inlined
 def _loss_via(corners: np.ndarray, corner: int, row: int, col: int, cell_m: float) -> float:
     down, right = row - corners[corner, ROW], col - corners[corner, COL]
     length_m = (corners[corner, LENGTH] + math.sqrt(down * down + right * right)) * cell_m
     return LOSS_PER_DECADE * decades(length_m) + _bend_loss(corners, corner, down, right)
 
 
-@kernel
+@inlined
 def _add_corner(corners: np.ndarray, new: int, previous: int, row: int, col: int) -> None:
     down, right = row - corners[previous, ROW], col - corners[previous, COL]
     corners[new, ROW], corners[new, COL] = row, col
@@ -131,10 +131,16 @@ def _add_corner(corners: np.ndarray, new: int, previous: int, row: int, col: int
     corners[new, HEADING_ROW], corners[new, HEADING_COL] = down, right
 
 
-@kernel
-def _sees(clearance: np.ndarray, corners: np.ndarray, corner: int, row: int, col: int) -> bool:
+@inlined
+def _sees(clearance: np.ndarray, corner_of: np.ndarray, corners: np.ndarray, corner: int, row: int, col: int) -> bool:
     """Walk the line to the corner, jumping as far as each cell's clearance allows."""
     down, right = corners[corner, ROW] - row, corners[corner, COL] - col
+    # The line passes between two neighbours. If both see the corner, no building fits in between.
+    width = clearance.shape[1]
+    row_step, col_step = (int(down > 0) - int(down < 0)) * width, int(right > 0) - int(right < 0)
+    cell, straight = row * width + col, row_step if abs(down) > abs(right) else col_step
+    if corner_of[cell + straight] == corner and corner_of[cell + row_step + col_step] == corner:
+        return True
     steps = max(abs(down), abs(right))
     down, right = down / steps, right / steps
     step = int(clearance[row, col])
