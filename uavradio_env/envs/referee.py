@@ -14,7 +14,7 @@ from uavradio_env.maps.resize import shrink
 
 class Referee:
     def __init__(self, choice: EstimatorChoice, uavs: int, samples: int) -> None:
-        self.choice, self._samples = choice, samples
+        self.choice = choice
         self.errors = np.zeros((uavs, 2))  # the latest rmse and rmse_free
         self.history = np.full((uavs, samples + 1), np.nan, np.float32)  # rmse_free, by samples
         self._scorers: dict[int, Scorer] = {}  # by the estimator's id
@@ -55,7 +55,7 @@ class Referee:
         estimator = self.choice.for_map(radio_map)
         if id(estimator) not in self._scorers:
             own = getattr(estimator, "scorer", None)
-            scorer = own(len(self.errors), self._samples) if own else PlainScorer(estimator)
+            scorer = own(len(self.errors)) if own else PlainScorer(estimator)
             self._scorers[id(estimator)] = scorer
         return self._scorers[id(estimator)]
 

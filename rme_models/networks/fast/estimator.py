@@ -28,7 +28,7 @@ class FastEstimator:
             )
         openness = self.network.openness(blocked)
         buildings = self.network.encode_buildings(occupancy(blocked)[None].to(openness.device))
-        fields = predict_fields(self.network, buildings, [(blocked, cells, values)], len(cells))
+        fields = predict_fields(self.network, buildings, [(blocked, cells, values)])
         down, across = (stretch_weights(size, openness.device) for size in blocked.shape)
         mean, std = down @ torch.cat(fields) @ across.T
 
@@ -37,5 +37,5 @@ class FastEstimator:
         mean = openness * mean + (1 - openness) * float(floor)
         return Estimate(mean.cpu().numpy(), variance.sqrt().cpu().numpy())
 
-    def scorer(self, slots: int, samples: int) -> FastScorer:
-        return FastScorer(self.network, slots, samples)
+    def scorer(self, slots: int) -> FastScorer:
+        return FastScorer(self.network, slots)

@@ -1,119 +1,101 @@
-"""From scattered samples to images that a convolutional network can read."""
+"""From scattered samples to images that a convolutional network can read.
 
-from typing import NamedTuple
+With one survey, starting a torch operation costs more than its work, so this uses few of them.
+"""
+
+from functools import cache
 
 import torch
 
-from rme_models.inputs import PRIOR_MEAN, PRIOR_STD
-from rme_models.networks.fast.samples import Samples
+from rme_models.networks.fast import samples as table
 
 GRID = 32
-CHANNELS = 16
-KRIGING_LENGTH = 0.5
-KRIGING_NUGGET = 0.02
 BLUR = (0.5 / GRID) ** 2  # added to squared distances: a grid point stands for its whole square
 # How fast a signal in line of sight fades with the log of squared distance, in urban spreads.
 FADING = 0.365
+NO_SAMPLE = 0.8  # the log squared distance that stands in when there is none
 PAIRS_IN_CACHE = 2**18
 
+# The images, each with the gain and offset that bring it near the range -2 to 2.
+IMAGES = {
+    "kriged map": (1, 0),
+    "inverse-distance map": (1, 0),
+    "log squared distance to the nearest sample": (0.4, 1.5),
+    "log density of samples": (0.15, -1),
+    "closeness of samples": (3, -1.2),
+    "mean log squared distance": (0.7, 1.2),
+    # These five ask how well a transmitter at the grid point would explain the samples.
+    "correlation of signal with log distance": (2, 0),
+    "nearness to the best correlation": (2, 0),
+    "log misfit of line-of-sight fading": (0.5, 1),
+    "nearness to the best fit": (2, 0),
+    "least power needed": (1, 0),
+    "the samples' mean": (1, 0),
+    "the samples' spread": (1, 0),
+    "log count of samples": (0.6, -1.5),
+    "row": (4, -2),
+    "column": (4, -2),
+}
 
-class Features(NamedTuple):
-    images: torch.Tensor  # (B, CHANNELS, GRID, GRID), channels last; the first is a kriged map
-    level: torch.Tensor  # (B, 1): values = level + spread * what the network sees and says
-    spread: torch.Tensor  # (B, 1)
 
-
-def sample_features(samples: Samples, scale_free: bool) -> Features:
-    used = samples.used
-    count = used.sum(1, keepdim=True)
-    share = used / count.clamp(min=1)
-    level, spread = _scale(samples.values, share, count, scale_free)
-    values = (samples.values - level) / spread.clamp(min=1e-30) * used
-    mean = (values * share).sum(1, keepdim=True)
-    centred = (values - mean) * used
-    variance = (centred.square() * share).sum(1, keepdim=True)
-
-    axis = (torch.arange(GRID, device=used.device) + 0.5) / GRID
-    grid_rows, grid_cols = axis * samples.extent[:, :1], axis * samples.extent[:, 1:]
-    # Padding is moved far off the map, so that it is never the nearest.
-    down = (grid_rows[:, None] - samples.rows[..., None]).square() + (
-        BLUR + 2 * (1 - used[..., None])
-    )
-    across = (grid_cols[:, None] - samples.cols[..., None]).square()
-    weights = torch.stack([share, centred * share, _kriging_weights(samples, centred)], 1)
-    inputs = (down, across, weights, values - 5 * (1 - used))
-    at_once = len(used) if used.is_cuda else max(PAIRS_IN_CACHE // (used.shape[1] * GRID**2), 1)
-    parts = [_over_samples(*part) for part in zip(*(x.split(at_once) for x in inputs), strict=True)]
+def sample_images(tables: torch.Tensor) -> torch.Tensor:
+    """(B, 16, GRID, GRID) images, channels last, from a stack of `sample_table` results."""
+    axis, rows, cols, gains, offsets = _constants(tables.device)
+    pairs = (tables.shape[2] - 1) * GRID**2
+    at_once = max(PAIRS_IN_CACHE // pairs, 1) if tables.is_cpu else len(tables)
+    sums = torch.cat([_over_samples(part, axis) for part in tables.split(at_once)])
     closeness, _, kriged, density, nearby, log_mean, covariance, log_square, nearest, power = (
-        torch.cat(parts).unbind(1)
+        sums.unbind(1)
     )
+    mean, variance, kriging_level, count = tables[:, table.MEAN :, :1].unbind(1)
+
     density = density + 1e-3
-
-    # For a transmitter at each grid point: how well does fading with distance fit the samples?
-    log_variance = (log_square - log_mean.square()).clamp(min=0)
-    correlation = covariance / ((log_variance + 0.01) * (variance + 0.01)).sqrt()
-    misfit = (variance + 2 * FADING * covariance + FADING**2 * log_variance + 0.003).abs().log()
-
-    images = [
-        kriged + mean + _kriging_level(weights[:, 2]),
-        nearby / density + mean,
-        0.4 * nearest + 1.5,
-        0.15 * (density * count + 1).log() - 1,
-        3 * closeness - 1.2,
-        0.7 * log_mean + 1.2,
-        2 * correlation,
-        torch.exp(12 * (correlation.amin(1, keepdim=True) - correlation)) * 2,
-        0.5 * misfit + 1,
-        torch.exp(3 * (misfit.amin(1, keepdim=True) - misfit)) * 2,
+    log_variance = log_square.addcmul(log_mean, log_mean, value=-1).relu_()
+    correlation = ((log_variance + 0.01) * (variance + 0.01)).rsqrt_().mul_(covariance)
+    misfit = (variance + 0.003).add(covariance, alpha=2 * FADING).add_(log_variance, alpha=FADING**2)
+    misfit = misfit.abs_().log_()
+    images = torch.broadcast_tensors(
+        kriged + kriging_level,
+        mean.addcdiv(nearby, density),
+        nearest.clamp(max=NO_SAMPLE),
+        (density * count).log1p_(),
+        closeness,
+        log_mean,
+        correlation,
+        (correlation.amin(1, keepdim=True) - correlation).mul_(12).exp_(),
+        misfit,
+        (misfit.amin(1, keepdim=True) - misfit).mul_(3).exp_(),
         power.clamp(-3, 4),
         mean,
-        variance.add(1e-4).sqrt(),
-        0.6 * count.clamp(max=200).log1p() - 1.5,
-        (4 * axis - 2).repeat_interleave(GRID),
-        (4 * axis - 2).repeat(GRID),
-    ]
-    stacked = torch.stack(torch.broadcast_tensors(*images), -1)
-    return Features(stacked.unflatten(1, (GRID, GRID)).permute(0, 3, 1, 2), level, spread)
+        (variance + 1e-4).sqrt_(),
+        count.clamp(max=200).log1p_(),
+        rows,
+        cols,
+    )
+    scaled = offsets.addcmul(torch.stack(images, 1), gains).unflatten(2, (GRID, GRID))
+    return scaled.contiguous(memory_format=torch.channels_last)
 
 
-def _over_samples(
-    down: torch.Tensor, across: torch.Tensor, weights: torch.Tensor, values: torch.Tensor
-) -> torch.Tensor:
+def _over_samples(tables: torch.Tensor, axis: torch.Tensor) -> torch.Tensor:
     """Ten sums and extremes over the samples, of functions of their distance to each grid point."""
-    squared = (down[..., None] + across[..., None, :]).flatten(2)  # (B, N, GRID * GRID)
+    places = tables[:, : table.COL + 1, :, None]
+    down, across = (places[:, :, :1] * axis - places[:, :, 1:]).square_().add_(BLUR / 2).unbind(1)
+    squared = (down[..., None] + across[:, :, None]).flatten(2)  # (B, N, GRID * GRID)
+    weights, values = tables[:, table.SHARE : table.VALUE, 1:], tables[:, table.VALUE, 1:, None]
+    shares = weights[:, :2]
+
     scratch = squared.sqrt()
-    correlated = weights @ scratch.mul_(-1 / KRIGING_LENGTH).exp_()
-    inverse = weights[:, :2] @ torch.mul(squared, squared, out=scratch).reciprocal_()
+    correlated = weights.bmm(scratch.mul_(-1 / table.KRIGING_LENGTH).exp_())
+    inverse = shares.bmm(torch.mul(squared, squared, out=scratch).reciprocal_())
     logs = squared.log_()
-    log_square = weights[:, :1] @ torch.mul(logs, logs, out=scratch)
-    # The least power with which a transmitter here could have given every reading.
-    power = torch.add(values[..., None], logs, alpha=FADING, out=scratch).amax(1, keepdim=True)
+    log_square = weights[:, :1].bmm(torch.mul(logs, logs, out=scratch))
+    power = torch.add(values, logs, alpha=FADING, out=scratch).amax(1, keepdim=True)
     nearest = logs.amin(1, keepdim=True)
-    return torch.cat([correlated, inverse, weights[:, :2] @ logs, log_square, nearest, power], 1)
+    return torch.cat([correlated, inverse, shares.bmm(logs), log_square, nearest, power], 1)
 
 
-def _scale(
-    values: torch.Tensor, share: torch.Tensor, count: torch.Tensor, scale_free: bool
-) -> tuple[torch.Tensor, torch.Tensor]:
-    if not scale_free:
-        return torch.full_like(count, PRIOR_MEAN), torch.full_like(count, PRIOR_STD)
-    # Averaging differences from one of them gives equal samples a spread of exactly 0.
-    anchor = values.gather(1, share.argmax(1, keepdim=True))
-    level = anchor + ((values - anchor) * share).sum(1, keepdim=True)
-    spread = ((values - level).square() * share).sum(1, keepdim=True).sqrt()
-    return torch.where(count > 0, level, PRIOR_MEAN), spread
-
-
-def _kriging_weights(samples: Samples, centred: torch.Tensor) -> torch.Tensor:
-    down = samples.rows[:, :, None] - samples.rows[:, None]
-    across = samples.cols[:, :, None] - samples.cols[:, None]
-    covariance = torch.exp(torch.hypot(down, across) * (-1 / KRIGING_LENGTH)) + 1
-    covariance *= samples.used[:, :, None] * samples.used[:, None]
-    covariance.diagonal(dim1=1, dim2=2).add_(KRIGING_NUGGET)
-    factor = torch.linalg.cholesky_ex(covariance).L  # unlike `cholesky`, it does not wait for a GPU
-    return torch.cholesky_solve(centred[..., None], factor)[..., 0]
-
-
-def _kriging_level(weights: torch.Tensor) -> torch.Tensor:
-    """What the constant 1 in the covariance, which stands for the unknown mean, contributes."""
-    return weights.sum(1, keepdim=True)
+@cache
+def _constants(device: torch.device) -> tuple[torch.Tensor, ...]:
+    axis = (torch.arange(GRID, device=device) + 0.5) / GRID
+    gains, offsets = torch.tensor(list(IMAGES.values()), device=device).T[..., None]
+    return axis, axis.repeat_interleave(GRID), axis.repeat(GRID), gains, offsets

@@ -9,20 +9,23 @@ import torch
 from rme_models.inputs import merge_samples
 from rme_models.networks.fast.features import GRID
 from rme_models.networks.fast.network import FIELD, FastNetwork
-from rme_models.networks.fast.samples import Samples, pack_samples
+from rme_models.networks.fast.samples import sample_table
 
 Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # blocked, cells, values
 MOST_SAMPLES = GRID * GRID
 
 
 def predict_fields(
-    network: FastNetwork, buildings: torch.Tensor, surveys: Sequence[Readings], length: int
+    network: FastNetwork, buildings: torch.Tensor, surveys: Sequence[Readings]
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """The 64 x 64 means and standard deviations, for surveys of at most `length` samples."""
-    length = min(max(length, 1), MOST_SAMPLES)
-    packed = [pack_samples(*_thinned(*survey), length, network.scale_free) for survey in surveys]
-    samples = Samples.unpack(torch.from_numpy(np.stack(packed)).to(buildings.device))
-    mean, std = network(buildings, samples)
+    """The 64 x 64 mean and standard deviation of each survey's field."""
+    surveys = [_thinned(*survey) for survey in surveys]
+    length = max(1, *(len(cells) for _, cells, _ in surveys))
+    tables = [
+        sample_table(blocked, cells, values.astype(float), length, network.scale_free)
+        for blocked, cells, values in surveys
+    ]
+    mean, std = network(buildings, torch.from_numpy(np.array(tables)).to(buildings.device))
     return mean if network.scale_free else mean.clamp(0, 1), std
 
 

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from rme_models.inputs import PRIOR_STD
 from rme_models.networks.fast import walls
-from rme_models.networks.fast.features import CHANNELS, GRID, sample_features
-from rme_models.networks.fast.samples import Samples
+from rme_models.networks.fast.features import GRID, IMAGES, sample_images
+from rme_models.networks.fast.samples import LEVEL, SPREAD
 from uavradio_env.maps.resize import shrink
 
 FIELD = 2 * GRID
@@ -36,7 +36,7 @@ class FastNetwork(nn.Module):
         self.scale_free = scale_free
         self.walls = None if scale_free else walls.wall_network()
         self.buildings = nn.Sequential(_conv(16, WIDTHS[0]), _Residual(WIDTHS[0]))
-        self.samples = nn.Conv2d(CHANNELS, WIDTHS[0], 1)
+        self.samples = nn.Conv2d(len(IMAGES), WIDTHS[0], 1)
         pairs = list(itertools.pairwise(WIDTHS))
         self.encoders = nn.ModuleList(map(_residuals, WIDTHS, ENCODER_LAYERS))
         self.downs = nn.ModuleList(_conv(fine, coarse, stride=2) for fine, coarse in pairs)
@@ -56,11 +56,11 @@ class FastNetwork(nn.Module):
         return self.buildings(blocks.contiguous(memory_format=torch.channels_last))
 
     def forward(
-        self, buildings: torch.Tensor, samples: Samples
+        self, buildings: torch.Tensor, tables: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The field's mean and standard deviation, each (B, 64, 64), as if there were no walls."""
         with torch.autocast(buildings.device.type, enabled=False):
-            images, level, spread = sample_features(samples, self.scale_free)
+            images = sample_images(tables)
         hidden, skips = self.samples(images) + buildings, []
         for encoder, down in zip(self.encoders, self.downs, strict=True):
             skips.append(encoder(hidden))
@@ -71,7 +71,7 @@ class FastNetwork(nn.Module):
             hidden = decoder(skips.pop() + _doubled(up(hidden)))
         change, log_std = functional.pixel_shuffle(self.head(hidden.relu()).float(), 2).unbind(1)
 
-        level, spread = level[..., None], spread[..., None]
+        level, spread = tables[:, LEVEL : SPREAD + 1, :1, None].unbind(1)
         mean = level + spread * (_doubled(images[:, :1])[:, 0] + change)
         std = torch.where(spread > 0, spread * (log_std - 1).clamp(-6, 6).exp(), PRIOR_STD)
         return mean, std

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from rme_models.networks.fast import walls
 from rme_models.networks.fast.network import FastNetwork, occupancy
-from rme_models.networks.fast.samples import Samples, pack_samples
+from rme_models.networks.fast.samples import sample_table
 from uavradio_env import RadioMap
 
 FIELD_PROBES = 2048
@@ -42,7 +42,7 @@ class Target:
         probes = rng.integers(rows * cols, size=FIELD_PROBES)
         places = np.stack([(probes % cols + 0.5) / cols, (probes // cols + 0.5) / rows], 1)
         wall_cells = rng.choice(self._outline if len(self._outline) else probes, WALL_PROBES)
-        samples = pack_samples(self._blocked, cells, values, length, self._scale_free)
+        samples = sample_table(self._blocked, cells, values.astype(float), length, self._scale_free)
         built, samples, places = _mirrored(self._occupancy, samples, places, rng)
         return {
             "occupancy": built,
@@ -69,7 +69,8 @@ def _mirrored(
             samples[axis, 1:] = samples[axis, 0] - samples[axis, 1:]
             places[:, 1 - axis] = 1 - places[:, 1 - axis]
     if rng.random() < 0.5:
-        return built.mT, samples[[1, 0, 2, 3]], places[:, ::-1]
+        samples[[0, 1]] = samples[[1, 0]]
+        return built.mT, samples, places[:, ::-1]
     return built, samples, places
 
 
@@ -82,7 +83,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         buildings = self.network.encode_buildings(batch["occupancy"])
-        fields = torch.stack(self.network(buildings, Samples.unpack(batch["samples"])), 1)
+        fields = torch.stack(self.network(buildings, batch["samples"]), 1)
         # Reflection equals border padding within half a square of the edge, and MPS supports it.
         mean, std = functional.grid_sample(
             fields, batch["places"][:, None], padding_mode="reflection", align_corners=False

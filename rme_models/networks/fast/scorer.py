@@ -23,8 +23,8 @@ SURVEYS_AT_ONCE_ON_A_GPU = 1024
 
 
 class FastScorer:
-    def __init__(self, network: FastNetwork, slots: int, samples: int) -> None:
-        self._network, self._samples = network, samples
+    def __init__(self, network: FastNetwork, slots: int) -> None:
+        self._network = network
         self._device = device = network.head.weight.device
         self._at_once = SURVEYS_AT_ONCE.get(device.type, SURVEYS_AT_ONCE_ON_A_GPU)
         self._buildings = torch.empty(slots, GRID, GRID, WIDTHS[0], device=device)
@@ -64,7 +64,7 @@ class FastScorer:
             part = slice(start, start + self._at_once)
             chosen = torch.from_numpy(slots[part]).to(self._device)
             buildings = self._buildings.index_select(0, chosen).permute(0, 3, 1, 2)
-            mean, std = predict_fields(self._network, buildings, surveys[part], self._samples)
+            mean, std = predict_fields(self._network, buildings, surveys[part])
             terms = self._coefficients.index_select(0, chosen).mul_(_products(mean)[:, None])
             errors.append(terms.sum((2, 3, 4)) + self._constants.index_select(0, chosen))
             if pictures:
