@@ -28,7 +28,7 @@ class FastEstimator:
             )
         openness = self.network.openness(blocked)
         buildings = self.network.encode_buildings(occupancy(blocked)[None].to(openness.device))
-        fields = predict_fields(self.network, buildings, [(blocked, cells, values)])
+        fields = predict_fields(self.network, self.network.scale_free, buildings, [(blocked, cells, values)])
         down, across = (stretch_weights(size, openness.device) for size in blocked.shape)
         mean, std = down @ torch.cat(fields) @ across.T
 
