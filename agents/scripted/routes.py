@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from uavradio_env.flight.actions import COL_STEP, ROW_STEP
-from uavradio_env.flight.moves import free_run
+from uavradio_env.flight.moves import can_move
 from uavradio_env.jit import kernel
 
 
@@ -50,7 +50,7 @@ def _shortest_way(blocked: np.ndarray, start: np.ndarray, target: np.ndarray) ->
         head += 1
         for way in range(4):
             r, c = row + ROW_STEP[way], col + COL_STEP[way]
-            if free_run(blocked, row, col, way, 1) and distance[r, c] < 0:
+            if can_move(blocked, row, col, way) and distance[r, c] < 0:
                 distance[r, c] = distance[row, col] + 1
                 queue[tail, 0], queue[tail, 1] = r, c
                 tail += 1
@@ -60,7 +60,7 @@ def _shortest_way(blocked: np.ndarray, start: np.ndarray, target: np.ndarray) ->
     for index in range(1, len(route)):
         row, col = route[index - 1, 0], route[index - 1, 1]
         while not (
-            free_run(blocked, row, col, way, 1)
+            can_move(blocked, row, col, way)
             and distance[row + ROW_STEP[way], col + COL_STEP[way]] == distance[row, col] - 1
         ):
             way = (way + 1) % 4

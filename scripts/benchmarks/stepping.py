@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest import mock
 
 import gymnasium
 import numpy as np
 
+from rme_models.networks.fast.frozen.scorer import FrozenScorer
+from rme_models.networks.fast.scorer import FastScorer
 from uavradio_env import ENV_ID, open_maps
 
 from .timing import Work, rates
@@ -34,7 +37,7 @@ def single(env_id: str, **arguments: Any) -> Work:
     return _warmed(work, WARM_UP_STEPS // STEPS_AT_ONCE)
 
 
-def batched(envs: int, warm_up: int = WARM_UP_STEPS, **arguments: Any) -> Work:
+def batched(envs: int, warm_up: bool = True, **arguments: Any) -> Work:
     env = gymnasium.make_vec(ENV_ID, envs, **arguments)
     env.reset(seed=0)
     env.action_space.seed(0)
@@ -43,7 +46,7 @@ def batched(envs: int, warm_up: int = WARM_UP_STEPS, **arguments: Any) -> Work:
         env.step(env.action_space.sample())
         return envs
 
-    return _warmed(work, warm_up)
+    return _warmed(work, WARM_UP_STEPS * warm_up)
 
 
 def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
@@ -71,7 +74,7 @@ def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     for name, rate in measured.items():
         yield name, f"{rate:,.0f} steps/s", f"{rate / measured[PEER]:.3g} × CartPole"
 
-    with _network_clock(device) as in_network:
+    with _network_clock() as in_network:
         began = time.perf_counter()
         rates({"": neural["all defaults, 16 batched"]}, {"": NEURAL_TIME * seconds})
         share = 1 - np.sum(in_network) / (time.perf_counter() - began)
@@ -79,28 +82,22 @@ def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
 
 
 @contextmanager
-def _network_clock(device: str) -> Iterator[list[float]]:
-    """Collects the seconds of each forward pass, the making of its input images included."""
-    import torch
-
-    from rme_models.networks.fast.network import FastNetwork
-
+def _network_clock() -> Iterator[list[float]]:
+    """Collects the seconds from handing samples to the network until its scores are back."""
     seconds: list[float] = []
 
-    def clock(sign: int) -> Any:
-        def hook(module: torch.nn.Module, *_: Any) -> None:
-            if isinstance(module, FastNetwork):
-                if device != "cpu":
-                    torch.accelerator.synchronize()
-                seconds.append(sign * time.perf_counter())
+    def timed(score: Any) -> Any:
+        def call(*arguments: Any) -> Any:
+            began = time.perf_counter()
+            scores = score(*arguments)
+            seconds.append(time.perf_counter() - began)
+            return scores
 
-        return hook
+        return call
 
-    hooks = torch.nn.modules.module
-    with (
-        hooks.register_module_forward_pre_hook(clock(-1)),
-        hooks.register_module_forward_hook(clock(1)),
-    ):
+    with ExitStack() as stack:
+        for scorer in (FastScorer, FrozenScorer):
+            stack.enter_context(mock.patch.object(scorer, "score", timed(scorer.score)))
         yield seconds
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import imageio.v2
@@ -6,6 +7,7 @@ import pygame
 import pytest
 from PIL import Image
 from uavradio_cli import play
+from uavradio_cli.benchmarks import stepping, timing
 from uavradio_cli.main import SUBCOMMANDS, main
 
 from agents import collection
@@ -129,3 +131,15 @@ def test_a_mistake_gets_one_line_and_leaves_no_files(uavradio, line, message):
     assert message in printed
     assert printed.count("\n") == 1
     assert not any(Path().iterdir())
+
+
+def test_the_benchmark_measures_ours_beside_its_peers(uavradio, monkeypatch):
+    monkeypatch.setattr(stepping, "MAPS_IN_MEMORY", 2)
+    monkeypatch.setattr(stepping, "STEPS_AT_ONCE", 2)
+    monkeypatch.setattr(stepping, "WARM_UP_STEPS", 2)
+    monkeypatch.setattr(timing, "ROUNDS", 1)
+    printed = uavradio("bench --seconds 0.01 --parts stepping propagation")
+    assert printed.count("× CartPole") == 7
+    assert "MiniGrid" in printed
+    assert "× distance_transform_edt" in printed
+    assert 0 < int(re.search(r"outside the network +(\d+)%", printed)[1]) < 100

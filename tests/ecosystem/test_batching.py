@@ -15,47 +15,44 @@ from tests.helpers import assert_same, random_actions, run_python
 from uavradio_env import ENV_ID
 from uavradio_env.envs import bank
 
-NETWORK_ROUNDING = 2e-4  # torch sums in an order that depends on the batch's size
 CASES = [
-    ({"estimator": None, "noise_db": 2, "range_m": (40, 120), "turn_cost_m": 1}, 0),
-    ({"estimator": "kriging", "reward": "final", "observation": "vector"}, 0),
-    ({"estimator": "default"}, NETWORK_ROUNDING),
+    {"estimator": None, "noise_db": 2, "range_m": (40, 120), "turn_cost_m": 1},
+    {"estimator": "kriging", "reward": "final", "observation": "vector"},
+    {"estimator": "default"},
 ]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "atol"), [*CASES, ({"estimator": None, "max_episode_steps": 5}, 0)]
-)
-def test_make_vec_matches_sync_vector_env(small_maps, urban_maps, arguments, atol):
+@pytest.mark.parametrize("arguments", [*CASES, {"estimator": None, "max_episode_steps": 5}])
+def test_make_vec_matches_sync_vector_env(small_maps, urban_maps, arguments):
     arguments = {"maps": [*small_maps, urban_maps[0]], "samples": 4, **arguments}
     native, sync = (gym.make_vec(ENV_ID, 3, mode, **arguments) for mode in (None, "sync"))
     assert not isinstance(native, gym.vector.SyncVectorEnv)
     assert native.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
-    assert_same(native.reset(seed=5), sync.reset(seed=5), atol)
+    assert_same(native.reset(seed=5), sync.reset(seed=5))
     ends = 0
     for actions in random_actions(0, 40, 3):
         result = native.step(actions)
-        assert_same(result, sync.step(actions), atol)
+        assert_same(result, sync.step(actions))
         assert_same(native.action_masks(), np.stack(sync.call("action_masks")))
         ends += (result[2] | result[3]).sum()
     assert ends > 6
     mask = np.array([False, True, False])
-    assert_same(*(env.reset(options={"reset_mask": mask})[0] for env in (native, sync)), atol)
+    assert_same(*(env.reset(options={"reset_mask": mask})[0] for env in (native, sync)))
 
 
-@pytest.mark.parametrize(("arguments", "atol"), CASES)
-def test_make_vec_env_matches_dummy_vec_env(small_maps, arguments, atol):
+@pytest.mark.parametrize("arguments", CASES)
+def test_make_vec_env_matches_dummy_vec_env(small_maps, arguments):
     arguments = {"maps": small_maps, "samples": 4, **arguments}
     native = make_vec_env(3, seed=5, **arguments)
     dummy = DummyVecEnv([partial(gym.make, ENV_ID, **arguments)] * 3)
     dummy.seed(5)
-    assert_same(native.reset(), dummy.reset(), atol)
+    assert_same(native.reset(), dummy.reset())
     summaries = []
     for actions in random_actions(0, 40, 3):
         result = native.step(actions)
         summaries += [info.pop("episode") for info in result[3] if "terminal_observation" in info]
-        assert_same(result, dummy.step(actions), atol)
-        assert_same(native.reset_infos, dummy.reset_infos, atol)
+        assert_same(result, dummy.step(actions))
+        assert_same(native.reset_infos, dummy.reset_infos)
     assert len(summaries) > 6
     assert sum(summary["l"] for summary in summaries) <= 120
 

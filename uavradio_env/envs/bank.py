@@ -7,6 +7,7 @@ import numpy as np
 from uavradio_env.envs.observation import VIEW
 from uavradio_env.envs.settings import Settings
 from uavradio_env.flight.fleet import SITE
+from uavradio_env.flight.moves import free_runs
 from uavradio_env.flight.starts import start_cells
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.resize import shrink
@@ -18,7 +19,7 @@ KEPT_CELLS = 2**24  # a source of up to this many cells in all (256 urban maps) 
 class MapBank:
     """One entry for each UAV and one to spare, or one for each map of a small source.
 
-    Grids are padded with blocked cells to the size of the largest map met so far.
+    Grids are padded to the size of the largest map met so far.
     """
 
     def __init__(self, maps: MapSource, uavs: int, settings: Settings) -> None:
@@ -44,8 +45,8 @@ class MapBank:
         self._settings.check_map(radio_map)
         starts = start_cells(radio_map.blocked, self._settings.samples)
         rows, cols = radio_map.shape
-        if rows > self.blocked.shape[1] or cols > self.blocked.shape[2]:
-            self._grow((max(rows, self.blocked.shape[1]), max(cols, self.blocked.shape[2])))
+        if rows > self.runs.shape[1] or cols > self.runs.shape[2]:
+            self._grow((max(rows, self.runs.shape[1]), max(cols, self.runs.shape[2])))
 
         if len(self.maps) < len(self.sites):
             entry = len(self.maps)
@@ -57,8 +58,7 @@ class MapBank:
             self.maps[entry] = radio_map
         self._entry_of[index] = entry
         self.sites[entry] = rows, cols, radio_map.cell_m, radio_map.dbm_range[0], radio_map.span_db
-        self.blocked[entry] = True
-        self.blocked[entry, :rows, :cols] = radio_map.blocked
+        self.runs[entry, :rows, :cols] = free_runs(radio_map.blocked)
         self.starts[entry, :rows, :cols] = starts
         self.signal[entry, :rows, :cols] = radio_map.signal
         if self._settings.observation == "map":
@@ -69,16 +69,15 @@ class MapBank:
         capacity = (
             total if total * shape[0] * shape[1] <= KEPT_CELLS else min(total, self._uavs + 1)
         )
-        old = (self.sites, self.buildings, self.blocked, self.starts, self.signal)
+        old = (self.sites, self.buildings, self.runs, self.starts, self.signal)
         self._allocate(max(capacity, used), shape)
-        self.blocked[:used] = True
-        new = (self.sites, self.buildings, self.blocked, self.starts, self.signal)
+        new = (self.sites, self.buildings, self.runs, self.starts, self.signal)
         for before, after in zip(old, new, strict=True):
             after[tuple(map(slice, before[:used].shape))] = before[:used]
 
     def _allocate(self, capacity: int, shape: tuple[int, int]) -> None:
         self.sites = np.zeros(capacity, SITE)
         self.buildings = np.zeros((capacity, VIEW, VIEW), np.uint8)
-        self.blocked = np.zeros((capacity, *shape), bool)
+        self.runs = np.zeros((capacity, *shape, 4), np.uint8)
         self.starts = np.zeros((capacity, *shape), bool)
         self.signal = np.zeros((capacity, *shape), np.float32)

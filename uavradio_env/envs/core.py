@@ -16,7 +16,6 @@ from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.flight import fleet
 from uavradio_env.flight.actions import ACTIONS
 from uavradio_env.flight.chance import new_chance
-from uavradio_env.flight.moves import free_run
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.radio_map import RadioMap
@@ -115,7 +114,7 @@ class SurveyCore:
             self._cells,
             self._values,
             bank.sites,
-            bank.blocked,
+            bank.runs,
             bank.signal,
             actions,
             *self._rules,
@@ -136,7 +135,7 @@ class SurveyCore:
         return array.astype(np.int64).ravel()
 
     def observe(self) -> dict[str, np.ndarray]:
-        return self._observer.observe(self.fleet, self._bank.sites, self._bank.blocked)
+        return self._observer.observe(self.fleet, self._bank.sites, self._bank.runs)
 
     def info(self, slot: int) -> dict[str, Any]:
         row, col, *fields = self.fleet.item(slot)
@@ -155,9 +154,8 @@ class SurveyCore:
     def action_mask(self, slot: int) -> np.ndarray:
         self._require_episode()
         uav = self.fleet[slot]
-        grid = self._bank.blocked[uav["entry"]]
-        can_move = [free_run(grid, uav["row"], uav["col"], way, 1) > 0 for way in range(4)]
-        return np.array((can_move if any(can_move) else [True] * 4) * (ACTIONS // 4))
+        can_move = self._bank.runs[uav["entry"], uav["row"], uav["col"]] > 0
+        return np.tile(can_move | ~can_move.any(), ACTIONS // 4)
 
     def radio_map(self, slot: int) -> RadioMap:
         self._require_episode()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from uavradio_env.flight.moves import free_run
+from uavradio_env.flight.actions import LONGEST_LEG
 from uavradio_env.jit import kernel
 
 VIEW = 64
@@ -15,7 +15,6 @@ SAMPLE_FLOOR = 64  # a sample that read 0 must still show
 # The entries of "state".
 ROW, COL, HEADING, SAMPLES_LEFT, RANGE_LEFT, FREE_RUN, STATE_SIZE = 0, 1, 2, 6, 7, 8, 12
 SAMPLES_UNIT, RANGE_UNIT_CELLS, MOST_UNITS = 50, 1000, 200
-FREE_RUN_CELLS = 32
 
 
 class Observer:
@@ -45,24 +44,24 @@ class Observer:
         self._memory[slots, MEAN:] = pictures
 
     def observe(
-        self, fleet: np.ndarray, sites: np.ndarray, blocked: np.ndarray
+        self, fleet: np.ndarray, sites: np.ndarray, runs: np.ndarray
     ) -> dict[str, np.ndarray]:
         """Call this after every step, because it also notes the step's sample."""
         rss = np.empty((len(fleet), 1), np.float32)
         state = np.zeros((len(fleet), STATE_SIZE), np.float32)
         seen = self._memory.copy()
         observe = _observe_maps if self._key == "map" else _observe_lists
-        observe(fleet, sites, blocked, rss, state, self._memory, seen)
+        observe(fleet, sites, runs, rss, state, self._memory, seen)
         return {self._key: seen, "rss": rss, "state": state}
 
 
 @kernel
 def _observe_state(
-    fleet: np.ndarray, sites: np.ndarray, blocked: np.ndarray, rss: np.ndarray, state: np.ndarray
+    fleet: np.ndarray, sites: np.ndarray, runs: np.ndarray, rss: np.ndarray, state: np.ndarray
 ) -> None:
     for slot in range(len(fleet)):
         uav = fleet[slot]
-        site, grid = sites[uav.entry], blocked[uav.entry]
+        site = sites[uav.entry]
         rss[slot, 0] = uav.rss
         state[slot, ROW] = (uav.row + 0.5) / site.rows
         state[slot, COL] = (uav.col + 0.5) / site.cols
@@ -71,21 +70,21 @@ def _observe_state(
         state[slot, SAMPLES_LEFT] = uav.samples_left / SAMPLES_UNIT
         state[slot, RANGE_LEFT] = min(uav.range_left_m / site.cell_m / RANGE_UNIT_CELLS, MOST_UNITS)
         for direction in range(4):
-            run = free_run(grid, uav.row, uav.col, direction, FREE_RUN_CELLS)
-            state[slot, FREE_RUN + direction] = run / FREE_RUN_CELLS
+            run = runs[uav.entry, uav.row, uav.col, direction]
+            state[slot, FREE_RUN + direction] = run / LONGEST_LEG
 
 
 @kernel
 def _observe_lists(
     fleet: np.ndarray,
     sites: np.ndarray,
-    blocked: np.ndarray,
+    runs: np.ndarray,
     rss: np.ndarray,
     state: np.ndarray,
     memory: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    _observe_state(fleet, sites, blocked, rss, state)
+    _observe_state(fleet, sites, runs, rss, state)
     for slot in range(len(fleet)):
         uav = fleet[slot]
         if uav.sampled:
@@ -100,13 +99,13 @@ def _observe_lists(
 def _observe_maps(
     fleet: np.ndarray,
     sites: np.ndarray,
-    blocked: np.ndarray,
+    runs: np.ndarray,
     rss: np.ndarray,
     state: np.ndarray,
     memory: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    _observe_state(fleet, sites, blocked, rss, state)
+    _observe_state(fleet, sites, runs, rss, state)
     for slot in range(len(fleet)):
         uav = fleet[slot]
         row, col = int(state[slot, ROW] * VIEW), int(state[slot, COL] * VIEW)

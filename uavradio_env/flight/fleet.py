@@ -6,7 +6,7 @@ import numpy as np
 
 from uavradio_env.flight.actions import ACTIONS, COL_STEP, NO_HEADING, ROW_STEP
 from uavradio_env.flight.chance import below, bits, normal, uniform
-from uavradio_env.flight.moves import free_run, right_angles
+from uavradio_env.flight.moves import right_angles
 from uavradio_env.flight.starts import draw_start
 from uavradio_env.jit import kernel
 
@@ -101,7 +101,7 @@ def fly(
     cells: np.ndarray,
     values: np.ndarray,
     sites: np.ndarray,
-    blocked: np.ndarray,
+    runs: np.ndarray,
     signal: np.ndarray,
     actions: np.ndarray,
     max_leg_m: float,
@@ -123,7 +123,7 @@ def fly(
         uav.range_left_m -= turn_cost_m * right_angles(uav.heading, direction)
         allowed = max(min(uav.range_left_m, max_leg_m) / site.cell_m + ROUNDING, 0.0)
         wanted = int(min(length, allowed))
-        flown = free_run(blocked[uav.entry], uav.row, uav.col, direction, wanted)
+        flown = min(runs[uav.entry, uav.row, uav.col, direction], wanted)
         uav.heading, uav.collided = direction, flown < wanted
         uav.range_left_m = max(uav.range_left_m - max(flown, 1) * site.cell_m, 0.0)
         uav.steps += 1

@@ -35,7 +35,7 @@ class Episode:
     observations: dict[str, np.ndarray]  # empty unless they were asked for
 
     def errors(self, estimator: Estimator) -> tuple[float, float]:
-        """The `rmse` and `rmse_free` of the map that this estimator rebuilds from all the samples."""
+        """The `rmse` and `rmse_free` of the map that this estimator rebuilds from the samples."""
         inputs = (self.radio_map.blocked, self.cells, self.values)
         estimate = estimator.estimate(*(array.copy() for array in inputs))
         return estimate_errors(estimate.mean, self.radio_map)

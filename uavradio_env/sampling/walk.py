@@ -7,7 +7,7 @@ import numpy as np
 from uavradio_env import checks
 from uavradio_env.flight.actions import COL_STEP, NO_HEADING, ROW_STEP
 from uavradio_env.flight.chance import below, uniform
-from uavradio_env.flight.moves import free_run
+from uavradio_env.flight.moves import can_move
 from uavradio_env.jit import kernel
 
 # The paper gives neither. These reproduce its kriging error under ST-TBS, and its ranking of walks.
@@ -65,7 +65,7 @@ def walk_samples(
     heading, moves, taken = NO_HEADING, 0, 0
     while taken < count:
         direction, measure = choose_move(persistence, trigger, interval, heading, moves, chance)
-        if not free_run(blocked, row, col, direction, 1):
+        if not can_move(blocked, row, col, direction):
             heading = NO_HEADING
             continue
         row, col = row + ROW_STEP[direction], col + COL_STEP[direction]

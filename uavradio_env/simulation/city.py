@@ -54,7 +54,7 @@ def generate_city(rng: np.random.Generator) -> City:
 
 
 def _draft_city(rng: np.random.Generator) -> City:
-    city = City(*np.zeros((3, SIDE, SIDE), bool))
+    city = City(*(np.zeros((SIDE, SIDE), bool) for _ in range(3)))
     near_north = rng.random() < 0.15  # many real towns are laid out by the compass
     angle = rng.normal(0, 0.04) if near_north else rng.uniform(0, math.pi / 2)
     turn = cmath.rect(1, angle + math.pi / 2 * rng.integers(4))

@@ -102,7 +102,11 @@ def _cast_fan(
     first, last = np.zeros(len(slopes), np.int32), np.zeros(len(slopes), np.int32)
     line = np.zeros(2 * reach + 1, np.int32)  # this row's buildings; free beyond the map's sides
     for step in range(1, reach + 1):
-        r, left, right = row + sign * step, max(col - step, 0), min(col + step + 1, blocked.shape[1])
+        r, left, right = (
+            row + sign * step,
+            max(col - step, 0),
+            min(col + step + 1, blocked.shape[1]),
+        )
         for c in range(left, right):
             line[c - col + reach] = blocked[r, c]
         for ray in range(len(slopes)):

@@ -132,7 +132,14 @@ def _add_corner(corners: np.ndarray, new: int, previous: int, row: int, col: int
 
 
 @inlined
-def _sees(clearance: np.ndarray, corner_of: np.ndarray, corners: np.ndarray, corner: int, row: int, col: int) -> bool:
+def _sees(
+    clearance: np.ndarray,
+    corner_of: np.ndarray,
+    corners: np.ndarray,
+    corner: int,
+    row: int,
+    col: int,
+) -> bool:
     """Walk the line to the corner, jumping as far as each cell's clearance allows."""
     down, right = corners[corner, ROW] - row, corners[corner, COL] - col
     # The line passes between two neighbours. If both see the corner, no building fits in between.

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from rme_models.inputs import checked_samples
+from rme_models.networks.fast.frozen.scorer import FrozenScorer
 from rme_models.networks.fast.inference import predict_fields, stretch_weights
 from rme_models.networks.fast.network import FastNetwork, occupancy
 from rme_models.networks.fast.scorer import FastScorer
@@ -28,7 +29,7 @@ class FastEstimator:
             )
         openness = self.network.openness(blocked)
         buildings = self.network.encode_buildings(occupancy(blocked)[None].to(openness.device))
-        fields = predict_fields(self.network, self.network.scale_free, buildings, [(blocked, cells, values)])
+        fields = predict_fields(self.network, buildings, [(blocked, cells, values)])
         down, across = (stretch_weights(size, openness.device) for size in blocked.shape)
         mean, std = down @ torch.cat(fields) @ across.T
 
@@ -38,4 +39,5 @@ class FastEstimator:
         return Estimate(mean.cpu().numpy(), variance.sqrt().cpu().numpy())
 
     def scorer(self, slots: int) -> FastScorer:
-        return FastScorer(self.network, slots)
+        on_cpu = self.network.head.weight.is_cpu
+        return (FrozenScorer if on_cpu else FastScorer)(self.network, slots)

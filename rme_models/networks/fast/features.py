@@ -52,7 +52,9 @@ def sample_images(tables: torch.Tensor) -> torch.Tensor:
     density = density + 1e-3
     log_variance = log_square.addcmul(log_mean, log_mean, value=-1).relu_()
     correlation = ((log_variance + 0.01) * (variance + 0.01)).rsqrt_().mul_(covariance)
-    misfit = (variance + 0.003).add(covariance, alpha=2 * FADING).add_(log_variance, alpha=FADING**2)
+    misfit = (
+        (variance + 0.003).add(covariance, alpha=2 * FADING).add_(log_variance, alpha=FADING**2)
+    )
     misfit = misfit.abs_().log_()
     images = torch.broadcast_tensors(
         kriged + kriging_level,

@@ -1,6 +1,6 @@
 """Running the trained fast network on surveys."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -8,26 +8,31 @@ import torch
 
 from rme_models.inputs import merge_samples
 from rme_models.networks.fast.features import GRID
-from rme_models.networks.fast.network import FIELD
+from rme_models.networks.fast.network import FIELD, FastNetwork
 from rme_models.networks.fast.samples import sample_table
 
 Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # blocked, cells, values
-Forward = Callable[[torch.Tensor, torch.Tensor], tuple[torch.Tensor, torch.Tensor]]
 MOST_SAMPLES = GRID * GRID
 
 
-def predict_fields(
-    forward: Forward, scale_free: bool, buildings: torch.Tensor, surveys: Sequence[Readings]
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The 64 x 64 mean and standard deviation of each survey's field."""
+def sample_tables(surveys: Sequence[Readings], scale_free: bool) -> np.ndarray:
     surveys = [_thinned(*survey) for survey in surveys]
     length = max(1, *(len(cells) for _, cells, _ in surveys))
-    tables = [
-        sample_table(blocked, cells, values.astype(float), length, scale_free)
-        for blocked, cells, values in surveys
-    ]
-    mean, std = forward(buildings, torch.from_numpy(np.array(tables)).to(buildings.device))
-    return mean if scale_free else mean.clamp(0, 1), std
+    return np.array(
+        [
+            sample_table(blocked, cells, values.astype(float), length, scale_free)
+            for blocked, cells, values in surveys
+        ]
+    )
+
+
+def predict_fields(
+    network: FastNetwork, buildings: torch.Tensor, surveys: Sequence[Readings]
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The 64 x 64 mean and standard deviation of each survey's field."""
+    tables = torch.from_numpy(sample_tables(surveys, network.scale_free))
+    mean, std = network(buildings, tables.to(buildings.device))
+    return mean if network.scale_free else mean.clamp(0, 1), std
 
 
 @lru_cache(maxsize=16)

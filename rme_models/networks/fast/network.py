@@ -59,7 +59,7 @@ class FastNetwork(nn.Module):
         self, buildings: torch.Tensor, tables: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The field's mean and standard deviation, each (B, 64, 64), as if there were no walls."""
-        with torch.autocast(buildings.device.type, enabled=False):
+        with torch.autocast("cuda", enabled=False):  # sums of squares need full precision
             images = sample_images(tables)
         hidden, skips = self.samples(images) + buildings, []
         for encoder, down in zip(self.encoders, self.downs, strict=True):

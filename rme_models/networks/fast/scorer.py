@@ -12,23 +12,21 @@ import torch
 from torch.nn import functional
 
 from rme_models.networks.fast.features import GRID
-from rme_models.networks.fast.frozen.network import FrozenNetwork
 from rme_models.networks.fast.inference import Readings, predict_fields, stretch_weights
 from rme_models.networks.fast.network import FIELD, WIDTHS, FastNetwork, occupancy
 from uavradio_env import RadioMap
 from uavradio_env.estimation import Scores
 
 TERMS = 5  # a square alone, squared, and times its right, lower and two diagonal neighbours
-SURVEYS_AT_ONCE = {"cpu": 16}  # a CPU is quickest while a batch's images fit its cache
-SURVEYS_AT_ONCE_ON_A_GPU = 1024
+SURVEYS_AT_ONCE = 1024
 
 
 class FastScorer:
+    """Runs on any device that torch does."""
+
     def __init__(self, network: FastNetwork, slots: int) -> None:
         self._network = network
         self._device = device = network.head.weight.device
-        self._forward = FrozenNetwork(network) if device.type == "cpu" else network
-        self._at_once = SURVEYS_AT_ONCE.get(device.type, SURVEYS_AT_ONCE_ON_A_GPU)
         self._buildings = torch.empty(slots, GRID, GRID, WIDTHS[0], device=device)
         # For all cells and for free cells:
         self._coefficients = torch.empty(slots, 2, TERMS, FIELD, FIELD, device=device)
@@ -62,11 +60,11 @@ class FastScorer:
     @torch.inference_mode()
     def score(self, slots: np.ndarray, surveys: Sequence[Readings], pictures: bool) -> Scores:
         errors, images = [], []
-        for start in range(0, len(slots), self._at_once):
-            part = slice(start, start + self._at_once)
+        for start in range(0, len(slots), SURVEYS_AT_ONCE):
+            part = slice(start, start + SURVEYS_AT_ONCE)
             chosen = torch.from_numpy(slots[part]).to(self._device)
             buildings = self._buildings.index_select(0, chosen).permute(0, 3, 1, 2)
-            mean, std = predict_fields(self._forward, self._network.scale_free, buildings, surveys[part])
+            mean, std = predict_fields(self._network, buildings, surveys[part])
             terms = self._coefficients.index_select(0, chosen).mul_(_products(mean)[:, None])
             errors.append(terms.sum((2, 3, 4)) + self._constants.index_select(0, chosen))
             if pictures:

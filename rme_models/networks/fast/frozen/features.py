@@ -27,7 +27,9 @@ def sample_images(samples: np.ndarray) -> np.ndarray:
         log_variance = max(sums[LOG_SQUARE + p] - sums[LOG + p] ** 2, 0.0)
         covariance = sums[LOG_DEVIATION + p]
         correlation[p] = covariance / math.sqrt((log_variance + 0.01) * (variance + 0.01))
-        misfit[p] = _log(f32(abs(variance + 0.003 + 2 * FADING * covariance + FADING**2 * log_variance)))
+        misfit[p] = _log(
+            f32(abs(variance + 0.003 + 2 * FADING * covariance + FADING**2 * log_variance))
+        )
 
     images = np.empty((POINTS, len(GAINS)), f32)
     best_correlation, best_misfit = correlation.min(), misfit.min()

@@ -98,6 +98,8 @@ def doubled(image: np.ndarray) -> np.ndarray:
             here, there = col // 2, min(max(col // 2 + 2 * (col % 2) - 1, 0), side - 1)
             for k in range(channels):
                 one = image[near, here, k] + QUARTER * (image[far, here, k] - image[near, here, k])
-                two = image[near, there, k] + QUARTER * (image[far, there, k] - image[near, there, k])
+                two = image[near, there, k] + QUARTER * (
+                    image[far, there, k] - image[near, there, k]
+                )
                 result[row, col, k] = one + QUARTER * (two - one)
     return result

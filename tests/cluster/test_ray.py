@@ -1,0 +1,82 @@
+import json
+import os
+import signal
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from agents import make_agent
+from agents.evaluation import fixed_trials, fly_trials
+from tests.helpers import assert_same
+from uavradio_env.rollouts import Rollouts
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Two workers on the loopback address."""
+    home = tmp_path_factory.mktemp("home")
+    # Without this file Ray asks the clouds' metadata addresses where it is, statistics or none.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # also keeps Linux to loopback
+        import ray
+
+        context = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=10**8)
+        address = context.address_info["gcs_address"]
+        assert address.startswith("127.0.0.1:")
+        yield address
+        ray.shutdown()
+
+
+def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
+    cluster, uavradio, packed, tmp_path, monkeypatch
+):
+    from agents import collection
+
+    def die_once_at(seed, fatal_seed, marker):
+        with (tmp_path / "workers").open("a") as file:
+            print(os.getpid(), file=file)
+        if seed == fatal_seed and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    class Mortal(collection._Recorder):
+        def _record(self, map_index, seed):
+            die_once_at(seed, 20, tmp_path / "killed-collecting")
+            return super()._record(map_index, seed)
+
+    line = "collect --agent random --episodes 40 --samples 5 --noise-db 1 --estimator gp --maps"
+    uavradio(line, packed, "--out", "alone.h5")
+    monkeypatch.setattr(collection, "_Recorder", Mortal)
+    uavradio(line, packed, "--out", "spread.h5", "--ray", cluster)
+    alone, spread = (
+        [(e.actions, e.rewards, e.values, e.infos) for e in Rollouts(name)]
+        for name in ("alone.h5", "spread.h5")
+    )
+    assert_same(alone, spread)
+    assert (tmp_path / "killed-collecting").exists()
+
+    def mortal_agent(env, seed):
+        die_once_at(seed, 6, tmp_path / "killed-evaluating")
+        return make_agent("random", env, seed)
+
+    fly = partial(
+        fly_trials,
+        trials=fixed_trials(10, 12, 0),
+        arguments={"maps": packed, "estimator": "gp", "samples": 5},
+    )
+    assert list(fly(mortal_agent, ray=cluster)) == list(fly("random"))
+    assert (tmp_path / "killed-evaluating").exists()
+    workers = set((tmp_path / "workers").read_text().split())
+    assert len(workers - {str(os.getpid())}) >= 3
+
+    line = "evaluate --agents lawnmower --episodes 6 --samples 5 --maps"
+    uavradio(line, packed, "--out", "alone.json")
+    uavradio(line, packed, "--out", "spread.json", "--ray", cluster)
+    assert json.loads(Path("alone.json").read_text()) == json.loads(Path("spread.json").read_text())
+    assert "Did you mean 'kriging'" in uavradio(
+        line, packed, "--estimator", "krigging", "--ray", cluster, status=1
+    )
