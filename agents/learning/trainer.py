@@ -33,7 +33,7 @@ def train_policy(settings: PolicyTraining) -> None:
     """Train, or go on training, and leave a folder that `make_agent` opens."""
     settings.check()
     device = str(choose_device(settings.device))
-    arguments = settings.task.env_arguments() | {"device": device}
+    arguments: dict[str, Any] = settings.task.env_arguments() | {"device": device}
     env = SurveyVecEnv(settings.envs, **arguments)
     held_out = settings.task.held_out("val") if env.core.maps.split == "train" else env.core.maps
     arguments.update(maps=held_out, split="all")

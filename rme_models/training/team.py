@@ -61,5 +61,6 @@ def join_team(device_name: str) -> Iterator[Team]:
     )
     try:
         yield Team(rank, size, device)
+        distributed.barrier()  # a process that exits straight after a reduction can abort in gloo
     finally:
         distributed.destroy_process_group()

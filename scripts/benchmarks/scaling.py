@@ -77,7 +77,9 @@ def _cost(seconds: float, estimator: str | None, size: dict[str, int]) -> tuple[
     before = _resident_mb()
     tiles = np.ix_(*[np.arange(size["side"]) % town.shape[0]] * 2)
     maps = [RadioMap(town.signal[tiles], town.blocked[tiles]) for _ in range(size["envs"])]
-    arguments = {"maps": maps, "samples": size["samples"], "range_m": 30 * size["samples"]}
-    work = stepping.batched(size["envs"], estimator=estimator, **arguments)
+    samples = size["samples"]
+    work = stepping.batched(
+        size["envs"], maps=maps, samples=samples, range_m=30 * samples, estimator=estimator
+    )
     rate = rates({"": work}, {"": seconds})[""]
     return 1000 * size["envs"] / rate, _resident_mb() - before

@@ -51,7 +51,7 @@ def batched(envs: int, warm_up: bool = True, **arguments: Any) -> Work:
 
 def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     maps = list(open_maps("urban", "train")[:MAPS_IN_MEMORY])
-    bare = {"maps": maps, "estimator": None}
+    bare: dict[str, Any] = {"maps": maps, "estimator": None}
     plain = {
         PEER: single(PEER),
         "MiniGrid-FourRooms-v0": single("minigrid:MiniGrid-FourRooms-v0"),

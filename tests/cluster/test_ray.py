@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from agents import make_agent
+from agents import collection, make_agent
 from agents.evaluation import fixed_trials, fly_trials
+from agents.spreading import spread
 from tests.helpers import assert_same
 from uavradio_env.rollouts import Rollouts
 
@@ -34,8 +35,6 @@ def cluster(tmp_path_factory):
 def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
     cluster, uavradio, packed, tmp_path, monkeypatch
 ):
-    from agents import collection
-
     def die_once_at(seed, fatal_seed, marker):
         with (tmp_path / "workers").open("a") as file:
             print(os.getpid(), file=file)
@@ -43,20 +42,22 @@ def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
             marker.touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
-    class Mortal(collection._Recorder):
-        def _record(self, map_index, seed):
-            die_once_at(seed, 20, tmp_path / "killed-collecting")
-            return super()._record(map_index, seed)
+    def spread_mortally(record, jobs, address):
+        def mortal(trials):
+            die_once_at(trials[0].seed, 16, tmp_path / "killed-collecting")
+            return record(trials)
+
+        return spread(mortal, jobs, address)
 
     line = "collect --agent random --episodes 40 --samples 5 --noise-db 1 --estimator gp --maps"
     uavradio(line, packed, "--out", "alone.h5")
-    monkeypatch.setattr(collection, "_Recorder", Mortal)
+    monkeypatch.setattr(collection, "spread", spread_mortally)
     uavradio(line, packed, "--out", "spread.h5", "--ray", cluster)
-    alone, spread = (
+    alone, together = (
         [(e.actions, e.rewards, e.values, e.infos) for e in Rollouts(name)]
         for name in ("alone.h5", "spread.h5")
     )
-    assert_same(alone, spread)
+    assert_same(alone, together)
     assert (tmp_path / "killed-collecting").exists()
 
     def mortal_agent(env, seed):

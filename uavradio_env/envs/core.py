@@ -1,5 +1,6 @@
 """The batched simulator of which every environment class is a thin adapter."""
 
+import struct
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,6 +25,8 @@ REWARD_SCALE = 10.0
 INFO_FIELDS = ("rss_dbm", "sampled", "collided", "samples_left", "range_left_m", "map_index")
 ERROR_KEYS = ("rmse", "rmse_free")
 MAX_ENVS = 65_536
+# Reads the leading fields of a UAV's record several times faster than numpy does.
+_REPORTED = struct.Struct("".join(fleet.UAV[key].char for key in ("row", "col", *INFO_FIELDS)))
 
 
 class SurveyCore:
@@ -42,7 +45,7 @@ class SurveyCore:
         self.observation_space, self.action_space = self._observer.space, spaces.Discrete(ACTIONS)
 
         self.slots = np.arange(uavs)
-        self.fleet = np.zeros(uavs, fleet.UAV)
+        self.fleet: Any = np.zeros(uavs, fleet.UAV)
         self.fleet["entry"] = -1
         self._flying = False
         self._chances = np.zeros((uavs, 3, 1), np.uint64)
@@ -126,20 +129,20 @@ class SurveyCore:
         return self._rewards(self.referee, self.fleet["over"] & ~was_over)
 
     def checked_actions(self, actions: Any) -> np.ndarray:
-        array = np.asarray(actions)
+        array = np.array(actions, ndmin=1)
         if array.dtype.kind not in "iu" or array.size != len(self.slots):
             raise ValueError(
                 f"Expected {len(self.slots)} integer action(s) from 0 to {ACTIONS - 1}, but got "
                 f"{array.dtype} of shape {array.shape}."
             )
-        return array.astype(np.int64).ravel()
+        return array.astype(np.int64, copy=False).ravel()
 
     def observe(self) -> dict[str, np.ndarray]:
         return self._observer.observe(self.fleet, self._bank.sites, self._bank.runs)
 
     def info(self, slot: int) -> dict[str, Any]:
-        row, col, *fields = self.fleet.item(slot)
-        info = dict(zip(INFO_FIELDS, fields, strict=False), position=np.array((row, col)))
+        row, col, *fields = _REPORTED.unpack_from(self.fleet, slot * fleet.UAV.itemsize)
+        info = dict(zip(INFO_FIELDS, fields, strict=True), position=np.array((row, col)))
         if self.referee:
             info.update(zip(ERROR_KEYS, self.referee.errors[slot].tolist(), strict=True))
         return info

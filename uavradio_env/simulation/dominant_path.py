@@ -115,6 +115,6 @@ def _cast_fan(
             last[ray] = max(last[ray], hit)
         rays_per_cell = half / step
         for c in range(left, right):
-            ray = np.uint32(half + 0.5 + (c - col) * rays_per_cell)
-            first_wall[r, c] = max(first[ray] - 0.5, 0.0) * strides[ray]
-            last_wall[r, c] = (last[ray] + 0.5) * strides[ray]
+            nearest = np.uint32(half + 0.5 + (c - col) * rays_per_cell)
+            first_wall[r, c] = max(first[nearest] - 0.5, 0.0) * strides[nearest]
+            last_wall[r, c] = (last[nearest] + 0.5) * strides[nearest]

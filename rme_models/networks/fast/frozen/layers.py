@@ -1,5 +1,7 @@
 """A network's layers, on float32 (rows, cols, channels) images."""
 
+from typing import Any
+
 import numpy as np
 from torch import nn
 
@@ -24,7 +26,7 @@ def packed_linear(layer: nn.Linear) -> np.ndarray:
 
 
 @kernel
-def convolve(image: np.ndarray, packed: np.ndarray, stride: int) -> np.ndarray:
+def convolve(image: np.ndarray, packed: np.ndarray, stride: Any) -> np.ndarray:
     """A convolution without padding, whose result is a multiple of four wide."""
     channels, outputs = image.shape[2], len(packed) * LANES
     size = 1 if packed.shape[1] == 1 + channels else 3
