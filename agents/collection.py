@@ -36,8 +36,9 @@ def collect(
 ) -> None:
     """Finished episodes go to small files in `<out>.parts`, from which a rerun goes on."""
     refuse_to_overwrite(out, overwrite)
-    needs_of(agent)  # a misspelt name is reported before anything is written
-    recorder = _Recorder(agent, task.env_arguments() | {"device": device}, observations)
+    needs = needs_of(agent)
+    arguments = task.env_arguments() | (needs if task.estimator == "default" else {})
+    recorder = _Recorder(agent, arguments | {"device": device}, observations)
     recorder.env.reset(seed=0)
     trials = fixed_trials(len(recorder.env.get_wrapper_attr("maps")), episodes, seed)
     groups = in_groups(trials, EPISODES_PER_PART)

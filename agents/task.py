@@ -5,7 +5,6 @@ from typing import Any
 
 from uavradio_env import open_maps
 from uavradio_env.maps.opening import open_held_out
-from uavradio_env.maps.source import MapSource
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,9 @@ class Task:
             "estimator": None if self.estimator == "none" else self.estimator,
         }
 
-    def held_out(self, split: str) -> MapSource:
-        return open_held_out(self.maps, split)
-
     def test_arguments(self) -> dict[str, Any]:
         """As `env_arguments`, but the split "auto" means the maps that training does not see."""
-        maps = self.held_out("test") if self.split == "auto" else open_maps(self.maps, self.split)
+        maps = (
+            open_held_out(self.maps) if self.split == "auto" else open_maps(self.maps, self.split)
+        )
         return self.env_arguments() | {"maps": maps, "split": "all"}

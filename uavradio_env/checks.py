@@ -71,12 +71,14 @@ def grid_shape(name: str, shape: tuple[int, ...]) -> None:
 
 
 def mask(name: str, array: Any) -> np.ndarray:
-    """A contiguous boolean grid, true where `array` is not zero."""
+    """A new, contiguous boolean grid, true where `array` is not zero."""
     array = np.asarray(array)
     grid_shape(name, array.shape)
     if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and np.isnan(array).any()):
         raise ValueError(f"{name} must hold booleans, or numbers other than NaN.")
-    return np.ascontiguousarray(array, dtype=bool)
+    if array.dtype == bool:  # Pillow's booleans hold 255 for true, which compiled code would add up
+        array = array.view(np.uint8)
+    return np.ascontiguousarray(array != 0)
 
 
 def cells(name: str, array: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -55,13 +56,28 @@ class Scorer(Protocol):
         ...
 
 
+def run_estimator(
+    estimator: Estimator, blocked: np.ndarray, cells: np.ndarray, values: np.ndarray
+) -> Estimate:
+    """Ask an estimator that may be a user's own: it gets copies, and its answer is checked."""
+    answer = estimator.estimate(blocked.copy(), cells.copy(), values.copy())
+    mean, std = getattr(answer, "mean", None), getattr(answer, "std", None)
+    if mean is None or callable(mean):
+        raise ValueError(
+            f"estimate() must return Estimate(mean, std), not {type(answer).__name__}."
+        )
+    estimate = Estimate(np.asarray(mean), None if std is None else np.asarray(std))
+    for name, grid in vars(estimate).items():
+        if grid is not None and (grid.shape != blocked.shape or not np.isfinite(grid).all()):
+            raise ValueError(
+                f"An estimate's {name} must be finite and have the map's shape {blocked.shape}. "
+                f"It has shape {grid.shape}, and {np.sum(~np.isfinite(grid))} values that are not."
+            )
+    return estimate
+
+
 def estimate_errors(mean: np.ndarray, truth: RadioMap) -> tuple[float, float]:
     """The RMSE over all cells, and over free cells."""
-    if np.shape(mean) != truth.shape or not np.isfinite(mean).all():
-        raise ValueError(
-            f"An estimate's mean must be finite and have the map's shape {truth.shape}. This one "
-            f"has shape {np.shape(mean)}, and {np.sum(~np.isfinite(mean))} values that are not."
-        )
     squared = np.square(mean - truth.signal, dtype=np.float64)
     return float(np.sqrt(squared.mean())), float(np.sqrt(squared.mean(where=~truth.blocked)))
 
@@ -101,6 +117,14 @@ class EstimatorChoice:
         """What results record: for a network, its name and a digest of its weights."""
         estimator = self.for_map(radio_map)
         return str(getattr(estimator, "name", type(estimator).__name__))
+
+    @property
+    def recorded(self) -> str | None:
+        """The choice as a file can hold it. An object has no name that would load it again."""
+        if not isinstance(self._choice, str | os.PathLike):
+            return None
+        is_folder = Path(self._choice).expanduser().joinpath("config.json").is_file()
+        return str(Path(self._choice).expanduser().resolve() if is_folder else self._choice)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_loaded": {}}

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import gymnasium
@@ -12,6 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from uavradio_env.envs.attributes import slot_attribute
 from uavradio_env.envs.core import SurveyCore
 from uavradio_env.rendering.viewer import Viewer
 
@@ -68,7 +68,10 @@ class SurveyVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [self._attribute(attr_name, slot) for slot in self._get_indices(indices)]
+        return [
+            slot_attribute(self.core, self._viewer, slot, attr_name)
+            for slot in self._get_indices(indices)
+        ]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name} cannot be set. Pass settings to make_vec_env.")
@@ -95,17 +98,3 @@ class SurveyVecEnv(VecEnv):
     def _summary(self, slot: int) -> dict[str, float]:
         steps, seconds = int(self.core.fleet["steps"][slot]), time.monotonic() - self._began
         return {"r": float(self._returns[slot]), "l": steps, "t": seconds}
-
-    def _attribute(self, name: str, slot: int) -> Any:
-        """What `SurveyEnv` has under this name."""
-        if name in ("survey", "radio_map"):
-            return getattr(self.core, name)(slot)
-        if name in ("maps", "observation_space", "action_space"):
-            return getattr(self.core, name)
-        if name == "action_masks":
-            return partial(self.core.action_mask, slot)
-        if name == "render":
-            return partial(self._viewer.render, slot)
-        if name == "render_mode":
-            return self.core.settings.render_mode
-        raise AttributeError(f"The environments have no attribute {name!r}.")

@@ -30,6 +30,8 @@ class RouteFollower(ABC):
     def act(self, observation: dict[str, np.ndarray]) -> int:
         survey = self._env.get_wrapper_attr("survey")
         place = len(survey.path) - 1 - self._moves_before
+        if not 0 <= place < len(self._route) or tuple(self._route[place]) != survey.position:
+            self._stops = []  # a new episode, or someone else has flown the UAV
         while self._stops and self._stops[-1] <= place:
             self._stops.pop()
         if not self._stops:

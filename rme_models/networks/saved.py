@@ -21,7 +21,8 @@ def save_network(folder: Path, network: FastNetwork, name: str, **provenance: An
 
 def load_network_estimator(folder: Path, device: str) -> FastEstimator:
     config = stored.read_config(folder, FORMAT, FORMAT_VERSION)
-    with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's seed
+    # Loading must neither disturb the caller's seed nor take on the caller's inference mode.
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         network = cast(FastNetwork, build_network(config.get("network", "")))
     stored.load_weights(folder, network)
     network.to(choose_device(device)).eval().requires_grad_(False)

@@ -47,5 +47,9 @@ def restore_checkpoint(
     return int(tensors["step"])
 
 
+def step_of(folder: Path) -> int:
+    return int(read_tensors(folder / FILE)["step"])
+
+
 def _below(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}

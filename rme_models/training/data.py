@@ -3,7 +3,7 @@
 from rme_models.training.flights import Flights, FreshFlights, RecordedFlights
 from rme_models.training.settings import EstimatorTraining
 from uavradio_env import open_maps
-from uavradio_env.maps.opening import open_held_out
+from uavradio_env.maps.opening import open_validation
 from uavradio_env.rollouts import Rollouts
 
 
@@ -19,9 +19,8 @@ def _fresh(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flight
         FreshFlights(sources[name], settings.samplers, most, settings.noise_db)
         for name in settings.maps
     ]
-    held_out = open_held_out(settings.maps[0], "val")
-    is_apart = (sources[settings.maps[0]].split, held_out.split) == ("train", "val")
-    label = "val" if is_apart else "train"
+    held_out = open_validation(settings.maps[0], sources[settings.maps[0]])
+    label = "train" if held_out is sources[settings.maps[0]] else "val"
     return training, {
         f"{label}/{sampler}": FreshFlights(held_out, [sampler], most, 0.0)
         for sampler in ("st-tbs", "random")

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from rme_models import stored
 from rme_models.training import checkpoint
 from uavradio_env.maps.simulated import GENERATOR_VERSION
 from uavradio_env.storage import check_format, read_json, replacing
@@ -38,13 +39,25 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
             for key in plain
             if key not in may_change and earlier["settings"].get(key) != plain[key]
         ]
-        if changed and (folder / checkpoint.FILE).exists():
+        has_checkpoint = (folder / checkpoint.FILE).exists()
+        if (folder / stored.WEIGHTS).exists() and not has_checkpoint:
+            raise FileExistsError(
+                f"{folder} holds weights but no checkpoint. Choose another --out."
+            )
+        if changed and has_checkpoint:
             raise FileExistsError(
                 f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
                 f"--out, or resume it with: {earlier['command']}"
             )
-        if not changed:
-            record["id"] = earlier["id"]
+        if has_checkpoint:
+            record |= {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
+            if settings.steps < checkpoint.step_of(folder):
+                raise ValueError(f"{folder} is already past step {settings.steps:,}.")
+            if settings.steps != earlier["settings"]["steps"]:  # which changes the learning rates
+                record["earlier_commands"] = [
+                    *record.get("earlier_commands", []),
+                    earlier["command"],
+                ]
     elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise FileExistsError(f"{folder} holds other files. Choose a new or empty folder as --out.")
     with replacing(folder / FILE) as partial:
@@ -54,7 +67,8 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
 
 def provenance(record: dict[str, Any], step: int) -> dict[str, Any]:
     """What is stored beside weights to say how they were made."""
-    return {"steps_done": step} | {key: record[key] for key in ("command", "settings", "versions")}
+    kept = ("command", "earlier_commands", "settings", "versions")
+    return {"steps_done": step} | {key: record[key] for key in kept if key in record}
 
 
 def _command(subcommand: str, plain: dict[str, Any], defaults: Any) -> str:

@@ -45,6 +45,12 @@ def train_estimator(settings: EstimatorTraining) -> None:
         estimator = FastEstimator(learner.network, learner.name)
         record = open_run("train-rme", settings, MAY_CHANGE_ON_RESUME)
         done = restore_checkpoint(settings.out, *state)
+
+        def export(step: int) -> None:
+            save_network(settings.out, learner.network, learner.name, **provenance(record, step))
+
+        if done:  # the last run may have stopped between its checkpoint and its weights
+            export(done)
         with RunLog(record, done) as log:
             for step, figures in _train(learner, team, settings, done, log.reached):
                 if not _is_checkpoint(step, settings):
@@ -52,12 +58,10 @@ def train_estimator(settings: EstimatorTraining) -> None:
                     continue
                 figures |= validation.measure(estimator)
                 log.scalars(step, figures, show=figures)
+                save_checkpoint(settings.out, step, *state)
+                export(step)
                 validation.draw(estimator, settings.out / "reconstructions.png")
                 log.media(step, settings.out / "reconstructions.png")
-                save_network(
-                    settings.out, learner.network, learner.name, **provenance(record, step)
-                )
-                save_checkpoint(settings.out, step, *state)
 
 
 def _train(

@@ -89,3 +89,10 @@ def test_unknown_names_and_options_are_refused(small_maps):
         make_agent("lawnmover", bare_env(small_maps))
     with pytest.raises(ValueError, match="Did you mean 'interval'"):
         make_agent("l-tbs", bare_env(small_maps), intervall=3)
+
+
+def test_the_lawnmower_notices_a_new_episode_without_being_told(small_maps):
+    env = bare_env(small_maps, samples=10)
+    agent = make_agent("lawnmower", env)
+    agent.reset = lambda: None
+    assert [len(record_episode(env, agent, seed).cells) for seed in range(3)] == [10] * 3

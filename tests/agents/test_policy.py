@@ -48,6 +48,10 @@ def test_a_policys_files_name_its_weights_and_no_python_module(policy_folder):
 def test_a_policy_says_what_it_needs_to_observe(policy_folder, small_maps):
     with pytest.raises(ValueError, match="observation='map', estimator='default'"):
         make_agent(policy_folder, bare_env(small_maps))
+    env = bare_env(small_maps, estimator="gp")
+    env.reset()
+    with pytest.warns(UserWarning, match="learnt from general-net@.* shown gp"):
+        make_agent(policy_folder, env).reset()
 
 
 def test_turning_the_world_turns_the_policys_choices():
@@ -78,6 +82,7 @@ def test_training_resumes_from_its_checkpoint(policy_folder, packed, uavradio):
     tiny = "--envs 2 --steps-per-update 16 --batch-size 16 --evaluation-episodes 2 --samples 4"
     printed = uavradio(f"train-policy {tiny} --out ppo --steps 90 --maps", packed)
     assert "step 96" in printed
+    assert "--steps 64" in json.loads(Path("ppo/config.json").read_text())["earlier_commands"][0]
     with Path("ppo/log.csv").open() as file:
         assert [row["step"] for row in csv.DictReader(file)] == ["32", "64", "96"]
     assert "other settings (gamma)" in uavradio(

@@ -34,6 +34,7 @@ def test_make_vec_matches_sync_vector_env(small_maps, urban_maps, arguments):
         result = native.step(actions)
         assert_same(result, sync.step(actions))
         assert_same(native.action_masks(), np.stack(sync.call("action_masks")))
+        assert_same(*([one.path for one in env.call("survey")] for env in (native, sync)))
         ends += (result[2] | result[3]).sum()
     assert ends > 6
     mask = np.array([False, True, False])

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from rme_models import load_estimator
+from rme_models.networks.fast.estimator import FastEstimator
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly
-from uavradio_env import RadioMap, open_maps
+from uavradio_env import Estimate, RadioMap, open_maps
 from uavradio_env.estimation import estimate_errors
 from uavradio_env.flight.actions import RIGHT, encode_action
 
@@ -104,3 +105,34 @@ def test_every_start_is_on_a_fresh_map():
     layouts = {env.reset()[1]["map_index"]: env.unwrapped.radio_map.layout for _ in range(8)}
     assert len(layouts) == 8
     assert all(open_maps("aerial", "train").layout(i) == name for i, name in layouts.items())
+
+
+def test_the_reward_follows_a_subclass_and_weights_that_change(small_maps):
+    class Silent(FastEstimator):
+        def estimate(self, blocked, cells, values):
+            return Estimate(np.zeros(blocked.shape))
+
+    tuned = load_estimator("urban-net")
+    for estimator in (Silent(tuned.network, "silent"), tuned):
+        env = bare_env(small_maps[0], estimator=estimator)
+        env.reset()
+        tuned.network.head.bias.add_(0.5)
+        expected = estimate_errors(
+            estimator.estimate(small_maps[0].blocked, [], []).mean, small_maps[0]
+        )
+        assert env.reset()[1]["rmse"] == pytest.approx(expected[0], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (np.zeros((40, 56)), "must return Estimate"),
+        (Estimate(np.zeros((56, 40))), "mean must be"),
+        (Estimate(np.zeros((40, 56)), np.full((40, 56), np.nan)), "std must be finite"),
+    ],
+)
+def test_a_bad_estimate_is_refused(small_maps, answer, message):
+    estimator = MeanEstimator()
+    estimator.estimate = lambda *_: answer
+    with pytest.raises(ValueError, match=message):
+        bare_env(small_maps[0], estimator=estimator).reset()

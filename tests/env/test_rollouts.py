@@ -1,9 +1,10 @@
 import h5py
 import numpy as np
 import pytest
+from gymnasium.wrappers import TransformAction
 
 from agents import make_agent
-from tests.helpers import assert_same, bare_env
+from tests.helpers import MeanEstimator, assert_same, bare_env
 from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
 
 
@@ -57,3 +58,13 @@ def test_foreign_cut_off_and_newer_files_are_refused(episodes, tmp_path, packed)
         file.attrs["format_version"] = 2
     with pytest.raises(ValueError, match="Upgrade"):
         Rollouts(tmp_path / "r.h5")
+
+
+def test_an_episode_under_a_wrapper_and_an_own_estimator_replays(small_maps):
+    env = bare_env(small_maps, estimator=MeanEstimator(), samples=4)
+    env = TransformAction(env, lambda action: action % 8, None)
+    episode = record_episode(env, make_agent("random", env, seed=0), seed=0)
+    with pytest.raises(ValueError, match="Pass estimator="):
+        episode.make_env()
+    _, *steps = episode.replay(episode.make_env(estimator=MeanEstimator()))
+    assert [step[1] for step in steps] == episode.rewards.tolist()

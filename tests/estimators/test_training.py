@@ -98,3 +98,14 @@ def test_it_trains_on_collected_rollouts(uavradio, packed):
         "evaluate --agents random --episodes 1 --estimator runs/estimator --maps", packed
     )
     assert Path("runs/estimator/reconstructions.png").exists()
+
+
+def test_weights_are_kept_when_their_checkpoint_is_gone_or_the_steps_are_lowered(settings):
+    trainer.train_estimator(dataclasses.replace(settings, steps=2))
+    before = weights(settings.out)
+    with pytest.raises(ValueError, match="already past"):
+        trainer.train_estimator(dataclasses.replace(settings, steps=1))
+    (settings.out / "checkpoint.safetensors").unlink()
+    with pytest.raises(FileExistsError, match="no checkpoint"):
+        trainer.train_estimator(settings)
+    torch.testing.assert_close(weights(settings.out), before)

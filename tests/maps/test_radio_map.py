@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.helpers import assert_same, small_map
 from uavradio_env import RadioMap, open_maps, pack_maps
+from uavradio_env.maps.opening import open_held_out, open_validation
 from uavradio_env.maps.splits import split_of
 
 
@@ -17,9 +19,9 @@ def test_defaults_fit_a_bare_array():
 def test_dbm_round_trips_and_silence_becomes_the_floor():
     dbm = np.array([[-90.0, -60.0, -np.inf], [np.nan, -75.0, 20.0]])
     radio_map = RadioMap.from_dbm(dbm, [[0, 0, 0], [0, 0, 1]], cell_m=5)
-    assert radio_map.dbm_range == (-90, -60)
+    assert radio_map.dbm_range == (-150, 10)
     np.testing.assert_allclose(
-        radio_map.to_dbm(radio_map.signal), [[-90, -60, -90], [-90, -75, -60]]
+        radio_map.to_dbm(radio_map.signal), [[-90, -60, -150], [-150, -75, 10]], atol=1e-4
     )
 
 
@@ -41,6 +43,37 @@ def test_dbm_round_trips_and_silence_becomes_the_floor():
 def test_bad_maps_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         RadioMap(**({"signal": np.zeros((4, 4))} | arguments))
+
+
+def test_the_default_scale_clips_nothing_and_ignores_no_data():
+    assert RadioMap.from_dbm([[-170.0, 23.0]]).dbm_range == (-200, 60)
+    masked = RadioMap.from_dbm(np.ma.masked_equal([[-9999.0, -70.0]], -9999))
+    assert masked.signal.tolist() == [[0, 0.5]]
+    with pytest.raises(ValueError, match="no-data"):
+        RadioMap.from_dbm([[-9999.0, -70.0]])
+
+
+def test_a_map_keeps_its_own_copy_of_a_reused_buffer():
+    signal, blocked = np.full((2, 2), 0.5, np.float32), np.zeros((2, 2), bool)
+    radio_map = RadioMap(signal, blocked)
+    signal[:], blocked[:] = 1, True
+    assert (radio_map.signal.max(), radio_map.blocked.any()) == (0.5, False)
+
+
+def test_a_one_bit_image_is_an_ordinary_mask():
+    plain = small_map()
+    from_pillow = np.asarray(Image.fromarray(plain.blocked).convert("1"))
+    assert RadioMap(plain.signal, from_pillow).blocked.tobytes() == plain.blocked.tobytes()
+
+
+def test_held_out_maps_never_come_from_another_split(tmp_path, packed):
+    maps = open_maps(packed)
+    pack_maps([m for m in maps if split_of(m.layout) == "train"], tmp_path / "no-test.h5")
+    with pytest.raises(ValueError, match="test split"):
+        open_held_out(tmp_path / "no-test.h5")
+    pack_maps([m for m in maps if split_of(m.layout) != "val"], tmp_path / "no-val.h5")
+    training = open_maps(tmp_path / "no-val.h5", "auto")
+    assert open_validation(tmp_path / "no-val.h5", training) is training
 
 
 def test_maps_with_the_same_buildings_share_a_layout():

@@ -112,3 +112,11 @@ def test_the_real_sample_has_its_peak_at_the_transmitter(real_maps):
     assert len(real_maps) > len({m.layout for m in real_maps}) > 10
     for radio_map in real_maps:
         assert radio_map.signal[tuple(radio_map.transmitters[0])] > 0.95 * radio_map.signal.max()
+
+
+def test_two_copies_are_not_mixed_but_a_zip_may_lie_beside_its_own(tree):
+    shutil.make_archive(tree, "zip", tree)
+    assert len(open_maps(tree.parent)) == 6
+    shutil.copytree(tree / "png", tree.parent / "edited/png")
+    with pytest.raises(ValueError, match="Name the folder of one copy"):
+        open_maps(tree.parent)

@@ -82,3 +82,9 @@ def test_zips_of_bare_files_are_read_in_place(tree, tmp_path):
     maps = open_maps(tmp_path / "zips")
     assert greys(maps) == greys(open_maps(tree))
     assert (maps[0].name, maps[0].blocked.sum()) == ("T03C1D0000_n00_f00_ss_z02", 1)
+
+
+def test_a_cut_off_npz_costs_only_its_own_maps(tree):
+    (tree / "npz/T03C1D0000_n00_bdtr.npz").write_bytes(b"PK")
+    with pytest.warns(UserWarning, match="5 maps .* damaged"):
+        assert len(open_maps(tree)) == 4

@@ -21,6 +21,11 @@ def cities():
     return [generate_city(np.random.default_rng(seed)) for seed in range(300)]
 
 
+@pytest.fixture(scope="module")
+def simulated_offset():
+    return wall_offset(open_maps("urban")[:30])
+
+
 def statistics(blocked):
     labels, count = ndimage.label(blocked)
     return (
@@ -56,12 +61,12 @@ def wall_offset(maps):
     return 2 * pulls / edges
 
 
-def test_the_signal_meets_the_walls_half_a_cell_up_and_right(urban_maps):
-    np.testing.assert_allclose(wall_offset(urban_maps), [-0.5, 0.5], atol=0.1)
+def test_the_signal_meets_the_walls_half_a_cell_up_and_right(simulated_offset):
+    np.testing.assert_allclose(simulated_offset, [-0.5, 0.5], atol=0.1)
 
 
-def test_the_real_walls_lie_at_the_same_offset(urban_maps, real_maps):
-    np.testing.assert_allclose(wall_offset(real_maps), wall_offset(urban_maps), atol=0.15)
+def test_the_real_walls_lie_at_the_same_offset(simulated_offset, real_maps):
+    np.testing.assert_allclose(wall_offset(real_maps), simulated_offset, atol=0.15)
 
 
 def test_the_model_reproduces_real_maps(real_maps):

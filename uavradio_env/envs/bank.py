@@ -43,7 +43,7 @@ class MapBank:
     def _load(self, index: int, held: np.ndarray) -> None:
         radio_map = self._source[index]
         self._settings.check_map(radio_map)
-        starts = start_cells(radio_map.blocked, self._settings.samples)
+        starts = start_cells(radio_map, self._settings.samples)
         rows, cols = radio_map.shape
         if rows > self.runs.shape[1] or cols > self.runs.shape[2]:
             self._grow((max(rows, self.runs.shape[1]), max(cols, self.runs.shape[2])))

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from uavradio_env.envs.observation import VIEW
-from uavradio_env.estimation import Estimator, EstimatorChoice, Scorer, Scores, estimate_errors
+from uavradio_env.estimation import (
+    Estimator,
+    EstimatorChoice,
+    Scorer,
+    Scores,
+    estimate_errors,
+    run_estimator,
+)
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.resize import shrink
 
@@ -54,13 +61,21 @@ class Referee:
     def _scorer_for(self, radio_map: RadioMap) -> Scorer:
         estimator = self.choice.for_map(radio_map)
         if id(estimator) not in self._scorers:
-            own = getattr(estimator, "scorer", None)
-            scorer = own(len(self.errors)) if own else PlainScorer(estimator)
-            self._scorers[id(estimator)] = scorer
+            self._scorers[id(estimator)] = _make_scorer(estimator, len(self.errors))
         return self._scorers[id(estimator)]
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_scorers": {}, "_scorer_of": {}}
+
+
+def _make_scorer(estimator: Any, slots: int) -> Scorer:
+    """A subclass or wrapper with its own `estimate` must not be scored as its base class."""
+    for kind in type(estimator).__mro__:
+        if "scorer" in vars(kind):
+            return estimator.scorer(slots)
+        if "estimate" in vars(kind):
+            break
+    return PlainScorer(estimator)
 
 
 class PlainScorer:
@@ -82,8 +97,7 @@ class PlainScorer:
         errors = np.empty((len(slots), 2))
         seen = np.zeros((len(slots), 2, VIEW, VIEW), np.uint8) if pictures else None
         for place, survey in enumerate(surveys):
-            # Copies, so that a user's estimator cannot change the episode.
-            estimate = self._estimator.estimate(*(array.copy() for array in survey))
+            estimate = run_estimator(self._estimator, *survey)
             errors[place] = estimate_errors(estimate.mean, self._truths[slots[place]])
             if seen is not None:
                 seen[place, 0] = shrink(estimate.mean, VIEW)

@@ -93,6 +93,11 @@ class SurveyEnv(gymnasium.Env[Observation, Any]):
         return self.core.radio_map(0)
 
     @property
+    def estimator_name(self) -> str:
+        """Of this episode's estimator, with a digest of its weights if it has any."""
+        return self.core.referee.choice.name_for(self.radio_map) if self.core.referee else ""
+
+    @property
     def maps(self) -> MapSource:
         return self.core.maps
 

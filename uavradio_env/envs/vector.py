@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from uavradio_env import checks
+from uavradio_env.envs.attributes import slot_attribute
 from uavradio_env.envs.core import SurveyCore
 from uavradio_env.envs.single import Observation, SurveyEnv
 from uavradio_env.rendering.viewer import Viewer
@@ -82,12 +83,19 @@ class SurveyVectorEnv(VectorEnv[Observation, np.ndarray, np.ndarray]):
         return self._observe(), rewards, terminated, truncated, self._info()
 
     def action_masks(self) -> np.ndarray:
-        return np.stack([self.core.action_mask(slot) for slot in range(self.num_envs)])
+        return np.stack(self.call("action_masks"))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """For each environment: `survey`, `radio_map`, `maps` and so on."""
+        return tuple(slot_attribute(self.core, self._viewer, i, name) for i in range(self.num_envs))
+
+    def call(self, name: str) -> tuple[Any, ...]:
+        return tuple(found() if callable(found) else found for found in self.get_attr(name))
 
     def render(self) -> Any:
         """A frame of each environment, or in "human" mode a window on the first."""
         if self.render_mode == "rgb_array":
-            return tuple(self._viewer.render(slot) for slot in range(self.num_envs))
+            return self.call("render")
         return self._viewer.render(0)
 
     def close_extras(self, **kwargs: Any) -> None:

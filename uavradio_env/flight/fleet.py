@@ -26,6 +26,7 @@ UAV = np.dtype(
         ("map_index", np.int64),
         ("over", np.bool_),
         ("rss", np.float32),
+        ("action", np.int64),  # the latest
         ("heading", np.int64),
         ("taken", np.int64),
         ("steps", np.int64),
@@ -124,7 +125,7 @@ def fly(
         allowed = max(min(uav.range_left_m, max_leg_m) / site.cell_m + ROUNDING, 0.0)
         wanted = int(min(length, allowed))
         flown = min(runs[uav.entry, uav.row, uav.col, direction], wanted)
-        uav.heading, uav.collided = direction, flown < wanted
+        uav.action, uav.heading, uav.collided = action, direction, flown < wanted
         uav.range_left_m = max(uav.range_left_m - max(flown, 1) * site.cell_m, 0.0)
         uav.steps += 1
         if flown:

@@ -5,17 +5,18 @@ from scipy import ndimage
 
 from uavradio_env.flight.chance import below
 from uavradio_env.jit import kernel
+from uavradio_env.maps.radio_map import RadioMap
 
 
-def start_cells(blocked: np.ndarray, samples: int) -> np.ndarray:
+def start_cells(radio_map: RadioMap, samples: int) -> np.ndarray:
     """True on the free cells of every connected region that is large enough for the samples."""
-    regions, _ = ndimage.label(~blocked)
+    regions, _ = ndimage.label(~radio_map.blocked)
     sizes = np.bincount(regions.ravel())
     sizes[0] = 0
     if sizes.max() < max(samples, 2):
         raise ValueError(
-            f"The map's largest connected free region has {sizes.max()} cells, which is too few "
-            f"for a flight of {samples} samples."
+            f"The largest connected free region of {radio_map!r} has {sizes.max()} cells, "
+            f"which is too few for a flight of {samples} samples."
         )
     return (sizes >= max(samples, 2)).take(regions)
 

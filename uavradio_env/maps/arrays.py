@@ -7,7 +7,7 @@ import numpy as np
 
 from uavradio_env.maps import file_tree
 from uavradio_env.maps.npz import read_npz
-from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.radio_map import RadioMap, covering_range
 from uavradio_env.maps.source import MapSource
 
 # How many dimensions each entry has for one map. With one more, it holds a value for every map.
@@ -73,10 +73,6 @@ class ArrayMaps(MapSource):
 
 def _common_range(rss_dbm: np.ndarray, blocked: Any) -> np.ndarray:
     """One scale for the whole file, so that errors on its maps can be pooled."""
-    heard = np.isfinite(rss_dbm)
     if np.shape(blocked)[-2:] == rss_dbm.shape[-2:]:
-        heard = heard & (blocked == 0)
-    if not heard.any():
-        raise ValueError("rss_dbm holds no finite value on a free cell.")
-    low, high = float(rss_dbm[heard].min()), float(rss_dbm[heard].max())
-    return np.array([low, max(high, low + 1)])
+        rss_dbm = np.where(blocked, np.nan, rss_dbm)
+    return np.array(covering_range(rss_dbm))

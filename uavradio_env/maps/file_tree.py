@@ -32,7 +32,7 @@ def list_folders(root: Path) -> Folders:
             folders[folder] = names
         if (total := total + len(names)) > MAX_FILES:
             raise ValueError(f"{root} holds over {MAX_FILES:,} files. Name the dataset's folder.")
-    return dict(sorted(folders.items(), key=lambda item: ("\0" not in item[0], item[0])))
+    return dict(sorted(folders.items(), key=lambda item: (not is_zipped(item[0]), item[0])))
 
 
 def read_bytes(name: str) -> bytes:
@@ -58,6 +58,10 @@ def read_grey(name: str) -> np.ndarray:
 
 def unreadable(name: str, error: Exception) -> ValueError:
     return ValueError(f"Cannot read {shown(name)}: {error}. Download or unpack it again.")
+
+
+def is_zipped(name: str) -> bool:
+    return "\0" in name
 
 
 def shown(name: str) -> str:

@@ -49,10 +49,17 @@ def open_maps(maps: Maps, split: str = "all", **options: Any) -> MapSource:
     return chosen
 
 
-def open_held_out(maps: Maps, split: str) -> MapSource:
-    """The "val" or "test" split of a dataset or simulated source, or else all of the maps."""
+def open_held_out(maps: Maps) -> MapSource:
+    """The test split of a dataset or simulated source, and all of anything else."""
     source = open_maps(maps)
-    return (_is_whole_dataset(maps, source) and source.in_split(split)) or source
+    return open_maps(source, "test") if _is_whole_dataset(maps, source) else source
+
+
+def open_validation(maps: Maps, training: MapSource) -> MapSource:
+    """The val split that goes with a train split, or where there is none, the training maps."""
+    source = open_maps(maps)
+    is_divided = (source.split, training.split) == ("all", "train")
+    return (is_divided and source.in_split("val")) or training
 
 
 def _is_whole_dataset(maps: Maps, source: MapSource) -> bool:
@@ -103,5 +110,6 @@ def _open_dataset(path: Path, options: dict[str, Any]) -> MapSource:
         return source
     raise ValueError(
         f"{path} holds no maps of RadioMapSeer (such as gain/DPM/0_0.png) or SpectrumNet (such as "
-        "T06C1D0123_n02_f03_ss_z02.png). For an .h5 or .npz file, name the file itself."
+        "T06C1D0123_n02_f03_ss_z02.png). For an .h5 or .npz file, name the file itself. "
+        "A zip that is cut off, or lies inside another, is not read."
     )

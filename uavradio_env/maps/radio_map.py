@@ -10,6 +10,7 @@ from uavradio_env import checks
 
 URBAN_DBM_RANGE = (-124.0, -24.84)  # RadioMapSeer's path gains, from a 23 dBm transmitter
 AERIAL_DBM_RANGE = (-120.0, 60.0)  # commonly quoted for SpectrumNet, but not verified
+USUAL_DBM_RANGE = (-150.0, 10.0)
 BANDS_MHZ = (150, 1500, 1700, 3500, 22000)
 FAMILIES = ("urban", "aerial", "custom")
 _NO_BUILDINGS = np.zeros((0, 0), bool)
@@ -46,6 +47,8 @@ class RadioMap:
 
     def __post_init__(self) -> None:
         signal = np.asarray(self.signal)
+        if np.ma.is_masked(self.signal):
+            signal = np.where(np.ma.getmaskarray(self.signal), signal.dtype.type(0), signal)
         checks.grid_shape("signal", signal.shape)
         self.blocked = _buildings(self.blocked, signal.shape)
         if self.blocked.all():
@@ -57,7 +60,7 @@ class RadioMap:
         if self.roads is not None:
             self.roads = _same_shape("roads", checks.mask("roads", self.roads), self.shape)
         if self.terrain is not None:
-            self.terrain = _same_shape("terrain", np.asarray(self.terrain, np.float32), self.shape)
+            self.terrain = _same_shape("terrain", np.array(self.terrain, np.float32), self.shape)
         if self.transmitters is not None:
             self.transmitters = checks.cells("transmitters", self.transmitters, self.shape)
         if self.layout == "":
@@ -74,18 +77,15 @@ class RadioMap:
         dbm_range: tuple[float, float] | None = None,
         **attributes: Any,
     ) -> "RadioMap":
-        """Scale a grid of dBm to [0, 1]. NaN and -inf mean that nothing was heard, and become 0.
+        """Scale a grid of dBm to [0, 1]. NaN, -inf and masked cells heard nothing, and become 0.
 
-        `dbm_range` defaults to the span of the free cells. Values outside it are clipped.
+        Values outside `dbm_range` are clipped. If it is left out, `covering_range` chooses it.
         """
-        rss_dbm = np.asarray(rss_dbm, np.float64)
+        rss_dbm = np.ma.filled(np.ma.asarray(rss_dbm, np.float64), np.nan)
         checks.grid_shape("rss_dbm", rss_dbm.shape)
         blocked = _buildings(blocked, rss_dbm.shape)
         if dbm_range is None:
-            heard = rss_dbm[np.isfinite(rss_dbm) & ~blocked]
-            if not heard.size:
-                raise ValueError("rss_dbm holds no finite value on a free cell.")
-            dbm_range = (heard.min(), max(heard.max(), heard.min() + 1))
+            dbm_range = covering_range(rss_dbm[~blocked])
         low, high = _dbm_range(dbm_range)
         signal = np.clip(np.nan_to_num((rss_dbm - low) / (high - low), nan=0), 0, 1)
         return cls(signal, blocked, dbm_range=(low, high), **attributes)
@@ -107,6 +107,23 @@ class RadioMap:
         return f"RadioMap({self.name!r}, {rows} x {cols} cells of {self.cell_m:g} m)"
 
 
+def covering_range(rss_dbm: np.ndarray) -> tuple[float, float]:
+    """-150 to 10 dBm, widened in steps of 50 dB if it would clip these values.
+
+    The values' own span would tell an agent how each reading compares with cells it never sampled.
+    """
+    heard = rss_dbm[np.isfinite(rss_dbm)]
+    if not heard.size:
+        raise ValueError("rss_dbm holds no finite value on a free cell.")
+    if np.abs(heard).max() > 500:
+        raise ValueError(
+            f"rss_dbm runs from {heard.min():g} to {heard.max():g}. Set its no-data cells to NaN."
+        )
+    low, high = USUAL_DBM_RANGE
+    below, above = np.ceil(np.maximum([low - heard.min(), heard.max() - high], 0) / 50) * 50
+    return float(low - below), float(high + above)
+
+
 def _buildings(blocked: Any, shape: tuple[int, ...]) -> np.ndarray:
     if blocked is None or blocked is _NO_BUILDINGS:
         return np.zeros(shape, bool)
@@ -124,7 +141,7 @@ def _unit_signal(signal: np.ndarray, blocked: np.ndarray) -> np.ndarray:
         raise ValueError(f"signal must hold real numbers, not {signal.dtype}.")
     if signal.dtype == np.uint8:
         signal = signal / np.float32(255)
-    signal = np.ascontiguousarray(signal, np.float32)
+    signal = np.array(signal, np.float32, order="C")
     unknown = ~np.isfinite(signal)
     if unknown.any():
         if (unknown & ~blocked).any():

@@ -35,12 +35,12 @@ class RadioMapSeer(MapSource):
 
     def __init__(self, root: Path, folders: Folders, simulation: str | None = None) -> None:
         gains: dict[str, Folders] = defaultdict(dict)
-        self._companions: dict[str, dict[Key, str]] = {kind: {} for kind in _COMPANIONS}
+        companions: dict[str, Folders] = {kind: {} for kind in _COMPANIONS}
         for folder, names in folders.items():
             path = folder.lower().replace(".zip/", "/")
             *_, parent, own = ["", "", *re.findall(r"[^/\\\0]+", path)]
             if own in _COMPANIONS:
-                self._companions[own] |= _numbered(folder, names, _COMPANIONS[own])
+                companions[own][folder] = names
             elif (parent == "gain" or _SIMULATION.fullmatch(own)) and any(
                 map(_MAP.fullmatch, names)
             ):
@@ -57,9 +57,8 @@ class RadioMapSeer(MapSource):
                 f"{', '.join(sorted(map(_spelt, gains)))}."
             )
         self.description = f"RadioMapSeer {_spelt(chosen)}"
-        self._gains: dict[Key, str] = {}
-        for folder, names in gains[chosen].items():
-            self._gains |= _numbered(folder, names, _MAP)
+        self._gains = _numbered(gains[chosen], _MAP)
+        self._companions = {k: _numbered(companions[k], names) for k, names in _COMPANIONS.items()}
         masks = self._companions["buildings_complete"]
         self._keys = sorted(key for key in self._gains if (key[0], -1) in masks)
         if not self._keys:
@@ -111,9 +110,18 @@ class RadioMapSeer(MapSource):
         return None
 
 
-def _numbered(folder: str, names: list[str], pattern: re.Pattern[str]) -> dict[Key, str]:
-    matches = filter(None, map(pattern.fullmatch, names))
-    return {(int(match[1]), int(match[2] or -1)): folder + match[0] for match in matches}
+def _numbered(folders: Folders, pattern: re.Pattern[str]) -> dict[Key, str]:
+    """A zip may lie beside its unpacked copy. Any other two copies might differ, so are refused."""
+    files: dict[Key, str] = {}
+    for folder, names in folders.items():
+        matches = filter(None, map(pattern.fullmatch, names))
+        found = {(int(match[1]), int(match[2] or -1)): folder + match[0] for match in matches}
+        for key in found.keys() & files.keys():
+            if file_tree.is_zipped(files[key]) == file_tree.is_zipped(folder):
+                one, other = file_tree.shown(files[key]), file_tree.shown(found[key])
+                raise ValueError(f"Both {one} and {other} exist. Name the folder of one copy.")
+        files |= found
+    return files
 
 
 def _spelt(simulation: str) -> str:

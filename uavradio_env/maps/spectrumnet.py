@@ -69,9 +69,7 @@ class SpectrumNet(MapSource):
             raise ValueError(f"{root} has no such maps. {_contents(images)}")
 
         samples = {match["sample"] for match in chosen}
-        broken = {
-            sample for sample in samples if _is_broken(self._ground(sample).get("terrain_yx"))
-        }
+        broken = set(filter(self._is_broken, samples))
         # The climate is left out of the layout: one area under two climates may be one place.
         self._maps = [
             (by_name[match[0]], match["sample"], f"T{match['scenario']}D{match['area']}")
@@ -81,7 +79,7 @@ class SpectrumNet(MapSource):
         if broken:
             warnings.warn(
                 f"{len(chosen) - len(self._maps)} maps in {root} are left out as broken: their "
-                "terrain varies along one axis only.",
+                ".npz file is damaged, or their terrain varies along one axis only.",
                 stacklevel=2,
             )
         if bare := len(samples - self._grounds.keys()):
@@ -121,12 +119,15 @@ class SpectrumNet(MapSource):
         except file_tree.DAMAGE as error:
             raise file_tree.unreadable(self._grounds[sample], error) from error
 
-
-def _is_broken(terrain: np.ndarray | None) -> bool:
-    """Such maps hold signal in one strip only. Flat terrain, constant along both axes, is sound."""
-    if terrain is None or terrain.ndim != 2:
-        return False
-    return bool((terrain == terrain[:1]).all() != (terrain == terrain[:, :1]).all())
+    def _is_broken(self, sample: str) -> bool:
+        """Maps with striped terrain hold signal in one strip only. Flat terrain is sound."""
+        try:
+            terrain = self._ground(sample).get("terrain_yx")
+        except ValueError:
+            return True
+        if terrain is None or terrain.ndim != 2:
+            return False
+        return bool((terrain == terrain[:1]).all() != (terrain == terrain[:, :1]).all())
 
 
 def _listed(choice: Any, everything: Iterable[Any]) -> Iterable[Any]:

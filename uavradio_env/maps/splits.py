@@ -8,7 +8,7 @@ PATTERN = ("train", "test", "train", "test", "train", "val", "train", "test", "t
 
 
 def split_of(layout: str) -> str:
-    """Every ten layouts numbered in a row split exactly 5:1:4; other names do so on average."""
+    """Layouts numbered 0 to 9, 10 to 19 and so on split exactly 5:1:4; other names on average."""
     digits = re.search(r"[0-9]{0,18}$", layout)
     assert digits is not None
     decade, unit = divmod(int(digits[0] or 0), len(PATTERN))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation import Estimate, run_estimator
 from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.scene import Scene
 
@@ -48,7 +48,7 @@ class Viewer:
             inputs = (truth, survey.cells.tobytes(), survey.values.tobytes())
             if self._estimated is None or self._estimated[0] != inputs:
                 estimator = referee.choice.for_map(truth)
-                fresh = estimator.estimate(truth.blocked.copy(), survey.cells.copy(), survey.values)
+                fresh = run_estimator(estimator, truth.blocked, survey.cells, survey.values)
                 self._estimated = (inputs, fresh)
             estimate, name = self._estimated[1], referee.choice.name_for(truth)
             rmse_free = referee.history[slot].copy()

@@ -1,7 +1,6 @@
 """One recorded episode, which holds all that is needed to fly it again."""
 
 import dataclasses
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
@@ -9,10 +8,10 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from uavradio_env import ENV_ID
+from uavradio_env import ENV_ID, checks
 from uavradio_env.agent import Agent
 from uavradio_env.envs.single import SurveyEnv
-from uavradio_env.estimation import Estimator, estimate_errors
+from uavradio_env.estimation import Estimator, estimate_errors, run_estimator
 from uavradio_env.maps.radio_map import RadioMap
 
 NOT_RECORDED = ("maps", "split", "device", "render_mode")
@@ -36,12 +35,15 @@ class Episode:
 
     def errors(self, estimator: Estimator) -> tuple[float, float]:
         """The `rmse` and `rmse_free` of the map that this estimator rebuilds from the samples."""
-        inputs = (self.radio_map.blocked, self.cells, self.values)
-        estimate = estimator.estimate(*(array.copy() for array in inputs))
+        estimate = run_estimator(estimator, self.radio_map.blocked, self.cells, self.values)
         return estimate_errors(estimate.mean, self.radio_map)
 
     def make_env(self, **changes: Any) -> gymnasium.Env[Any, Any]:
         """An environment in which `replay` gives this episode. `changes` override its arguments."""
+        if self.weights and not self.settings["estimator"] and "estimator" not in changes:
+            raise ValueError(
+                f"This episode was scored by the object {self.weights}. Pass estimator=."
+            )
         return gymnasium.make(ENV_ID, maps=self.radio_map, **(self.settings | changes))
 
     def replay(self, env: gymnasium.Env[Any, Any]) -> Iterator[tuple[Any, ...]]:
@@ -59,27 +61,30 @@ def record_episode(
     agent_name: str = "",
     observations: bool = False,
 ) -> Episode:
+    """Fly one episode. Under wrappers, it records the actions that reached the environment."""
+    seed, base = checks.whole_number("seed", seed, 0, 2**64 - 1), cast(SurveyEnv, env.unwrapped)
     observation, info = env.reset(seed=seed, options=options)
+    if observations and not isinstance(observation, dict):
+        raise ValueError("Only Dict observations can be recorded. Take off the wrapper.")
     agent.reset()
     actions, rewards, infos, seen = [], [], [info], [observation]
     ended = False
     while not ended:
-        actions.append(int(agent.act(observation)))
-        observation, reward, terminated, truncated, info = env.step(actions[-1])
+        observation, reward, terminated, truncated, info = env.step(agent.act(observation))
+        actions.append(base.core.fleet["action"].item())
         ended = terminated or truncated
         rewards.append(float(reward))
         infos.append(info)
         if observations:
             seen.append(observation)
 
-    base = cast(SurveyEnv, env.unwrapped)
-    referee, survey = base.core.referee, base.survey
+    survey = base.survey
     return Episode(
         radio_map=base.radio_map,
         settings=_plain_settings(base),
         seed=seed,
         agent=agent_name or type(agent).__name__,
-        weights=referee.choice.name_for(base.radio_map) if referee else "",
+        weights=base.estimator_name,
         actions=np.array(actions, np.uint8),
         rewards=np.array(rewards),
         cells=survey.cells,
@@ -94,10 +99,9 @@ def _stacked(rows: list[dict[str, Any]], keys: list[str]) -> dict[str, np.ndarra
 
 
 def _plain_settings(env: SurveyEnv) -> dict[str, Any]:
-    """As JSON holds them. An estimator that was passed as an object cannot be named, so is None."""
+    """As JSON holds them."""
     settings = env.core.settings
     names = [field.name for field in dataclasses.fields(settings) if field.name not in NOT_RECORDED]
     plain = {name: getattr(settings, name) for name in names}
-    estimator = settings.estimator
-    plain["estimator"] = os.fspath(estimator) if isinstance(estimator, str | os.PathLike) else None
+    plain["estimator"] = env.core.referee and env.core.referee.choice.recorded
     return {name: np.asarray(value).tolist() for name, value in plain.items()}

@@ -1,7 +1,7 @@
 """`draw_samples`, and the samplers that it knows by name."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,11 @@ class Site:
 
     def __init__(self, radio_map: RadioMap, most_samples: int) -> None:
         self.blocked = radio_map.blocked
-        self._most_samples = most_samples
+        self._find_starts = partial(start_cells, radio_map, most_samples)
 
     @cached_property
     def starts(self) -> np.ndarray:
-        return start_cells(self.blocked, self._most_samples)
+        return self._find_starts()
 
 
 Sampler = Callable[[Site, int, np.random.Generator], np.ndarray]

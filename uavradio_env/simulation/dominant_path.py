@@ -29,7 +29,7 @@ def simulate_signal(blocked: Any, transmitter: Any, cell_m: float = 1.0) -> np.n
 
     The transmitter's own cell counts as free, because real masks lie half a cell off the walls.
     """
-    blocked = checks.mask("blocked", blocked).copy()
+    blocked = checks.mask("blocked", blocked)
     row, col = checks.cell("transmitter", transmitter, blocked.shape)
     cell_m = checks.positive("cell_m", cell_m)
     blocked[row, col] = False

@@ -12,6 +12,7 @@ from rme_models.networks.fast.frozen.network import Weights, forward, freeze
 from rme_models.networks.fast.inference import Readings, sample_tables
 from rme_models.networks.fast.network import FIELD, FastNetwork
 from rme_models.networks.fast.scorer import FastScorer
+from uavradio_env import RadioMap
 from uavradio_env.estimation import Scores
 from uavradio_env.jit import kernel
 
@@ -19,11 +20,18 @@ STD_GAIN = Scores.STD_GAIN
 
 
 class FrozenScorer(FastScorer):
-    """Takes a copy of the weights. A batch is shared among as many threads as torch may use."""
+    """A batch is shared among as many threads as torch may use."""
 
     def __init__(self, network: FastNetwork, slots: int) -> None:
         super().__init__(network, slots)
-        self._frozen = freeze(network)
+        self._frozen_at = -1
+
+    def begin(self, slot: int, truth: RadioMap) -> None:
+        super().begin(slot, truth)
+        # Torch counts a tensor's changes, so a network that is trained further is noticed.
+        changes = sum(weight._version for weight in self._network.parameters())
+        if changes != self._frozen_at:
+            self._frozen, self._frozen_at = freeze(self._network), changes
 
     def score(self, slots: np.ndarray, surveys: Sequence[Readings], pictures: bool) -> Scores:
         scale_free = self._network.scale_free
