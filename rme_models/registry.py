@@ -1,15 +1,11 @@
-"""Estimators and networks by name. Each is imported when it is asked for, so torch loads late."""
+"""Estimators by name. Each is imported when it is asked for, so torch loads late."""
 
 import multiprocessing
 import os
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
 
 from uavradio_env import Estimator, checks
-
-if TYPE_CHECKING:
-    import torch
 
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
 SHIPPED = ("urban-net", "general-net")
@@ -19,10 +15,6 @@ CLASSICAL = {
     "gp": "rme_models.classical.gaussian_process:GaussianProcess",
 }
 ESTIMATORS = ("default", *SHIPPED, *CLASSICAL)
-NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "urban-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": False}),
-    "general-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": True}),
-}
 
 
 def load_estimator(name: str | os.PathLike[str] = "default", device: str = "cpu") -> Estimator:
@@ -49,9 +41,3 @@ def load_for_env(name: str | os.PathLike[str], device: str) -> Estimator:
 
         torch.set_num_threads(1)
     return load_estimator(name, device)
-
-
-def build_network(name: str) -> "torch.nn.Module":
-    """An untrained network."""
-    entry_point, options = NETWORKS[checks.one_of("network", name, NETWORKS)]
-    return resolve_name(entry_point)(**options)

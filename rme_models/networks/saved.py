@@ -9,7 +9,7 @@ from rme_models import stored
 from rme_models.devices import choose_device
 from rme_models.networks.fast.estimator import FastEstimator
 from rme_models.networks.fast.network import FastNetwork
-from rme_models.registry import build_network
+from rme_models.networks.registry import build_network
 
 FORMAT, FORMAT_VERSION = "uavradio-estimator", 1
 

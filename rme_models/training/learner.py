@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader
 
 from rme_models.networks.fast.network import FastNetwork
 from rme_models.networks.fast.objective import Objective, Target
-from rme_models.registry import build_network
+from rme_models.networks.registry import build_network
 from rme_models.training.batches import Batches
 from rme_models.training.flights import Flights
 from rme_models.training.muon import Muon

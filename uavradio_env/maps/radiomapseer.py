@@ -105,7 +105,7 @@ class RadioMapSeer(MapSource):
             try:
                 x, y = json.loads(file_tree.read_bytes(listing))[key[1]]
                 return checks.cells("The antenna", [[shape[0] - 1 - round(y), round(x)]], shape)
-            except (*file_tree.DAMAGE, LookupError, TypeError) as error:
+            except (*file_tree.DAMAGE, LookupError, TypeError, OverflowError) as error:
                 raise file_tree.unreadable(listing, error) from error
         return None
 

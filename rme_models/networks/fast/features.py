@@ -1,9 +1,4 @@
-"""From scattered samples to images that a convolutional network can read.
-
-With one survey, starting a torch operation costs more than its work, so this uses few of them.
-"""
-
-from functools import cache
+"""From scattered samples to images that a convolutional network can read."""
 
 import torch
 
@@ -38,44 +33,53 @@ IMAGES = {
 }
 
 
-def sample_images(tables: torch.Tensor) -> torch.Tensor:
-    """(B, 16, GRID, GRID) images, channels last, from a stack of `sample_table` results."""
-    axis, rows, cols, gains, offsets = _constants(tables.device)
-    pairs = (tables.shape[2] - 1) * GRID**2
-    at_once = max(PAIRS_IN_CACHE // pairs, 1) if tables.is_cpu else len(tables)
-    sums = torch.cat([_over_samples(part, axis) for part in tables.split(at_once)])
-    closeness, _, kriged, density, nearby, log_mean, covariance, log_square, nearest, power = (
-        sums.unbind(1)
-    )
-    mean, variance, kriging_level, count = tables[:, table.MEAN :, :1].unbind(1)
+class SampleImages(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        axis = (torch.arange(GRID) + 0.5) / GRID
+        scales = torch.tensor(list(IMAGES.values())).T[..., None]
+        self.register_buffer("axis", axis, persistent=False)
+        self.register_buffer("places", torch.cartesian_prod(axis, axis).T, persistent=False)
+        self.register_buffer("scales", scales, persistent=False)
 
-    density = density + 1e-3
-    log_variance = log_square.addcmul(log_mean, log_mean, value=-1).relu_()
-    correlation = ((log_variance + 0.01) * (variance + 0.01)).rsqrt_().mul_(covariance)
-    misfit = (
-        (variance + 0.003).add(covariance, alpha=2 * FADING).add_(log_variance, alpha=FADING**2)
-    )
-    misfit = misfit.abs_().log_()
-    images = torch.broadcast_tensors(
-        kriged + kriging_level,
-        mean.addcdiv(nearby, density),
-        nearest.clamp(max=NO_SAMPLE),
-        (density * count).log1p_(),
-        closeness,
-        log_mean,
-        correlation,
-        (correlation.amin(1, keepdim=True) - correlation).mul_(12).exp_(),
-        misfit,
-        (misfit.amin(1, keepdim=True) - misfit).mul_(3).exp_(),
-        power.clamp(-3, 4),
-        mean,
-        (variance + 1e-4).sqrt_(),
-        count.clamp(max=200).log1p_(),
-        rows,
-        cols,
-    )
-    scaled = offsets.addcmul(torch.stack(images, 1), gains).unflatten(2, (GRID, GRID))
-    return scaled.contiguous(memory_format=torch.channels_last)
+    def forward(self, tables: torch.Tensor) -> torch.Tensor:
+        """(B, 16, GRID, GRID) images, channels last, from a stack of `sample_table` results."""
+        axis, (rows, cols), (gains, offsets) = self.buffers()
+        pairs = (tables.shape[2] - 1) * GRID**2
+        at_once = max(PAIRS_IN_CACHE // pairs, 1) if tables.is_cpu else len(tables)
+        sums = torch.cat([_over_samples(part, axis) for part in tables.split(at_once)])
+        closeness, _, kriged, density, nearby, log_mean, covariance, log_square, nearest, power = (
+            sums.unbind(1)
+        )
+        mean, variance, kriging_level, count = tables[:, table.MEAN :, :1].unbind(1)
+
+        density = density + 1e-3
+        log_variance = log_square.addcmul(log_mean, log_mean, value=-1).relu_()
+        correlation = ((log_variance + 0.01) * (variance + 0.01)).rsqrt_().mul_(covariance)
+        misfit = (
+            (variance + 0.003).add(covariance, alpha=2 * FADING).add_(log_variance, alpha=FADING**2)
+        )
+        misfit = misfit.abs_().log_()
+        images = torch.broadcast_tensors(
+            kriged + kriging_level,
+            mean.addcdiv(nearby, density),
+            nearest.clamp(max=NO_SAMPLE),
+            (density * count).log1p_(),
+            closeness,
+            log_mean,
+            correlation,
+            (correlation.amin(1, keepdim=True) - correlation).mul_(12).exp_(),
+            misfit,
+            (misfit.amin(1, keepdim=True) - misfit).mul_(3).exp_(),
+            power.clamp(-3, 4),
+            mean,
+            (variance + 1e-4).sqrt_(),
+            count.clamp(max=200).log1p_(),
+            rows,
+            cols,
+        )
+        scaled = offsets.addcmul(torch.stack(images, 1), gains).unflatten(2, (GRID, GRID))
+        return scaled.contiguous(memory_format=torch.channels_last)
 
 
 def _over_samples(tables: torch.Tensor, axis: torch.Tensor) -> torch.Tensor:
@@ -94,10 +98,3 @@ def _over_samples(tables: torch.Tensor, axis: torch.Tensor) -> torch.Tensor:
     power = torch.add(values, logs, alpha=FADING, out=scratch).amax(1, keepdim=True)
     nearest = logs.amin(1, keepdim=True)
     return torch.cat([correlated, inverse, shares.bmm(logs), log_square, nearest, power], 1)
-
-
-@cache
-def _constants(device: torch.device) -> tuple[torch.Tensor, ...]:
-    axis = (torch.arange(GRID, device=device) + 0.5) / GRID
-    gains, offsets = torch.tensor(list(IMAGES.values()), device=device).T[..., None]
-    return axis, axis.repeat_interleave(GRID), axis.repeat(GRID), gains, offsets

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from rme_models.inputs import PRIOR_STD
 from rme_models.networks.fast import walls
-from rme_models.networks.fast.features import GRID, IMAGES, sample_images
+from rme_models.networks.fast.features import GRID, IMAGES, SampleImages
 from rme_models.networks.fast.samples import LEVEL, SPREAD
 from uavradio_env.maps.resize import shrink
 
@@ -36,6 +36,7 @@ class FastNetwork(nn.Module):
         self.scale_free = scale_free
         self.walls = None if scale_free else walls.wall_network()
         self.buildings = nn.Sequential(_conv(16, WIDTHS[0]), _Residual(WIDTHS[0]))
+        self.images = SampleImages()
         self.samples = nn.Conv2d(len(IMAGES), WIDTHS[0], 1)
         pairs = list(itertools.pairwise(WIDTHS))
         self.encoders = nn.ModuleList(map(_residuals, WIDTHS, ENCODER_LAYERS))
@@ -60,7 +61,7 @@ class FastNetwork(nn.Module):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The field's mean and standard deviation, each (B, 64, 64), as if there were no walls."""
         with torch.autocast("cuda", enabled=False):  # sums of squares need full precision
-            images = sample_images(tables)
+            images = self.images(tables)
         hidden, skips = self.samples(images) + buildings, []
         for encoder, down in zip(self.encoders, self.downs, strict=True):
             skips.append(encoder(hidden))

@@ -1,4 +1,4 @@
-"""`sample_images` for one survey."""
+"""`SampleImages` for one survey."""
 
 import math
 
