@@ -52,15 +52,16 @@ def run(args: Args) -> None:
         episode = _flown(args)
 
     summary = f"{episode.agent} took {len(episode.cells)} samples on {episode.radio_map.name}"
-    if estimator:
+    choice = EstimatorChoice(estimator) if estimator else None
+    if choice:
         truth = episode.radio_map
-        rmse, rmse_free = episode.errors(EstimatorChoice(estimator).for_map(truth))
+        rmse, rmse_free = episode.errors(choice.for_map(truth))
         summary += (
             f": RMSE {rmse:.4f}, on free cells {rmse_free:.4f} ({rmse_free * truth.span_db:.1f} dB)"
         )
     print(summary)
 
-    frames = film_episode(episode, episode.agent, args.uncertainty, estimator=estimator)
+    frames = film_episode(episode, episode.agent, choice, args.uncertainty)
     if args.save:
         save_video(frames, args.save)
         print(f"Saved the flight as {args.save}.")
@@ -69,7 +70,7 @@ def run(args: Args) -> None:
 
 
 def _flown(args: Args) -> Episode:
-    arguments = args.task.test_arguments() | needs_of(args.agent)
+    arguments = args.task.test_arguments() | {"estimator": None} | needs_of(args.agent)
     env = gymnasium.make(ENV_ID, **arguments)
     agent = make_agent(args.agent, env, args.seed)
     return record_episode(env, agent, args.seed, {"map": args.map}, args.agent)

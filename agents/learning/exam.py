@@ -20,9 +20,8 @@ class Exam:
         self._env = gymnasium.make(ENV_ID, **arguments)
         core = self._env.get_wrapper_attr("core")
         self._trials = fixed_trials(len(core.maps), episodes, seed=0)
-        choice = core.referee.choice
-        self.estimator: str = choice.recorded
-        self.weights = sorted({choice.name_for(core.maps[index]) for index, _ in self._trials})
+        self.choice = core.referee.choice
+        self.weights = sorted({self.choice.name_for(core.maps[index]) for index, _ in self._trials})
 
     def sit(self, policy: ActorCriticPolicy) -> tuple[list[Episode], dict[str, float]]:
         episodes = []

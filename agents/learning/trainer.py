@@ -44,7 +44,7 @@ def train_policy(settings: PolicyTraining) -> None:
 
     def export(step: int) -> None:
         made = provenance(record, step) | {"weights": exam.weights}
-        save_policy(settings.out, model.policy, exam.estimator, **made)
+        save_policy(settings.out, model.policy, exam.choice.recorded, **made)
 
     if done:  # the last run may have stopped between its checkpoint and its weights
         export(done)
@@ -61,7 +61,7 @@ def train_policy(settings: PolicyTraining) -> None:
             log.scalars(step, figures | errors, show=(*errors, "return", "steps_per_s"))
             save_checkpoint(settings.out, step, *state)
             export(step)
-            frames = list(film_episode(episodes[0], f"PPO after {step:,} steps", device=device))
+            frames = list(film_episode(episodes[0], f"PPO after {step:,} steps", exam.choice))
             for name in ("flight.gif", "reconstruction.png"):
                 save_video(frames, settings.out / name)
                 log.media(step, settings.out / name)

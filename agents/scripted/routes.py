@@ -21,8 +21,9 @@ class Router:
     def through(self, points: Iterable[Sequence[float]]) -> np.ndarray:
         """From the start through the reachable cell nearest to each point."""
         parts = [np.array([self._start])]
+        rows, cols = self.reachable.T
         for row, col in points:
-            target = _nearest(self.reachable, float(row), float(col))
+            target = self.reachable[np.argmin((rows - row) ** 2 + (cols - col) ** 2)].copy()
             parts.append(_shortest_way(self._blocked, parts[-1][-1], target))
         return np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
 
@@ -34,16 +35,11 @@ def cost_m(route: np.ndarray, cell_m: float, turn_cost_m: float) -> float:
 
 
 @kernel
-def _nearest(cells: np.ndarray, row: float, col: float) -> np.ndarray:
-    return cells[np.argmin((cells[:, 0] - row) ** 2 + (cells[:, 1] - col) ** 2)]
-
-
-@kernel
 def _shortest_way(blocked: np.ndarray, start: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Search outwards from the target, then follow the distances down, turning only when forced."""
     distance = np.full(blocked.shape, -1, np.int32)
     queue = np.empty((blocked.size, 2), np.int64)
-    distance[target[0], target[1]], queue[0] = 0, target
+    distance[target[0], target[1]], queue[0, 0], queue[0, 1] = 0, target[0], target[1]
     head, tail = 0, 1
     while distance[start[0], start[1]] < 0:
         row, col = queue[head, 0], queue[head, 1]
@@ -56,7 +52,7 @@ def _shortest_way(blocked: np.ndarray, start: np.ndarray, target: np.ndarray) ->
                 tail += 1
 
     route = np.empty((distance[start[0], start[1]] + 1, 2), np.int64)
-    route[0], way = start, 0
+    route[0, 0], route[0, 1], way = start[0], start[1], 0
     for index in range(1, len(route)):
         row, col = route[index - 1, 0], route[index - 1, 1]
         while not (
@@ -64,5 +60,5 @@ def _shortest_way(blocked: np.ndarray, start: np.ndarray, target: np.ndarray) ->
             and distance[row + ROW_STEP[way], col + COL_STEP[way]] == distance[row, col] - 1
         ):
             way = (way + 1) % 4
-        route[index] = row + ROW_STEP[way], col + COL_STEP[way]
+        route[index, 0], route[index, 1] = row + ROW_STEP[way], col + COL_STEP[way]
     return route

@@ -4,13 +4,9 @@ import numpy as np
 
 from uavradio_env.flight.actions import (
     COL_STEP,
-    DOWN,
-    LEFT,
     LONGEST_LEG,
     NO_HEADING,
-    RIGHT,
     ROW_STEP,
-    UP,
 )
 from uavradio_env.jit import inlined, kernel
 
@@ -26,23 +22,15 @@ def free_runs(blocked: np.ndarray) -> np.ndarray:
     """uint8 (H, W, 4): the cells that can be flown from each cell each way, up to a full leg."""
     rows, cols = blocked.shape
     runs = np.zeros((rows, cols, 4), np.uint8)
-    for row in range(rows):
-        for col in range(cols):
-            # Each run continues its neighbour's, so down and right start from the far corner.
-            _continue_run(runs, blocked, row, col, UP)
-            _continue_run(runs, blocked, row, col, LEFT)
-            _continue_run(runs, blocked, rows - 1 - row, cols - 1 - col, DOWN)
-            _continue_run(runs, blocked, rows - 1 - row, cols - 1 - col, RIGHT)
+    for direction in range(4):
+        down, right = ROW_STEP[direction], COL_STEP[direction]
+        # Each run continues its neighbour's, so begin at the side that the direction points to.
+        for row in range(rows - 1, -1, -1) if down > 0 else range(0, rows, 1):
+            for col in range(cols - 1, -1, -1) if right > 0 else range(0, cols, 1):
+                if can_move(blocked, row, col, direction):
+                    beyond = runs[row + down, col + right, direction]
+                    runs[row, col, direction] = min(beyond + 1, LONGEST_LEG)
     return runs
-
-
-@inlined
-def _continue_run(
-    runs: np.ndarray, blocked: np.ndarray, row: int, col: int, direction: int
-) -> None:
-    if can_move(blocked, row, col, direction):
-        beyond = runs[row + ROW_STEP[direction], col + COL_STEP[direction], direction]
-        runs[row, col, direction] = min(beyond + 1, LONGEST_LEG)
 
 
 @kernel

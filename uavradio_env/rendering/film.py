@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from uavradio_env import checks
+from uavradio_env.estimation import EstimatorChoice, estimate_errors
 from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.scene import Scene
 from uavradio_env.rendering.viewer import Viewer
@@ -20,14 +20,22 @@ LAST_FRAME_SECONDS = 2
 
 
 def film_episode(
-    episode: Episode, title: str, uncertainty: bool = False, **changes: Any
+    episode: Episode, title: str, estimator: EstimatorChoice | None, uncertainty: bool = False
 ) -> Iterator[np.ndarray]:
-    """The frames of a recorded episode. `changes` override its environment's arguments."""
-    env = episode.make_env(**changes, observation="vector", reward="improvement")
-    viewer = Viewer(env.get_wrapper_attr("core"))
+    """The frames of a recorded episode, with the maps that `estimator` rebuilds along the way."""
+    env = episode.make_env(estimator=None, observation="vector")
+    viewer = Viewer(env.get_wrapper_attr("core"), estimator)
     viewer.dashboard.title, viewer.dashboard.shows_uncertainty = title, uncertainty
     scenes = (viewer.scene(0) for _ in episode.replay(env))
-    return map(viewer.dashboard.draw, at_steady_speed(scenes))
+    return map(viewer.dashboard.draw, at_steady_speed(_with_error_curve(scenes)))
+
+
+def _with_error_curve(scenes: Iterable[Scene]) -> Iterator[Scene]:
+    errors: list[float] = []
+    for scene in scenes:
+        if scene.estimate and len(errors) == len(scene.cells):
+            errors.append(estimate_errors(scene.estimate.mean, scene.truth)[1])
+        yield dataclasses.replace(scene, rmse_free=np.array(errors))
 
 
 def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:

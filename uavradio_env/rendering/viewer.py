@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uavradio_env.estimation import Estimate, run_estimator
+from uavradio_env.estimation import Estimate, EstimatorChoice, run_estimator
 from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.scene import Scene
 
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 
 class Viewer:
-    def __init__(self, core: "SurveyCore") -> None:
-        self._core = core
+    """`choice` is the estimator to show, if it is not the environment's own."""
+
+    def __init__(self, core: "SurveyCore", choice: EstimatorChoice | None = None) -> None:
+        self._core, self._choice = core, choice or (core.referee.choice if core.referee else None)
         self._window: Window | None = None
         self._estimated: tuple[object, Estimate] | None = None
 
@@ -41,17 +43,18 @@ class Viewer:
         return None
 
     def scene(self, slot: int) -> Scene:
-        core, referee = self._core, self._core.referee
+        core, choice = self._core, self._choice
         truth, survey = core.radio_map(slot), core.survey(slot)
         estimate, name, rmse_free = None, "", np.empty(0)
-        if referee:
+        if choice:
             inputs = (truth, survey.cells.tobytes(), survey.values.tobytes())
             if self._estimated is None or self._estimated[0] != inputs:
-                estimator = referee.choice.for_map(truth)
+                estimator = choice.for_map(truth)
                 fresh = run_estimator(estimator, truth.blocked, survey.cells, survey.values)
                 self._estimated = (inputs, fresh)
-            estimate, name = self._estimated[1], referee.choice.name_for(truth)
-            rmse_free = referee.history[slot].copy()
+            estimate, name = self._estimated[1], choice.name_for(truth)
+        if core.referee:
+            rmse_free = core.referee.history[slot].copy()
         return Scene(
             truth=truth,
             path=survey.path,
@@ -70,4 +73,4 @@ class Viewer:
         self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_core": self._core, "_window": None, "_estimated": None}
+        return {"_core": self._core, "_choice": self._choice, "_window": None, "_estimated": None}

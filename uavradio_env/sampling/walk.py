@@ -72,6 +72,6 @@ def walk_samples(
         heading, moves = direction, moves + 1
         if measure and not sampled[row, col]:
             sampled[row, col] = True
-            cells[taken] = row, col
+            cells[taken, 0], cells[taken, 1] = row, col
             taken, moves = taken + 1, 0
     return cells

@@ -111,7 +111,6 @@ def _to_grid(points: np.ndarray, turn: complex, bend: float) -> np.ndarray:
     return bent * turn + (SIDE - 1) / 2 * (1 + 1j)
 
 
-@kernel
 def _is_in_view(polygon: np.ndarray, turn: complex, bend: float) -> bool:
     corners, bulge = _to_grid(polygon, turn, bend), 4000 * bend  # edges curve between corners
     near, far = (
@@ -132,7 +131,11 @@ def _build(
     bend: float,
 ) -> None:
     """Add those of a building's parts that keep the setback, unless one meets a neighbour."""
-    outlines = [_to_grid(part, turn, bend) for part in parts if _within(part, kerb, setback_m)]
+    outlines = [
+        _to_grid(parts[k], turn, bend)
+        for k in range(len(parts))
+        if _within(parts[k], kerb, setback_m)
+    ]
     for outline in outlines:
         if raster.touches(blocked, outline, GAP_M):
             return

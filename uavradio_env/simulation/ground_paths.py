@@ -38,7 +38,8 @@ def ground_levels(
     # The corner that a cell last heard from: most of its neighbours would offer the same again.
     tried = np.full(height * width, CLOSED, np.int32)
     corners = np.empty((height * width, 6), np.float32)
-    corners[0] = (row + 1.0, col + 1.0, 0.0, 0.0, 0.0, 0.0)
+    corners[0] = 0
+    corners[0, ROW], corners[0, COL] = row + 1, col + 1
     corner_count = 1
     bucket_head = np.full(BUCKETS, -1, np.int32)
     queue = np.empty((17 * height * width, 2), np.int32)  # (cell, next entry); mostly untouched

@@ -27,16 +27,16 @@ def sample_table(
     blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, length: int, scale_free: bool
 ) -> np.ndarray:
     """The float32 (8, 1 + length) table of one survey's int64 cells and float64 values."""
-    kept = _is_telling(blocked, cells, values, scale_free)
     side = max(blocked.shape)
-    points, values, count = (cells[kept] + 0.5) / side, values[kept], kept.sum()
-    level, spread = PRIOR_MEAN, 0.0 if scale_free else PRIOR_STD
+    points, values = _telling_samples(blocked, cells, values, scale_free)
+    count, level, spread = len(values), PRIOR_MEAN, 0.0 if scale_free else PRIOR_STD
     if scale_free and count:
-        level = values[0] + (values - values[0]).mean()  # equal samples get a spread of exactly 0
-        spread = math.sqrt(((values - level) ** 2).mean())
-    values = (values - level) / max(spread, 1e-30)
-    mean = values.sum() / max(count, 1)
-    weights = _kriging_weights(points, values - mean)
+        level, variance = _moments(values)
+        spread = math.sqrt(variance)
+    for index in range(count):
+        values[index] = (values[index] - level) / max(spread, 1e-30)
+    mean, variance = _moments(values)
+    weights = _kriging_weights(points, values, mean)
 
     table = np.zeros((TABLE_ROWS, 1 + length), np.float32)
     table[ROW], table[VALUE] = FAR_AWAY, -9.0
@@ -48,39 +48,66 @@ def sample_table(
     head = table[:, 0]
     head[HEIGHT], head[WIDTH] = blocked.shape[0] / side, blocked.shape[1] / side
     head[LEVEL], head[SPREAD], head[COUNT] = level, spread, count
-    head[MEAN], head[VARIANCE] = mean, ((values - mean) ** 2).sum() / max(count, 1)
+    head[MEAN], head[VARIANCE] = mean, variance
     head[KRIGING_LEVEL] = mean + weights.sum()
     return table
 
 
 @kernel
-def _is_telling(
-    blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, scale_free: bool
-) -> np.ndarray:
-    """False for a silent sample beside a wall. It was most likely taken inside the wall, which lies
-    up to half a cell from where the mask has it, and says nothing of the field around.
-    """
-    kept = np.ones(len(values), np.bool_)
-    silent = SILENT
-    if scale_free and len(values):
-        silent = values.min() + 0.1 * (np.median(values) - values.min())
+def _moments(values: np.ndarray) -> tuple[float, float]:
+    """Welford's mean and variance, which give equal values a variance of exactly 0."""
+    mean = squares = 0.0
     for index in range(len(values)):
-        row, col = cells[index, 0], cells[index, 1]
-        if values[index] < silent:
-            kept[index] = not blocked[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2].any()
-    return kept
+        change = values[index] - mean
+        mean += change / (index + 1)
+        squares += change * (values[index] - mean)
+    return mean, squares / max(len(values), 1)
 
 
 @kernel
-def _kriging_weights(points: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-    """For an exponential covariance plus a constant 1, which stands for the unknown mean."""
-    if not len(points):
-        return deviations
-    covariance = np.empty((len(points), len(points)))
-    for one in range(len(points)):
+def _telling_samples(
+    blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, scale_free: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points and values of all but silent samples beside a wall. Those were most likely taken
+    inside the wall, which lies up to half a cell from the mask's, and say nothing of the field.
+    """
+    silent, side = SILENT, max(blocked.shape)
+    if scale_free and len(values):
+        silent = values.min() + 0.1 * (_moments(values)[0] - values.min())
+    points, kept, count = np.empty((len(values), 2)), np.empty(len(values)), 0
+    for index in range(len(values)):
+        row, col = cells[index, 0], cells[index, 1]
+        around = blocked[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2]
+        if values[index] >= silent or not around.any():
+            points[count, 0], points[count, 1] = (row + 0.5) / side, (col + 0.5) / side
+            kept[count] = values[index]
+            count += 1
+    return points[:count], kept[:count]
+
+
+@kernel
+def _kriging_weights(points: np.ndarray, values: np.ndarray, mean: float) -> np.ndarray:
+    """For an exponential covariance plus a constant 1, which stands for the unknown mean.
+
+    It is solved by a Cholesky factor here, because LAPACK would start threads of its own.
+    """
+    count = len(values)
+    factor, weights = np.empty((count, count)), np.empty(count)
+    for one in range(count):
+        weights[one] = values[one] - mean
         for other in range(one + 1):
             down, across = points[one, 0] - points[other, 0], points[one, 1] - points[other, 1]
-            correlation = math.exp(math.sqrt(down * down + across * across) / -KRIGING_LENGTH)
-            covariance[one, other] = covariance[other, one] = correlation + 1
-        covariance[one, one] += KRIGING_NUGGET
-    return np.linalg.solve(covariance, deviations)
+            rest = math.exp(math.sqrt(down * down + across * across) / -KRIGING_LENGTH) + 1
+            for k in range(other):
+                rest -= factor[one, k] * factor[other, k]
+            if other < one:
+                factor[one, other] = rest / factor[other, other]
+                weights[one] -= factor[one, other] * weights[other]
+            else:
+                factor[one, one] = math.sqrt(rest + KRIGING_NUGGET)
+        weights[one] /= factor[one, one]
+    for one in range(count - 1, -1, -1):
+        weights[one] /= factor[one, one]
+        for other in range(one):
+            weights[other] -= factor[one, other] * weights[one]
+    return weights
