@@ -87,6 +87,7 @@ class SurveyCore:
             self._chances,
             self._waypoints,
             bank.sites,
+            bank.runs,
             bank.starts,
             slots,
             indices,
@@ -138,7 +139,7 @@ class SurveyCore:
         return array.astype(np.int64, copy=False).ravel()
 
     def observe(self) -> dict[str, np.ndarray]:
-        return self._observer.observe(self.fleet, self._bank.sites, self._bank.runs)
+        return self._observer.observe(self.fleet, self._bank.sites)
 
     def info(self, slot: int) -> dict[str, Any]:
         row, col, *fields = _REPORTED.unpack_from(self.fleet, slot * fleet.UAV.itemsize)
@@ -156,8 +157,7 @@ class SurveyCore:
 
     def action_mask(self, slot: int) -> np.ndarray:
         self._require_episode()
-        uav = self.fleet[slot]
-        can_move = self._bank.runs[uav["entry"], uav["row"], uav["col"]] > 0
+        can_move = self.fleet["runs"][slot] > 0
         return np.tile(can_move | ~can_move.any(), ACTIONS // 4)
 
     def radio_map(self, slot: int) -> RadioMap:

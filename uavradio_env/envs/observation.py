@@ -43,21 +43,19 @@ class Observer:
     def show_estimates(self, slots: np.ndarray, pictures: np.ndarray) -> None:
         self._memory[slots, MEAN:] = pictures
 
-    def observe(
-        self, fleet: np.ndarray, sites: np.ndarray, runs: np.ndarray
-    ) -> dict[str, np.ndarray]:
+    def observe(self, fleet: np.ndarray, sites: np.ndarray) -> dict[str, np.ndarray]:
         """Call this after every step, because it also notes the step's sample."""
         rss = np.empty((len(fleet), 1), np.float32)
         state = np.zeros((len(fleet), STATE_SIZE), np.float32)
         seen = self._memory.copy()
         observe = _observe_maps if self._key == "map" else _observe_lists
-        observe(fleet, sites, runs, rss, state, self._memory, seen)
+        observe(fleet, sites, rss, state, self._memory, seen)
         return {self._key: seen, "rss": rss, "state": state}
 
 
 @kernel
 def _observe_state(
-    fleet: np.ndarray, sites: np.ndarray, runs: np.ndarray, rss: np.ndarray, state: np.ndarray
+    fleet: np.ndarray, sites: np.ndarray, rss: np.ndarray, state: np.ndarray
 ) -> None:
     for slot in range(len(fleet)):
         uav = fleet[slot]
@@ -70,7 +68,7 @@ def _observe_state(
         state[slot, SAMPLES_LEFT] = uav.samples_left / SAMPLES_UNIT
         state[slot, RANGE_LEFT] = min(uav.range_left_m / site.cell_m / RANGE_UNIT_CELLS, MOST_UNITS)
         for direction in range(4):
-            run = runs[uav.entry, uav.row, uav.col, direction]
+            run = uav.runs[direction]
             state[slot, FREE_RUN + direction] = run / LONGEST_LEG
 
 
@@ -78,34 +76,32 @@ def _observe_state(
 def _observe_lists(
     fleet: np.ndarray,
     sites: np.ndarray,
-    runs: np.ndarray,
     rss: np.ndarray,
     state: np.ndarray,
     memory: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    _observe_state(fleet, sites, runs, rss, state)
+    _observe_state(fleet, sites, rss, state)
     for slot in range(len(fleet)):
         uav = fleet[slot]
         if uav.sampled:
-            for offset, value in enumerate(
-                (state[slot, ROW], state[slot, COL], uav.rss, np.float32(1))
-            ):
-                place = 4 * (uav.taken - 1) + offset
-                memory[slot, place] = seen[slot, place] = value
+            place = 4 * (uav.taken - 1)
+            memory[slot, place], memory[slot, place + 1] = state[slot, ROW], state[slot, COL]
+            memory[slot, place + 2], memory[slot, place + 3] = uav.rss, 1
+            for index in range(place, place + 4):
+                seen[slot, index] = memory[slot, index]
 
 
 @kernel
 def _observe_maps(
     fleet: np.ndarray,
     sites: np.ndarray,
-    runs: np.ndarray,
     rss: np.ndarray,
     state: np.ndarray,
     memory: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    _observe_state(fleet, sites, runs, rss, state)
+    _observe_state(fleet, sites, rss, state)
     for slot in range(len(fleet)):
         uav = fleet[slot]
         row, col = int(state[slot, ROW] * VIEW), int(state[slot, COL] * VIEW)

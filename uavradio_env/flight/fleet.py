@@ -8,7 +8,7 @@ from uavradio_env.flight.actions import ACTIONS, COL_STEP, NO_HEADING, ROW_STEP
 from uavradio_env.flight.chance import below, bits, normal, uniform
 from uavradio_env.flight.moves import right_angles
 from uavradio_env.flight.starts import draw_start
-from uavradio_env.jit import kernel
+from uavradio_env.jit import inlined, kernel
 
 AUTO_RANGE_CELLS = 1500
 ROUNDING = 1e-9  # so that 0.3 m of range pays for three cells of 0.1 m
@@ -25,6 +25,7 @@ UAV = np.dtype(
         ("range_left_m", np.float64),
         ("map_index", np.int64),
         ("over", np.bool_),
+        ("runs", np.uint8, 4),  # the free run in each direction
         ("rss", np.float32),
         ("action", np.int64),  # the latest
         ("heading", np.int64),
@@ -70,6 +71,7 @@ def take_off(
     chances: np.ndarray,
     waypoints: np.ndarray,
     sites: np.ndarray,
+    runs: np.ndarray,
     starts: np.ndarray,
     slots: np.ndarray,
     indices: np.ndarray,
@@ -92,6 +94,7 @@ def take_off(
         uav.heading, uav.samples_left = NO_HEADING, samples
         uav.taken = uav.steps = uav.legs = 0
         waypoints[slot, 0, 0], waypoints[slot, 0, 1] = uav.row, uav.col
+        _look_around(uav, runs)
 
 
 @kernel
@@ -124,7 +127,7 @@ def fly(
         uav.range_left_m -= turn_cost_m * right_angles(uav.heading, direction)
         allowed = max(min(uav.range_left_m, max_leg_m) / site.cell_m + ROUNDING, 0.0)
         wanted = int(min(length, allowed))
-        flown = min(runs[uav.entry, uav.row, uav.col, direction], wanted)
+        flown = min(uav.runs[direction], wanted)
         uav.action, uav.heading, uav.collided = action, direction, flown < wanted
         uav.range_left_m = max(uav.range_left_m - max(flown, 1) * site.cell_m, 0.0)
         uav.steps += 1
@@ -139,18 +142,27 @@ def fly(
                     value += normal(chances[slot, NOISE]) * noise_db / site.span_db
                 _record(cells, values, slot, uav, site, min(max(value, 0.0), 1.0))
         uav.over = uav.samples_left == 0 or uav.range_left_m / site.cell_m + ROUNDING < 1
+    # Apart from the branches above, the processor can fetch from many maps at once.
+    for slot in range(len(fleet)):
+        _look_around(fleet[slot], runs)
     return True
 
 
-@kernel
+@inlined
+def _look_around(uav: Any, runs: np.ndarray) -> None:
+    for direction in range(4):
+        uav.runs[direction] = runs[uav.entry, uav.row, uav.col, direction]
+
+
+@inlined
 def _has_sample(cells: np.ndarray, slot: int, uav: Any) -> bool:
+    row, col, found = np.int16(uav.row), np.int16(uav.col), False
     for index in range(uav.taken):
-        if cells[slot, index, 0] == uav.row and cells[slot, index, 1] == uav.col:
-            return True
-    return False
+        found |= (cells[slot, index, 0] == row) & (cells[slot, index, 1] == col)
+    return found
 
 
-@kernel
+@inlined
 def _record(
     cells: np.ndarray, values: np.ndarray, slot: int, uav: Any, site: Any, value: float
 ) -> None:

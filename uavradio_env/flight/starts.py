@@ -1,7 +1,6 @@
 """Where a flight may begin."""
 
 import numpy as np
-from scipy import ndimage
 
 from uavradio_env.flight.chance import below
 from uavradio_env.jit import kernel
@@ -10,6 +9,8 @@ from uavradio_env.maps.radio_map import RadioMap
 
 def start_cells(radio_map: RadioMap, samples: int) -> np.ndarray:
     """True on the free cells of every connected region that is large enough for the samples."""
+    from scipy import ndimage  # a quarter of a second that `import uavradio_env` need not spend
+
     regions, _ = ndimage.label(~radio_map.blocked)
     sizes = np.bincount(regions.ravel())
     sizes[0] = 0
