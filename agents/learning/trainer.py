@@ -22,6 +22,7 @@ from uavradio_env.maps.opening import open_validation
 from uavradio_env.rendering.film import film_episode, save_video
 
 MAY_CHANGE_ON_RESUME = ("out", "steps", "device", "checkpoint_every", "wandb")
+REWARD_FACTOR = 0.1  # brings returns near 1, the scale at which these settings were chosen
 LOGGED = ("train/entropy_loss", "train/approx_kl", "train/value_loss", "train/explained_variance")
 
 
@@ -32,7 +33,7 @@ def train_policy(settings: PolicyTraining) -> None:
     total = math.ceil(settings.steps / per_update) * per_update
     device = str(choose_device(settings.device))
     arguments = settings.task.env_arguments() | {"device": device}
-    env = SurveyVecEnv(settings.envs, **arguments)
+    env = SurveyVecEnv(settings.envs, REWARD_FACTOR, **arguments)
     held_out = open_validation(settings.task.maps, env.core.maps)
     exam = Exam(arguments | {"maps": held_out, "split": "all"}, settings.evaluation_episodes)
     model = _ppo(env, settings, device)

@@ -20,10 +20,12 @@ class SurveyVecEnv(VecEnv):
     """Gives the episodes of a `DummyVecEnv` of `SurveyEnv`, whose arguments it takes.
 
     An episode that ends is reset within the same step. Its info then holds `terminal_observation`
-    and, as SB3's `Monitor` would add it, `episode`.
+    and, as SB3's `Monitor` would add it, `episode`. `reward_factor` scales the rewards that `step`
+    returns, but not those in `episode`.
     """
 
-    def __init__(self, num_envs: int, **arguments: Any) -> None:
+    def __init__(self, num_envs: int, reward_factor: float = 1.0, **arguments: Any) -> None:
+        self._reward_factor = reward_factor
         self.core = SurveyCore(num_envs, **arguments)
         self._viewer = Viewer(self.core)
         super().__init__(num_envs, self.core.observation_space, self.core.action_space)
@@ -65,7 +67,7 @@ class SurveyVecEnv(VecEnv):
             for slot in ended.tolist():
                 self.reset_infos[slot] = core.info(slot)
             observations = core.observe()
-        return observations, rewards.astype(np.float32), dones, infos
+        return observations, (self._reward_factor * rewards).astype(np.float32), dones, infos
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [

@@ -71,7 +71,9 @@ def test_turning_the_world_turns_the_policys_choices():
 
 def test_ppo_learns_to_measure_before_its_range_runs_out():
     flat = RadioMap(np.full((40, 40), 0.9))
-    env = make_vec_env(16, maps=flat, samples=1, range_m=1, estimator=MeanEstimator())
+    env = make_vec_env(
+        16, reward_factor=0.1, maps=flat, samples=1, range_m=1, estimator=MeanEstimator()
+    )
     model = PPO(SurveyPolicy, env, 1e-3, n_steps=8, batch_size=64, n_epochs=3, seed=0, device="cpu")
     model.learn(768)
     assert (model.rollout_buffer.rewards > 0).mean() > 0.75

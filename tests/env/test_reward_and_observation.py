@@ -22,7 +22,7 @@ def test_the_return_is_the_first_error_minus_the_last(estimator, urban_maps, sma
         expected = estimate_errors(estimate.mean, radio_map)
         assert (last["rmse"], last["rmse_free"]) == pytest.approx(expected, abs=2e-5)
         drop = first[1]["rmse_free"] - last["rmse_free"]
-        assert sum(step[1] for step in steps) == pytest.approx(10 * drop)
+        assert sum(step[1] for step in steps) == pytest.approx(100 * drop)
         assert not any(step[1] for step in steps if not step[4]["sampled"])
 
 

@@ -68,5 +68,5 @@ def test_a_batch_on_the_gpu_flies_the_cpus_episodes(urban_maps):
     cpu, cuda = (gym.make_vec(ENV_ID, 8, maps=urban_maps, samples=5, device=d) for d in TOLERANCE)
     assert_same(cpu.reset(seed=0)[1], cuda.reset(seed=0)[1], atol=1e-3)
     for actions in random_actions(0, 30, 8):
-        assert_same(cpu.step(actions)[1:], cuda.step(actions)[1:], atol=2e-2)
+        assert_same(cpu.step(actions)[1:], cuda.step(actions)[1:], atol=0.2)
     assert torch.cuda.memory_allocated() > 0

@@ -21,7 +21,7 @@ from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.radio_map import RadioMap
 
-REWARD_SCALE = 10.0
+REWARD_SCALE = 100.0  # SB3's default PPO learns little from rewards a tenth this size
 INFO_FIELDS = ("rss_dbm", "sampled", "collided", "samples_left", "range_left_m", "map_index")
 ERROR_KEYS = ("rmse", "rmse_free")
 MAX_ENVS = 65_536

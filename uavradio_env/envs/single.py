@@ -40,7 +40,7 @@ class SurveyEnv(gymnasium.Env[Observation, Any]):
       value and 1 for each sample so far, then zeros.
 
     ## Rewards
-    10 times the drop in `rmse_free`, the estimate's RMSE over free cells, that the step caused.
+    100 times the drop in `rmse_free`, the estimate's RMSE over free cells, that the step caused.
 
     ## Starting state
     A map drawn from the source, and a free cell drawn from its regions that can hold the samples.
