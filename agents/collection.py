@@ -11,8 +11,8 @@ import gymnasium
 
 from agents.evaluation import Trial, fixed_trials, in_groups
 from agents.registry import make_agent, needs_of
-from agents.spreading import spread
 from agents.task import Task
+from rme_models.spreading import spread
 from uavradio_env import ENV_ID
 from uavradio_env.maps.simulated import GENERATOR_VERSION
 from uavradio_env.rollouts import Episode, Rollouts, record_episode, write_rollouts

@@ -10,8 +10,8 @@ import gymnasium
 import numpy as np
 
 from agents.registry import make_agent, needs_of
-from agents.spreading import spread
 from rme_models.metrics import interval, pooled_rmse, resampled_rmse
+from rme_models.spreading import spread
 from uavradio_env import ENV_ID, checks
 from uavradio_env.agent import Agent
 from uavradio_env.estimation import EstimatorChoice

@@ -27,6 +27,14 @@ def checked_samples(
     return blocked, *merge_samples(cells, values, cells[:, 0] * blocked.shape[1] + cells[:, 1])
 
 
+def check_unit_scale(values: np.ndarray, estimator: str) -> None:
+    if (np.abs(values - 0.5) > 1).any():
+        raise ValueError(
+            f"{estimator} takes values on the [0, 1] scale, but they run from {values.min():g} to "
+            f"{values.max():g}. Scale dBm first, or use general-net, which takes any scale."
+        )
+
+
 def merge_samples(
     points: np.ndarray, values: np.ndarray, groups: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,27 +1,63 @@
-"""Pooling errors over maps, with intervals that respect which maps share a layout."""
+"""The paper's metrics, pooled over maps, with intervals that respect which maps share a layout."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 RESAMPLES = 2000
+DRAWS_AT_ONCE = 2**21
+PSNR_BATCH = 128
+SSIM_WINDOW = 11
+
+Numbers = Sequence[float] | np.ndarray
 
 
-def pooled_rmse(rmse: Sequence[float] | np.ndarray, cells: Sequence[int] | np.ndarray) -> float:
+def pooled_rmse(rmse: Numbers, cells: Numbers) -> float:
     """The root of the squared error summed over maps and divided by their cells."""
     return float(np.sqrt(np.average(np.square(rmse), weights=cells)))
 
 
-def resampled_rmse(rmse: np.ndarray, cells: np.ndarray, layouts: Sequence[str]) -> np.ndarray:
-    """The pooled RMSE of bootstrap resamples of the layouts.
+def psnr(rmse: Numbers, cells: Numbers) -> float:
+    """In dB, for a data range of 1: the mean over batches of 128 maps, from each map's RMSE."""
+    batch = np.arange(len(rmse)) // PSNR_BATCH
+    squared = np.bincount(batch, np.square(rmse) * cells) / np.bincount(batch, cells)
+    with np.errstate(divide="ignore"):
+        return float(np.average(-10 * np.log10(squared), weights=np.bincount(batch)))
+
+
+def ssim(estimate: np.ndarray, truth: np.ndarray) -> float:
+    """Of one map, for a data range of 1: a Gaussian window of 11 cells, and no 5-cell border."""
+    from skimage.metrics import structural_similarity
+
+    if np.shape(estimate) != np.shape(truth) or min(np.shape(truth)) < SSIM_WINDOW:
+        raise ValueError(f"SSIM needs two maps of one shape, at least {SSIM_WINDOW} cells a side.")
+    window: dict[str, Any] = {"gaussian_weights": True, "use_sample_covariance": False}
+    return float(structural_similarity(estimate, truth, data_range=1, **window))
+
+
+def robustness_gain(rmse: Any, shifted_rmse: Any) -> Any:
+    """G_rob: the share by which an RMSE lies below that of Random → ST-TBS."""
+    return 1 - rmse / shifted_rmse
+
+
+def resampled_mean(values: Numbers, weights: Numbers, layouts: Sequence[str]) -> np.ndarray:
+    """The weighted mean of each bootstrap resample of the layouts.
 
     The resamples depend on `layouts` alone, so those of two methods on the same maps are paired.
     """
     names, member_of = np.unique(layouts, return_inverse=True)
-    squared, counted = np.bincount(member_of, rmse**2 * cells), np.bincount(member_of, cells)
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(names), size=len(names)) for _ in range(RESAMPLES))
-    return np.sqrt([squared[draw].sum() / counted[draw].sum() for draw in draws])
+    summed, counted = (np.bincount(member_of, w) for w in (np.multiply(values, weights), weights))
+    rng, at_once = np.random.default_rng(0), max(DRAWS_AT_ONCE // len(names), 1)
+    draws = (
+        rng.integers(len(names), size=(min(at_once, RESAMPLES - done), len(names)))
+        for done in range(0, RESAMPLES, at_once)
+    )
+    return np.concatenate([summed[draw].sum(1) / counted[draw].sum(1) for draw in draws])
+
+
+def resampled_rmse(rmse: Numbers, cells: Numbers, layouts: Sequence[str]) -> np.ndarray:
+    return np.sqrt(resampled_mean(np.square(rmse), cells, layouts))
 
 
 def interval(resampled: np.ndarray) -> tuple[float, float]:

@@ -17,21 +17,27 @@ CLASSICAL = {
 ESTIMATORS = ("default", *SHIPPED, *CLASSICAL)
 
 
-def load_estimator(name: str | os.PathLike[str] = "default", device: str = "cpu") -> Estimator:
+def load_estimator(
+    name: str | os.PathLike[str] = "default", device: str = "cpu", network: str | None = None
+) -> Estimator:
     """An estimator by name, or from a folder that `uavradio train-rme` wrote.
 
     The names are "urban-net", "general-net", "kriging", "cubic" and "gp". Here, with no map to go
-    by, "default" is "general-net". `device` is where a network runs.
+    by, "default" is "general-net". `device` is where a network runs. A folder with the weights of
+    your own network needs its "module:Class" as `network`.
     """
-    if name not in ESTIMATORS and Path(name).expanduser().is_dir():
-        folder = Path(name).expanduser()
-    elif (name := checks.one_of("estimator or folder", os.fspath(name), ESTIMATORS)) in CLASSICAL:
-        return resolve_name(CLASSICAL[name])()
-    else:
-        folder = SHIPPED_FOLDER / ("general-net" if name == "default" else name)
+    if name in CLASSICAL:
+        return resolve_name(CLASSICAL[str(name)])()
+    folder = weights_folder("general-net" if name == "default" else name, ESTIMATORS)
     from rme_models.networks.saved import load_network_estimator
 
-    return load_network_estimator(folder, device)
+    return load_network_estimator(folder, device, network)
+
+
+def weights_folder(name: str | os.PathLike[str], known: tuple[str, ...] = SHIPPED) -> Path:
+    if name not in known and Path(name).expanduser().is_dir():
+        return Path(name).expanduser()
+    return SHIPPED_FOLDER / checks.one_of("estimator or folder", os.fspath(name), known)
 
 
 def load_for_env(name: str | os.PathLike[str], device: str) -> Estimator:

@@ -1,7 +1,6 @@
 """Weights on disk: a folder with `weights.safetensors` and `config.json`. Nothing is pickled."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,14 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from uavradio_env.storage import check_format, read_json, replacing
+from uavradio_env.storage import check_format, read_json, replacing, write_json
 
 WEIGHTS, CONFIG = "weights.safetensors", "config.json"
 
 
 def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any]) -> None:
     write_tensors(folder / WEIGHTS, module.state_dict())
-    with replacing(folder / CONFIG) as partial:
-        partial.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / CONFIG, config)
 
 
 def read_config(folder: Path, kind: str, version: int) -> dict[str, Any]:

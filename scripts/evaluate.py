@@ -1,6 +1,5 @@
 """`uavradio evaluate`."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from agents.evaluation import fixed_trials, fly_trials, summarise
 from agents.registry import needs_of
 from agents.task import Task
 from uavradio_env import ENV_ID
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.storage import refuse_to_overwrite, write_json
 
 from .output import console, with_progress
 
@@ -72,8 +71,7 @@ def run(args: Args) -> None:
             "summary": summary,
             "episodes": {agent: list(map(vars, flights)) for agent, flights in outcomes.items()},
         }
-        with replacing(args.out) as partial:
-            partial.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+        write_json(args.out, report, indent=1)
 
 
 def _table(summary: dict[str, dict[str, Any]], reference: str) -> Table:

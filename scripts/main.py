@@ -16,6 +16,7 @@ SUBCOMMANDS = {
     "train-rme": "train an estimator",
     "train-policy": "train a policy with PPO",
     "evaluate": "compare agents on the same episodes",
+    "reproduce": "rerun the paper's experiments, and write a report",
     "bench": "measure speed and memory, beside CartPole and MiniGrid",
 }
 

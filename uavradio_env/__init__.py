@@ -6,7 +6,7 @@ from uavradio_env.estimation import Estimate, Estimator
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.packed import pack_maps
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.sampling.samplers import draw_samples
+from uavradio_env.sampling.samplers import draw_samples, read_samples
 from uavradio_env.simulation.dominant_path import simulate_signal
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "draw_samples",
     "open_maps",
     "pack_maps",
+    "read_samples",
     "simulate_signal",
 ]
 

@@ -3,9 +3,12 @@
 import difflib
 import inspect
 import math
+import re
+import sys
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from numbers import Integral, Real
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,6 +38,21 @@ def call(name: str, function: Callable[..., Result], /, *arguments: Any, **optio
         for option in options:
             one_of(f"{name} option", option, known)
     return function(*arguments, **options)
+
+
+def is_own(name: Any) -> bool:
+    """Whether this names something in the user's own code, as "module:attribute"."""
+    return isinstance(name, str) and re.fullmatch(r"[\w.]+:[\w.]+", name) is not None
+
+
+def own(kind: str, name: str) -> Any:
+    """Import what the user named. Never pass this a name that was read from a file."""
+    if "" not in sys.path:
+        sys.path.append("")  # an installed command does not look in the current folder
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"Cannot import the {kind} {name}: {error}.") from error
 
 
 def extra(name: str, module: str, purpose: str) -> None:

@@ -27,6 +27,11 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is cut off or is not a JSON object: {error}") from error
 
 
+def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 2) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
+
+
 def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise FileExistsError(f"{path} exists. Choose another name, or pass --overwrite.")

@@ -11,10 +11,37 @@ if TYPE_CHECKING:
 NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
     "urban-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": False}),
     "general-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": True}),
+    "radiounet": ("rme_models.networks.paper.radiounet:RadioUNet", {}),
+    "radiownet": ("rme_models.networks.paper.radiounet:RadioWNet", {}),
+    "unet": ("rme_models.networks.paper.unet:UNet", {}),
+    "cbam": ("rme_models.networks.paper.unet:UNet", {"attention": True}),
+    "pmnet": ("rme_models.networks.paper.pmnet:PMNet", {}),
+    "radiodun": ("rme_models.networks.paper.radiodun:RadioDUN", {}),
+    "radioformer": ("rme_models.networks.paper.radioformer:RadioFormer", {}),
 }
+MOST_WIDTH = 4
 
 
-def build_network(name: str) -> "torch.nn.Module":
-    """An untrained network."""
-    entry_point, options = NETWORKS[checks.one_of("network", name, NETWORKS)]
-    return resolve_name(entry_point)(**options)
+def build_network(name: str, coarsen: int = 1, **options: Any) -> "torch.nn.Module":
+    """An untrained network.
+
+    The paper's networks take `width`, which scales their channels, and `coarsen`, which runs them
+    on squares of that many cells a side. The convolutional ones take `inputs`, their number of
+    input channels, and "radiodun" takes its grid's `shape` and its number of `samples`. A name such
+    as "my_package.models:MyNet" builds the user's own module.
+    """
+    from rme_models.networks.paper.base import ImageNetwork, PlainNetwork
+    from rme_models.networks.paper.coarsened import Coarsened
+
+    checks.number("width", options.get("width", 1), 0.01, MOST_WIDTH)
+    if checks.is_own(name):
+        network = checks.call(name, checks.own("network", name), **options)
+        network = network if isinstance(network, ImageNetwork) else PlainNetwork(network)
+    else:
+        entry_point, fixed = NETWORKS[checks.one_of("network", name, NETWORKS)]
+        network = checks.call(name, resolve_name(entry_point), **(fixed | options))
+    if checks.whole_number("coarsen", coarsen, 1, 16) == 1:
+        return network
+    if not isinstance(network, ImageNetwork):
+        raise ValueError(f"{name} has a fixed grid of its own, and cannot be coarsened.")
+    return Coarsened(network, coarsen)

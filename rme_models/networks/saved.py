@@ -1,4 +1,4 @@
-"""Trained networks as folders."""
+"""Trained networks as folders, and as estimators."""
 
 from pathlib import Path
 from typing import Any, cast
@@ -9,21 +9,51 @@ from rme_models import stored
 from rme_models.devices import choose_device
 from rme_models.networks.fast.estimator import FastEstimator
 from rme_models.networks.fast.network import FastNetwork
+from rme_models.networks.paper.base import ImageNetwork
+from rme_models.networks.paper.estimator import ImageEstimator
 from rme_models.networks.registry import build_network
+from uavradio_env import Estimator, checks
 
 FORMAT, FORMAT_VERSION = "uavradio-estimator", 1
+OWN = "own"  # a file must not choose which module is imported
 
 
-def save_network(folder: Path, network: FastNetwork, name: str, **provenance: Any) -> None:
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "network": name}
-    stored.save_weights(folder, network, header | provenance)
+def save_network(
+    folder: Path, network: torch.nn.Module, name: str, options: dict[str, Any], **provenance: Any
+) -> None:
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    built = {"network": OWN if checks.is_own(name) else name, "options": options}
+    stored.save_weights(folder, network, header | built | provenance)
 
 
-def load_network_estimator(folder: Path, device: str) -> FastEstimator:
-    config = stored.read_config(folder, FORMAT, FORMAT_VERSION)
+def read_network_config(folder: Path) -> dict[str, Any]:
+    return {"options": {}} | stored.read_config(folder, FORMAT, FORMAT_VERSION)
+
+
+def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
+    """`own` names the user's module, if that is what the folder's weights belong to."""
+    config = read_network_config(folder)
+    name = str(config.get("network"))
+    if name == OWN or checks.is_own(name):
+        if own is None:
+            raise ValueError(
+                f"{folder} holds the weights of your own network. Open it with "
+                "load_estimator(folder, network='my_module:MyNet')."
+            )
+        name = own
     # Loading must neither disturb the caller's seed nor take on the caller's inference mode.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        network = cast(FastNetwork, build_network(config.get("network", "")))
+        network = build_network(name, **config["options"])
     stored.load_weights(folder, network)
-    network.to(choose_device(device)).eval().requires_grad_(False)
-    return FastEstimator(network, stored.weights_name(folder))
+    return network
+
+
+def load_network_estimator(folder: Path, device: str, own: str | None = None) -> Estimator:
+    network = load_network(folder, own).to(choose_device(device)).eval().requires_grad_(False)
+    return as_estimator(network, stored.weights_name(folder))
+
+
+def as_estimator(network: torch.nn.Module, name: str) -> Estimator:
+    if isinstance(network, FastNetwork):
+        return FastEstimator(network, name)
+    return ImageEstimator(cast(ImageNetwork, network), name)

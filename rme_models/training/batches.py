@@ -5,19 +5,27 @@ costs more than learning from it, so maps stay on shelves: step s takes one exam
 shelf s % 24, and a map is replaced once it has given `flights_per_map` of them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch.utils.data import Dataset, default_collate
 
-from rme_models.networks.fast.objective import Target
 from rme_models.training.flights import Flight, Flights
 from rme_models.training.settings import EstimatorTraining
 from uavradio_env import RadioMap
 
 SHELVES = 24
-FEW_SAMPLES_BIAS = 1.3  # the first samples of a flight change an estimate most
+FEW_SAMPLES_BIAS = 2  # the first samples of a flight change an estimate most
+
+
+class ExampleMaker(Protocol):
+    """One map, prepared for one kind of network."""
+
+    def example(
+        self, cells: np.ndarray, values: np.ndarray, length: int, rng: np.random.Generator
+    ) -> Mapping[str, Any]: ...
 
 
 class Batches(Dataset[dict[str, torch.Tensor]]):
@@ -26,7 +34,7 @@ class Batches(Dataset[dict[str, torch.Tensor]]):
     def __init__(
         self,
         sources: Sequence[Flights],
-        make_target: Callable[[RadioMap], Target],
+        make_target: Callable[[RadioMap], ExampleMaker],
         settings: EstimatorTraining,
         places: range,
     ) -> None:
@@ -40,7 +48,7 @@ class Batches(Dataset[dict[str, torch.Tensor]]):
             np.random.default_rng([settings.seed, index]).permutation(len(source))
             for index, source in enumerate(sources)
         ]
-        self._shelved: dict[tuple[int, int], tuple[int, Target, Flight]] = {}
+        self._shelved: dict[tuple[int, int], tuple[int, ExampleMaker, Flight]] = {}
 
     def __getitem__(self, step: int) -> dict[str, torch.Tensor]:
         fewest, most = self._settings.samples
@@ -52,7 +60,7 @@ class Batches(Dataset[dict[str, torch.Tensor]]):
             examples.append(target.example(*fly(count, rng), most, rng))
         return default_collate(examples)
 
-    def _shelved_map(self, step: int, place: int) -> tuple[Target, Flight]:
+    def _shelved_map(self, step: int, place: int) -> tuple[ExampleMaker, Flight]:
         visit, shelf = divmod(step, SHELVES)
         turn, source = divmod(shelf, len(self._sources))
         shelves_of_source = len(range(source, SHELVES, len(self._sources)))

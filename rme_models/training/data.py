@@ -6,28 +6,33 @@ from uavradio_env import open_maps
 from uavradio_env.maps.opening import open_validation
 from uavradio_env.rollouts import Rollouts
 
+Sources = tuple[list[Flights], dict[str, Flights]]
 
-def open_flights(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
+
+def open_flights(settings: EstimatorTraining) -> Sources:
     """The training sources, and the validation sources by the label that they are logged under."""
-    return _recorded(settings) if settings.rollouts else _fresh(settings)
+    maps = settings.maps or (() if settings.rollouts else ("urban",))
+    fresh, fresh_held_out = _fresh(settings, maps) if maps else ([], {})
+    recorded, recorded_held_out = _recorded(settings) if settings.rollouts else ([], {})
+    return fresh + recorded, fresh_held_out | recorded_held_out
 
 
-def _fresh(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
+def _fresh(settings: EstimatorTraining, maps: tuple[str, ...]) -> Sources:
     most = settings.samples[1]
-    sources = {name: open_maps(name, settings.split) for name in settings.maps}
+    sources = {name: open_maps(name, settings.split) for name in maps}
     training: list[Flights] = [
-        FreshFlights(sources[name], settings.samplers, most, settings.noise_db)
-        for name in settings.maps
+        FreshFlights(sources[name], settings.samplers, most, settings.noise_db) for name in maps
     ]
-    held_out = open_validation(settings.maps[0], sources[settings.maps[0]])
-    label = "train" if held_out is sources[settings.maps[0]] else "val"
+    held_out = open_validation(maps[0], sources[maps[0]])
+    label = "train" if held_out is sources[maps[0]] else "val"
+    # A network meant for one sampler must not be chosen by how it does on another.
+    samplers = settings.samplers[:1] if len(set(settings.samplers)) == 1 else ("st-tbs", "random")
     return training, {
-        f"{label}/{sampler}": FreshFlights(held_out, [sampler], most, 0.0)
-        for sampler in ("st-tbs", "random")
+        f"{label}/{sampler}": FreshFlights(held_out, [sampler], most, 0.0) for sampler in samplers
     }
 
 
-def _recorded(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, Flights]]:
+def _recorded(settings: EstimatorTraining) -> Sources:
     """A tenth of the layouts is held out, if there are ten."""
     episodes = Rollouts(*settings.rollouts)
     layouts = [episodes.layout(index) for index in range(len(episodes))]

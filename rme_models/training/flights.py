@@ -5,9 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from uavradio_env import RadioMap
+from uavradio_env import RadioMap, read_samples
 from uavradio_env.rollouts import Episode
-from uavradio_env.sampling.samplers import Site, make_sampler
+from uavradio_env.sampling.samplers import make_sampler
+from uavradio_env.sampling.site import Site
 
 NOISY_SHARE = 0.25
 
@@ -42,11 +43,8 @@ class FreshFlights:
 
         def fly(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             cells = samplers[rng.integers(len(samplers))](site, count, rng)
-            noise = rng.uniform(0, self._noise_db / radio_map.span_db) * (
-                rng.random() < NOISY_SHARE
-            )
-            values = radio_map.signal[tuple(cells.T)] + rng.normal(0, noise, count)
-            return cells, values.clip(0, 1)
+            noise_db = rng.uniform(0, self._noise_db) * (rng.random() < NOISY_SHARE)
+            return cells, read_samples(radio_map, cells, noise_db, rng)
 
         return radio_map, fly
 

@@ -1,25 +1,29 @@
 """A network with its data and optimisers: everything that a training step needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import cast
+from pathlib import Path
+from typing import Any, cast
 
 import torch
 from torch.utils.data import DataLoader
 
 from rme_models.networks.fast.network import FastNetwork
 from rme_models.networks.fast.objective import Objective, Target
-from rme_models.networks.registry import build_network
-from rme_models.training.batches import Batches
+from rme_models.networks.paper.base import ImageNetwork
+from rme_models.networks.paper.examples import ImageObjective, ImageTarget, padded_shape
+from rme_models.networks.paper.radiodun import RadioDUN
+from rme_models.networks.registry import NETWORKS, build_network
+from rme_models.networks.saved import load_network, read_network_config
+from rme_models.registry import weights_folder
+from rme_models.stored import weights_name
+from rme_models.training.batches import Batches, ExampleMaker
 from rme_models.training.flights import Flights
-from rme_models.training.muon import Muon
+from rme_models.training.optimisers import Optimisers
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.team import Team
+from uavradio_env import RadioMap
 from uavradio_env.estimation import default_estimator
-
-WARM_UP_STEPS = 50
-DECAY_SHARE = 0.6
-WEIGHT_DECAY = 0.05
 
 Batch = dict[str, torch.Tensor]
 
@@ -27,17 +31,34 @@ Batch = dict[str, torch.Tensor]
 class Learner:
     def __init__(self, settings: EstimatorTraining, sources: Sequence[Flights], team: Team) -> None:
         self._settings, self._device = settings, team.device
-        self.name = settings.network
-        if self.name == "default":
-            fitting = {default_estimator(source.load(0)[0]) for source in sources}
-            self.name = fitting.pop() if len(fitting) == 1 else "general-net"
+        first_maps = [source.load(0)[0] for source in sources]
         torch.manual_seed(settings.seed)
-        self.network = cast(FastNetwork, build_network(self.name)).to(team.device)
-        self.optimisers = _optimisers(self.network, settings.learning_rate)
-        self._objective = team.sharing_gradients(Objective(self.network))
+        self.origin = {}  # how the weights that it starts from were made
+        if settings.start_from:
+            folder = weights_folder(settings.start_from)
+            self.name, self.options, network = _trained(settings, folder)
+            config = read_network_config(folder)
+            made = {key: config[key] for key in ("command", "started_from") if key in config}
+            self.origin = {"started_from": {"weights": weights_name(folder)} | made}
+        else:
+            self.name, self.options, network = _untrained(settings, first_maps)
+        self.network = network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+        make_target: Callable[[RadioMap], ExampleMaker]
+        objective: torch.nn.Module
+        if isinstance(network, FastNetwork):
+            objective, stages, usual = Objective(network), [self.network], "muon"
+            make_target = partial(Target, scale_free=network.scale_free)
+        else:
+            network = cast(ImageNetwork, network)
+            objective, stages, usual = ImageObjective(network), network.stages(), "adamw"
+            shape = padded_shape(first_maps[0].shape, network.side_multiple)
+            make_target = partial(ImageTarget, shape=shape)
+        kind = usual if settings.optimiser == "auto" else settings.optimiser
+        self.optimisers = Optimisers(kind, stages, settings.learning_rate, settings.steps)
+        self._objective = team.sharing_gradients(objective)
         if settings.compile:
             self._objective.compile()
-        make_target = partial(Target, scale_free=self.network.scale_free)
         self._batches = Batches(sources, make_target, settings, team.places(settings.batch_size))
 
     def batches(self, done: int) -> Iterable[Batch]:
@@ -54,26 +75,36 @@ class Learner:
     def learn(self, step: int, batch: Batch) -> torch.Tensor:
         """Take the step of this number, counted from 1, and return its loss without waiting."""
         batch = {key: tensor.to(self._device, non_blocking=True) for key, tensor in batch.items()}
+        self.network.train()
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
             loss = self._objective(batch)
         self.network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        steps = self._settings.steps
-        share = min(step / min(WARM_UP_STEPS, steps), 1, (steps + 1 - step) / (DECAY_SHARE * steps))
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self._settings.learning_rate * share
-            optimiser.step()
+        self.optimisers.step(step)
         return loss.detach()
 
 
-def _optimisers(network: FastNetwork, rate: float) -> list[torch.optim.Optimizer]:
-    hidden: list[torch.Tensor] = []
-    others: list[torch.Tensor] = []
-    for name, parameter in network.named_parameters():
-        is_hidden = parameter.ndim == 4 and not name.startswith(("samples", "head"))
-        (hidden if is_hidden else others).append(parameter)
-    return [
-        Muon(hidden, rate, WEIGHT_DECAY),
-        torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True),
-    ]
+def _untrained(
+    settings: EstimatorTraining, maps: Sequence[RadioMap]
+) -> tuple[str, dict[str, Any], torch.nn.Module]:
+    name = settings.network
+    if name == "default":
+        fitting = set(map(default_estimator, maps))
+        name = fitting.pop() if len(fitting) == 1 else "general-net"
+    sizes = {"width": settings.width, "coarsen": settings.coarsen}
+    options: dict[str, Any] = {key: value for key, value in sizes.items() if value != 1}
+    if name == "radiodun":
+        padded = padded_shape(maps[0].shape, RadioDUN.side_multiple * settings.coarsen)
+        shape = [side // settings.coarsen for side in padded]
+        options |= {"shape": shape, "samples": settings.samples[1]}
+    return name, options, build_network(name, **options)
+
+
+def _trained(
+    settings: EstimatorTraining, folder: Path
+) -> tuple[str, dict[str, Any], torch.nn.Module]:
+    config = read_network_config(folder)
+    name = config["network"] if config["network"] in NETWORKS else settings.network
+    if settings.network not in ("default", name) or (settings.width, settings.coarsen) != (1, 1):
+        raise ValueError(f"--start-from already sets the network ({name}) and its size.")
+    return name, config["options"], load_network(folder, None if name == "default" else name)

@@ -13,8 +13,8 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, weights: Iterable[torch.Tensor], lr: float, weight_decay: float) -> None:
-        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
+    def __init__(self, groups: Iterable[dict[str, Any]], weight_decay: float) -> None:
+        super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -26,10 +26,12 @@ class Muon(torch.optim.Optimizer):
                 # This size matches AdamW's steps, so that both can share a learning rate.
                 size = 0.2 * max(direction.shape) ** 0.5
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(direction.view_as(weight), alpha=-group["lr"] * size)
+                weight.add_(direction.reshape(weight.shape), alpha=-group["lr"] * size)
 
 
 def _levelled(matrix: torch.Tensor) -> torch.Tensor:
+    if len(matrix) > matrix.shape[1]:
+        return _levelled(matrix.T).T
     a, b, c = NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):

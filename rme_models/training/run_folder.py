@@ -12,7 +12,7 @@ from typing import Any
 from rme_models import stored
 from rme_models.training import checkpoint
 from uavradio_env.maps.simulated import GENERATOR_VERSION
-from uavradio_env.storage import check_format, read_json, replacing
+from uavradio_env.storage import check_format, read_json, write_json
 
 FILE = "run.json"
 FORMAT, FORMAT_VERSION = "uavradio-run", 1
@@ -29,7 +29,7 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
         "id": uuid.uuid4().hex[:12],
         "command": _command(subcommand, plain, type(settings)()),
         "settings": plain,
-        "versions": {name: version(name) for name in PACKAGES} | {"generator": GENERATOR_VERSION},
+        "versions": versions(),
     }
     if (folder / FILE).exists():
         earlier = read_json(folder / FILE)
@@ -60,9 +60,12 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
                 ]
     elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise FileExistsError(f"{folder} holds other files. Choose a new or empty folder as --out.")
-    with replacing(folder / FILE) as partial:
-        partial.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / FILE, record)
     return record
+
+
+def versions() -> dict[str, Any]:
+    return {name: version(name) for name in PACKAGES} | {"generator": GENERATOR_VERSION}
 
 
 def provenance(record: dict[str, Any], step: int) -> dict[str, Any]:

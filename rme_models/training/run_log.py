@@ -16,13 +16,14 @@ FILE = "log.csv"
 class RunLog:
     """The local files are the same with or without wandb."""
 
-    def __init__(self, record: dict[str, Any], first_step: int) -> None:
+    def __init__(self, record: dict[str, Any], first_step: int, quiet: bool = False) -> None:
         settings = record["settings"]
         self._folder = Path(settings["out"])
         self._rows = _rows_up_to(self._folder / FILE, first_step)
         self._wandb = _start_wandb(record, self._folder) if settings["wandb"] else None
         columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
-        self._progress = Progress(*columns, console=Console(highlight=False, markup=False))
+        console = Console(highlight=False, markup=False, quiet=quiet)
+        self._progress = Progress(*columns, console=console)
         self._task = self._progress.add_task(
             "Training", total=settings["steps"], completed=first_step
         )

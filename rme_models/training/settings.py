@@ -5,6 +5,8 @@ from pathlib import Path
 
 from uavradio_env import checks
 
+MIXED_FLIGHTS = (*["st-tbs"] * 3, "l-tbs", "varied-tbs", "patterned", "patterned", "random")
+
 
 @dataclass(frozen=True)
 class EstimatorTraining:
@@ -13,16 +15,24 @@ class EstimatorTraining:
     out: Path = Path("runs/estimator")
     """The run's folder. Running the same command again resumes from its checkpoint."""
     network: str = "default"
-    """urban-net (one dataset's grid and scale), general-net (any), or default to go by the maps."""
-    maps: tuple[str, ...] = ("urban",)
-    """Map sources, which take turns. Name one twice to draw from it twice as often."""
+    """urban-net (one dataset's grid and scale), general-net (any), default to go by the maps,
+    radiounet, radiownet, unet, cbam, pmnet, radiodun, radioformer, or your own as module:Class."""
+    width: float = 1.0
+    """Scales the channels of the paper's networks. Try 0.25 on a CPU."""
+    coarsen: int = 1
+    """Run those networks on squares of this many cells a side. 4 is about 12 times as fast."""
+    start_from: str | None = None
+    """Fine-tune these weights: urban-net, general-net, or a folder from train-rme."""
+    maps: tuple[str, ...] = ()
+    """Map sources, which take turns; urban unless there are rollouts. Name one twice to draw from
+    it twice as often."""
     split: str = "auto"
     """The split to train on. Validation uses the val split where that lies apart from it."""
     rollouts: tuple[Path, ...] = ()
-    """Files from `uavradio collect`, to train on instead of fresh flights."""
-    samplers: tuple[str, ...] = ("st-tbs", "st-tbs", "varied-tbs", "varied-tbs", "random")
-    """Each fresh flight comes from one of these."""
-    samples: tuple[int, int] = (0, 100)
+    """Files from `uavradio collect`, which count together as one more source."""
+    samplers: tuple[str, ...] = MIXED_FLIGHTS
+    """Each fresh flight comes from one of these. Options follow commas: l-tbs,interval=10."""
+    samples: tuple[int, int] = (0, 200)
     """The fewest and the most samples in an example."""
     noise_db: float = 4.0
     """A quarter of fresh flights get Gaussian noise, of a deviation drawn up to this."""
@@ -32,8 +42,12 @@ class EstimatorTraining:
     """Optimiser steps. Raise it to train a finished run further."""
     batch_size: int = 32
     """Examples in a step, over all processes."""
-    learning_rate: float = 2e-3
-    """The peak rate. It falls to 0 over the last 60% of the steps."""
+    optimiser: str = "auto"
+    """muon, which learns more in a short run, or adamw. auto is adamw for the paper's networks."""
+    learning_rate: float | None = None
+    """The peak rate, which falls to 0. If left out, 0.002 for muon and 0.001 for adamw."""
+    keep: str = "last"
+    """Which checkpoint's weights to keep: last, or best by validation."""
     seed: int = 0
     device: str = "auto"
     """auto, cpu, cuda or mps."""
@@ -56,11 +70,15 @@ class EstimatorTraining:
             "validation_maps",
         ):
             checks.whole_number(name, getattr(self, name), 1)
+        checks.whole_number("coarsen", self.coarsen, 1, 16)
         checks.whole_number("seed", self.seed, 0)
         checks.whole_number("workers", self.workers, 0)
         fewest = checks.whole_number("The fewest samples", self.samples[0], 0)
         checks.whole_number("The most samples", self.samples[1], max(fewest, 1), 1024)
         checks.number("noise_db", self.noise_db, 0)
-        checks.positive("learning_rate", self.learning_rate)
-        if not (self.rollouts or (self.maps and self.samplers)):
-            raise ValueError("There is nothing to train on. Give rollouts, or maps and samplers.")
+        checks.one_of("optimiser", self.optimiser, ("auto", "muon", "adamw"))
+        checks.one_of("choice for keep", self.keep, ("last", "best"))
+        if self.learning_rate is not None:
+            checks.positive("learning_rate", self.learning_rate)
+        if not self.samplers:
+            raise ValueError("Name at least one sampler.")

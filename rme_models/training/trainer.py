@@ -1,13 +1,15 @@
 """The training loop for estimators."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 
-from rme_models.networks.fast.estimator import FastEstimator
-from rme_models.networks.saved import save_network
+from rme_models.networks.saved import as_estimator, read_network_config, save_network
+from rme_models.stored import CONFIG
 from rme_models.training.checkpoint import restore_checkpoint, save_checkpoint
 from rme_models.training.data import open_flights
 from rme_models.training.learner import Learner
@@ -22,7 +24,7 @@ LOG_EVERY = 50
 VALIDATION_SAMPLES = 50
 
 
-def train_estimator(settings: EstimatorTraining) -> None:
+def train_estimator(settings: EstimatorTraining, quiet: bool = False) -> None:
     """Train, or go on training, and leave a folder that `load_estimator` opens.
 
     Under `torchrun` or `accelerate launch`, each process takes a share of every batch, and the
@@ -32,7 +34,7 @@ def train_estimator(settings: EstimatorTraining) -> None:
     with join_team(settings.device) as team:
         sources, held_out = open_flights(settings)
         learner = Learner(settings, sources, team)
-        state = (learner.network, learner.optimisers)
+        state = (learner.network, learner.optimisers.all)
         if team.rank > 0:
             done = restore_checkpoint(settings.out, *state)
             for _ in _train(learner, team, settings, done, lambda step: None):
@@ -42,26 +44,38 @@ def train_estimator(settings: EstimatorTraining) -> None:
         fewest, most = settings.samples
         samples = min(max(VALIDATION_SAMPLES, fewest), most)
         validation = Validation(held_out, settings.validation_maps, samples)
-        estimator = FastEstimator(learner.network, learner.name)
+        estimator = as_estimator(learner.network, learner.name)
         record = open_run("train-rme", settings, MAY_CHANGE_ON_RESUME)
         done = restore_checkpoint(settings.out, *state)
 
-        def export(step: int) -> None:
-            save_network(settings.out, learner.network, learner.name, **provenance(record, step))
+        def validate() -> dict[str, float]:
+            learner.network.eval()
+            return validation.measure(estimator)
 
         if done:  # the last run may have stopped between its checkpoint and its weights
-            export(done)
-        with RunLog(record, done) as log:
+            _export(learner, settings, provenance(record, done), validate())
+        with RunLog(record, done, quiet) as log:
             for step, figures in _train(learner, team, settings, done, log.reached):
                 if not _is_checkpoint(step, settings):
                     log.scalars(step, figures)
                     continue
-                figures |= validation.measure(estimator)
-                log.scalars(step, figures, show=figures)
+                errors = validate()
+                log.scalars(step, figures | errors, show=figures | errors)
                 save_checkpoint(settings.out, step, *state)
-                export(step)
+                _export(learner, settings, provenance(record, step), errors)
                 validation.draw(estimator, settings.out / "reconstructions.png")
                 log.media(step, settings.out / "reconstructions.png")
+
+
+def _export(
+    learner: Learner, settings: EstimatorTraining, made: dict[str, Any], errors: dict[str, float]
+) -> None:
+    error = statistics.fmean(errors.values())
+    has_rival = settings.keep == "best" and (settings.out / CONFIG).exists()
+    if has_rival and read_network_config(settings.out)["validation_rmse"] < error:
+        return
+    made = made | {"validation_rmse": error} | learner.origin
+    save_network(settings.out, learner.network, learner.name, learner.options, **made)
 
 
 def _train(

@@ -8,7 +8,10 @@ import pytest
 
 from agents import collection, make_agent
 from agents.evaluation import fixed_trials, fly_trials
-from agents.spreading import spread
+from rme_models.reproduction import running
+from rme_models.reproduction.plan import RANDOM, ST_TBS, URBAN, Cell, trained
+from rme_models.reproduction.study import Study
+from rme_models.spreading import spread
 from tests.helpers import assert_same
 from uavradio_env.rollouts import Rollouts
 
@@ -81,3 +84,14 @@ def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
     assert "Did you mean 'kriging'" in uavradio(
         line, packed, "--estimator", "krigging", "--ray", cluster, status=1
     )
+
+
+def test_a_study_gives_the_same_scores_over_a_cluster(cluster, tmp_path, packed, monkeypatch):
+    cell = Cell(trained(ST_TBS), RANDOM, URBAN)
+    monkeypatch.setattr(running, "all_cells", lambda study: [cell])
+    monkeypatch.setattr(running, "write_report", lambda laboratory: laboratory.result(cell))
+    alone, together = (
+        running.reproduce(Study("smoke", tmp_path / name, str(packed), device="cpu", ray=ray))
+        for name, ray in (("alone", None), ("together", cluster))
+    )
+    assert together["rmse"] == pytest.approx(alone["rmse"], rel=1e-4)

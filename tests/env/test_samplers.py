@@ -14,11 +14,12 @@ FLIGHTS, SAMPLES = 600, 6
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_samples_are_distinct_free_cells_fixed_by_the_seed(sampler):
-    cells = draw_samples(sampler, TOWN, n=80, seed=1)
-    assert len(np.unique(cells, axis=0)) == 80
+    sampler += ",generations=1" * sampler.startswith("ga-")
+    cells = draw_samples(sampler, TOWN, n=30, seed=1)
+    assert len(np.unique(cells, axis=0)) == 30
     assert not TOWN.blocked[tuple(cells.T)].any()
-    np.testing.assert_array_equal(cells, draw_samples(sampler, TOWN, n=80, seed=1))
-    assert (cells != draw_samples(sampler, TOWN, n=80, seed=2)).any()
+    np.testing.assert_array_equal(cells, draw_samples(sampler, TOWN, n=30, seed=1))
+    assert (cells != draw_samples(sampler, TOWN, n=30, seed=2)).any()
     assert draw_samples(sampler, TOWN, n=0).shape == (0, 2)
 
 

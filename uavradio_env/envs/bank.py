@@ -1,7 +1,5 @@
 """The maps in use, laid out as arrays that compiled code can index."""
 
-from collections import OrderedDict
-
 import numpy as np
 
 from uavradio_env.envs.observation import VIEW
@@ -24,7 +22,7 @@ class MapBank:
 
     def __init__(self, maps: MapSource, uavs: int, settings: Settings) -> None:
         self._source, self._uavs, self._settings = maps, uavs, settings
-        self._entry_of: OrderedDict[int, int] = OrderedDict()
+        self._entry_of: dict[int, int] = {}
         self.maps: list[RadioMap] = []
         self._allocate(0, (0, 0))
 
@@ -69,11 +67,13 @@ class MapBank:
         capacity = (
             total if total * shape[0] * shape[1] <= KEPT_CELLS else min(total, self._uavs + 1)
         )
-        old = (self.sites, self.buildings, self.runs, self.starts, self.signal)
+        old = self._grids()
         self._allocate(max(capacity, used), shape)
-        new = (self.sites, self.buildings, self.runs, self.starts, self.signal)
-        for before, after in zip(old, new, strict=True):
+        for before, after in zip(old, self._grids(), strict=True):
             after[tuple(map(slice, before[:used].shape))] = before[:used]
+
+    def _grids(self) -> tuple[np.ndarray, ...]:
+        return self.sites, self.buildings, self.runs, self.starts, self.signal
 
     def _allocate(self, capacity: int, shape: tuple[int, int]) -> None:
         self.sites = np.zeros(capacity, SITE)

@@ -1,31 +1,19 @@
-"""`draw_samples`, and the samplers that it knows by name."""
+"""`draw_samples`, the samplers that it knows by name, and `read_samples`."""
 
+import json
 from collections.abc import Callable
-from functools import cached_property, partial
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from uavradio_env import checks
 from uavradio_env.flight.chance import new_chance
-from uavradio_env.flight.starts import draw_start, start_cells
+from uavradio_env.flight.starts import draw_start
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.sampling.walk import Walk, l_tbs_walk, st_tbs_walk, walk_samples
-
-
-class Site:
-    """What a sampler may know of a map. Keep one to draw from the same map many times."""
-
-    def __init__(self, radio_map: RadioMap, most_samples: int) -> None:
-        self.blocked = radio_map.blocked
-        self._find_starts = partial(start_cells, radio_map, most_samples)
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        return self._find_starts()
-
-
-Sampler = Callable[[Site, int, np.random.Generator], np.ndarray]
+from uavradio_env.sampling import walk
+from uavradio_env.sampling.patterns import along_a_pattern
+from uavradio_env.sampling.site import Sampler, Site, as_cells
 
 
 def draw_samples(
@@ -35,29 +23,67 @@ def draw_samples(
 
     Args:
         sampler: "random"; "st-tbs" (options `persistence`, `trigger`); "l-tbs" (`persistence`,
-            `interval`); or "varied-tbs", which draws those settings anew for each flight.
+            `interval`); "hybrid" (`alpha`, the share taken by ST-TBS); "road-random" (`spacing`),
+            "ga-c" or "ga-s" (`spacing`, `generations`); or, for training, "varied-tbs" or
+            "patterned". Options may also follow the name, as in "l-tbs,interval=10".
         seed: Anything that `numpy.random.default_rng` takes.
     """
     n = checks.whole_number("n", n, 0, checks.MAX_SAMPLES)
     return make_sampler(sampler, **options)(Site(radio_map, n), n, np.random.default_rng(seed))
 
 
+def read_samples(
+    radio_map: RadioMap, cells: Any, noise_db: float = 0.0, seed: Any = None
+) -> np.ndarray:
+    """The paper's equation 1: the signal at the cells plus Gaussian noise, clipped to [0, 1]."""
+    cells = checks.cells("cells", cells, radio_map.shape)
+    deviation = checks.number("noise_db", noise_db, 0) / radio_map.span_db
+    noise = np.random.default_rng(seed).normal(0, deviation, len(cells))
+    return (radio_map.signal[tuple(cells.T)] + noise).clip(0, 1).astype(np.float32)
+
+
 def make_sampler(name: str, **options: Any) -> Sampler:
-    return checks.call(name, SAMPLERS[checks.one_of("sampler", name, SAMPLERS)], **options)
+    """A name such as "my_module:my_sampler" is the user's own `Sampler`."""
+    if checks.is_own(name):
+        return _checked(name, checks.own("sampler", name))
+    name, *written = str(name).split(",")
+    for key, _, value in (option.partition("=") for option in written):
+        try:
+            options[key.strip()] = json.loads(value)
+        except ValueError:
+            raise ValueError(f"Write {name}'s option {key!r} as {name},{key}=NUMBER.") from None
+    factory = SAMPLERS[checks.one_of("sampler", name, SAMPLERS)]
+    return checks.call(
+        name, resolve_name(factory) if isinstance(factory, str) else factory, **options
+    )
+
+
+def _checked(name: str, sampler: Sampler) -> Sampler:
+    def sample(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
+        cells = checks.cells(f"What {name} gave", sampler(site, count, rng), site.blocked.shape)
+        if len(cells) != count or site.blocked[tuple(cells.T)].any():
+            raise ValueError(f"{name} must give {count} cells, all outside the buildings.")
+        return cells
+
+    return sample
 
 
 def _at_random(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
-    free = np.flatnonzero(~site.blocked)
+    return _among(~site.blocked, site, count, rng)
+
+
+def _among(allowed: np.ndarray, site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
+    free = np.flatnonzero(allowed)
     if len(free) < count:
         raise ValueError(f"The map has {len(free)} free cells, too few for {count} samples.")
-    return np.stack(np.divmod(rng.choice(free, count, replace=False), site.blocked.shape[1]), 1)
+    return as_cells(rng.choice(free, count, replace=False), site)
 
 
-def _along(walk: Walk) -> Sampler:
+def _along(rule: walk.Walk) -> Sampler:
     def sample(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
         chance = new_chance(rng)
         row, col = draw_start(site.starts, chance)
-        return walk_samples(site.blocked, row, col, count, *walk, chance)
+        return walk.walk_samples(site.blocked, row, col, count, *rule, chance)[0]
 
     return sample
 
@@ -67,12 +93,33 @@ def _along_any_walk(site: Site, count: int, rng: np.random.Generator) -> np.ndar
     straight, spacing = np.exp(rng.uniform(np.log([8, 4]), np.log([200, 48])))
     regular = rng.random() < 0.5
     trigger, interval = (1.0, int(spacing)) if regular else (1 / spacing, 1)
-    return _along(Walk(1 - 1 / straight, trigger, interval))(site, count, rng)
+    return _along(walk.Walk(1 - 1 / straight, trigger, interval))(site, count, rng)
 
 
-SAMPLERS: dict[str, Callable[..., Sampler]] = {
+def _hybrid(
+    alpha: float = 0.5, persistence: float = walk.PERSISTENCE, trigger: float = walk.TRIGGER
+) -> Sampler:
+    alpha, fly = checks.number("alpha", alpha, 0, 1), _along(walk.st_tbs_walk(persistence, trigger))
+
+    def sample(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
+        along = round(alpha * count)
+        flown = fly(site, along, rng) if along else np.empty((0, 2), np.int64)
+        allowed = ~site.blocked
+        allowed[tuple(flown.T)] = False
+        return np.concatenate([flown, _among(allowed, site, count - along, rng)])
+
+    return sample
+
+
+# Those given as text need scikit-image, which is slow to import.
+SAMPLERS: dict[str, Callable[..., Sampler] | str] = {
     "random": lambda: _at_random,
-    "st-tbs": lambda **options: _along(checks.call("st-tbs", st_tbs_walk, **options)),
-    "l-tbs": lambda **options: _along(checks.call("l-tbs", l_tbs_walk, **options)),
+    "st-tbs": lambda **options: _along(checks.call("st-tbs", walk.st_tbs_walk, **options)),
+    "l-tbs": lambda **options: _along(checks.call("l-tbs", walk.l_tbs_walk, **options)),
+    "hybrid": _hybrid,
+    "road-random": "uavradio_env.sampling.driving:road_random",
+    "ga-c": "uavradio_env.sampling.driving:ga_coverage",
+    "ga-s": "uavradio_env.sampling.driving:ga_sampling",
     "varied-tbs": lambda: _along_any_walk,
+    "patterned": lambda: along_a_pattern,
 }

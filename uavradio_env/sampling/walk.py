@@ -15,6 +15,8 @@ PERSISTENCE = 0.9
 TRIGGER = 0.05
 INTERVAL = 5
 
+FLOWN, SAMPLED = 1, 2
+
 
 class Walk(NamedTuple):
     """From `interval` moves after the last sample, each move samples with chance `trigger`."""
@@ -59,9 +61,10 @@ def walk_samples(
     trigger: float,
     interval: int,
     chance: np.ndarray,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
+    """The samples' cells, and a grid that marks each cell as FLOWN, SAMPLED or 0."""
     cells = np.empty((count, 2), np.int64)
-    sampled = np.zeros(blocked.shape, np.bool_)
+    marks = np.zeros(blocked.shape, np.uint8)
     heading, moves, taken = NO_HEADING, 0, 0
     while taken < count:
         direction, measure = choose_move(persistence, trigger, interval, heading, moves, chance)
@@ -70,8 +73,9 @@ def walk_samples(
             continue
         row, col = row + ROW_STEP[direction], col + COL_STEP[direction]
         heading, moves = direction, moves + 1
-        if measure and not sampled[row, col]:
-            sampled[row, col] = True
+        marks[row, col] = max(marks[row, col], FLOWN)
+        if measure and marks[row, col] != SAMPLED:
+            marks[row, col] = SAMPLED
             cells[taken, 0], cells[taken, 1] = row, col
             taken, moves = taken + 1, 0
-    return cells
+    return cells, marks

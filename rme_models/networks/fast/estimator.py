@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 
-from rme_models.inputs import checked_samples
+from rme_models.inputs import check_unit_scale, checked_samples
 from rme_models.networks.fast.frozen.scorer import FrozenScorer
 from rme_models.networks.fast.inference import predict_fields, stretch_weights
 from rme_models.networks.fast.network import FastNetwork, occupancy
@@ -22,11 +21,8 @@ class FastEstimator:
     @torch.inference_mode()
     def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
         blocked, cells, values = checked_samples(blocked, cells, values)
-        if not self.network.scale_free and (np.abs(values - 0.5) > 1).any():
-            raise ValueError(
-                f"{self.name} takes values on the [0, 1] scale, but they run from {values.min():g} "
-                f"to {values.max():g}. Scale dBm first, or use general-net, which takes any scale."
-            )
+        if not self.network.scale_free:
+            check_unit_scale(values, self.name)
         openness = self.network.openness(blocked)
         buildings = self.network.encode_buildings(occupancy(blocked)[None].to(openness.device))
         fields = predict_fields(self.network, buildings, [(blocked, cells, values)])

@@ -9,7 +9,6 @@ BLUR = (0.5 / GRID) ** 2  # added to squared distances: a grid point stands for 
 # How fast a signal in line of sight fades with the log of squared distance, in urban spreads.
 FADING = 0.365
 NO_SAMPLE = 0.8  # the log squared distance that stands in when there is none
-PAIRS_IN_CACHE = 2**18
 
 # The images, each with the gain and offset that bring it near the range -2 to 2.
 IMAGES = {
@@ -45,9 +44,11 @@ class SampleImages(torch.nn.Module):
     def forward(self, tables: torch.Tensor) -> torch.Tensor:
         """(B, 16, GRID, GRID) images, channels last, from a stack of `sample_table` results."""
         axis, (rows, cols), (gains, offsets) = self.buffers()
-        pairs = (tables.shape[2] - 1) * GRID**2
-        at_once = max(PAIRS_IN_CACHE // pairs, 1) if tables.is_cpu else len(tables)
-        sums = torch.cat([_over_samples(part, axis) for part in tables.split(at_once)])
+        parts = [tables]
+        if tables.is_cpu:  # one survey fits in the cache, and its padding can be left out
+            counts = tables[:, table.COUNT, 0].int().tolist()
+            parts = [one[None, :, : 2 + count] for one, count in zip(tables, counts, strict=True)]
+        sums = torch.cat([_over_samples(part, axis) for part in parts])
         closeness, _, kriged, density, nearby, log_mean, covariance, log_square, nearest, power = (
             sums.unbind(1)
         )

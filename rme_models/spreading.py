@@ -20,9 +20,15 @@ _kept: dict[str, Callable[[Any], Any]] = {}
 
 
 def spread(
-    function: Callable[[Job], Result], jobs: Iterable[Job], address: str | None
+    function: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    address: str | None,
+    wants_gpu: bool = False,
 ) -> Iterator[Result]:
-    """`map`, on the Ray cluster at `address` if there is one. This never starts a cluster."""
+    """`map`, on the Ray cluster at `address` if there is one. This never starts a cluster.
+
+    With `wants_gpu`, each job gets a GPU to itself if the cluster has any.
+    """
     if address is None:
         yield from map(function, jobs)
         return
@@ -33,7 +39,8 @@ def spread(
         raise ValueError(f"--ray takes auto or host:port, not {address!r}. See `ray start`.")
     if not ray.is_initialized():
         ray.init(address, logging_level="ERROR")
-    remote = ray.remote(max_retries=RETRIES)(_run)
+    gpus = int(wants_gpu and "GPU" in ray.cluster_resources())
+    remote = ray.remote(max_retries=RETRIES, num_gpus=gpus)(_run)
     shared = (uuid.uuid4().hex, [ray.put(function)], Path.cwd())
     ahead = JOBS_AHEAD_PER_CPU * max(ray.cluster_resources().get("CPU", 1), 1)
     pending: deque[Any] = deque()

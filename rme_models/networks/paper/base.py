@@ -1,0 +1,73 @@
+"""What image networks share. A user's own need not inherit from this: see `PlainNetwork`."""
+
+import torch
+from torch import nn
+
+SPARSE, BUILDINGS = range(2)  # the channels of `images`
+ROW, COL, VALUE, TAKEN = range(4)  # the columns of `samples`; TAKEN is 0 in padding
+
+
+class ImageNetwork(nn.Module):
+    """`forward` takes (B, 2, H, W) images, and gives the (B, 1, H, W) map.
+
+    `samples`, (B, m, 4), lists the same readings in the order taken. Most networks ignore it.
+    """
+
+    side_multiple = 64
+
+    def outputs(self, images: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:
+        """What `loss` judges: the map, and as more channels whatever else is trained."""
+        return self(images, samples)
+
+    def loss(self, outputs: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+        return (outputs - truth).square().mean()
+
+    def stages(self) -> list[nn.Module]:
+        """The parts that are trained one after another."""
+        return [self]
+
+
+class PlainNetwork(ImageNetwork):
+    """Any module that maps (B, 2, H, W) to (B, 1, H, W)."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, images: torch.Tensor, samples: torch.Tensor | None = None) -> torch.Tensor:
+        result = self.module(images)
+        if result.shape != images[:, :1].shape:
+            raise ValueError(
+                f"A network must map (B, 2, H, W) to (B, 1, H, W), but {type(self.module).__name__}"
+                f" maps {tuple(images.shape)} to {tuple(result.shape)}."
+            )
+        return result
+
+
+def scaled(channels: int, width: float) -> int:
+    return channels if width == 1 else 4 * max(round(channels * width / 4), 1)
+
+
+def conv(
+    inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1, bias: bool = True
+) -> nn.Conv2d:
+    """Padded so that a stride of 1 keeps the size."""
+    return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=bias)
+
+
+def up_conv(inputs: int, outputs: int, size: int) -> nn.ConvTranspose2d:
+    return nn.ConvTranspose2d(inputs, outputs, size, stride=2, padding=(size - 1) // 2)
+
+
+def joined(*images: torch.Tensor) -> torch.Tensor:
+    return torch.cat(images, 1)
+
+
+def channel_summary(images: torch.Tensor) -> torch.Tensor:
+    """The largest and the mean channel of each pixel, from which spatial gates are made."""
+    return joined(images.amax(1, keepdim=True), images.mean(1, keepdim=True))
+
+
+def channel_gate(images: torch.Tensor, mixer: nn.Module) -> torch.Tensor:
+    pooled = mixer(images.amax((2, 3))) + mixer(images.mean((2, 3)))
+    return pooled.sigmoid()[..., None, None]

@@ -1,0 +1,60 @@
+"""A survey as an image network takes it, and the examples that such a network learns from."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from rme_models.networks.paper import base
+from uavradio_env import RadioMap
+
+
+def padded_shape(shape: tuple[int, ...], multiple: int) -> tuple[int, int]:
+    return shape[0] + -shape[0] % multiple, shape[1] + -shape[1] % multiple
+
+
+def network_inputs(
+    blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, shape: tuple[int, int], length: int
+) -> dict[str, np.ndarray]:
+    """The map lies in the top left corner of `shape`, and the rest counts as built on.
+
+    As in the paper's sources there is no mask of the samples, so a reading of 0 does not show.
+    """
+    images = np.zeros((2, *shape), np.float32)
+    images[base.SPARSE, cells[:, 0], cells[:, 1]] = values
+    images[base.BUILDINGS] = _padded(blocked, shape, True)
+    samples = np.zeros((max(length, 1), 4), np.float32)
+    samples[: len(cells)] = np.column_stack([cells, values, np.ones(len(cells))])
+    return {"images": images, "samples": samples}
+
+
+class ImageTarget:
+    def __init__(self, radio_map: RadioMap, shape: tuple[int, int]) -> None:
+        if np.greater(radio_map.shape, shape).any():
+            raise ValueError(
+                f"This network trains on maps no larger than the first, but {radio_map!r} is. "
+                "Put the largest first, or train general-net, which takes any size."
+            )
+        self._blocked, self._shape = radio_map.blocked, shape
+        self._truth = _padded(radio_map.signal, shape, 0)[None]
+
+    def example(
+        self, cells: np.ndarray, values: np.ndarray, length: int, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        inputs = network_inputs(self._blocked, cells, values, self._shape, length)
+        return inputs | {"truth": self._truth}
+
+
+class ImageObjective(nn.Module):
+    def __init__(self, network: base.ImageNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        images = batch["images"].contiguous(memory_format=torch.channels_last)
+        outputs = self.network.outputs(images, batch["samples"])
+        return self.network.loss(outputs.float(), batch["truth"])
+
+
+def _padded(grid: np.ndarray, shape: tuple[int, int], value: float) -> np.ndarray:
+    missing = [(0, wanted - side) for wanted, side in zip(shape, grid.shape, strict=True)]
+    return np.pad(grid, missing, constant_values=value)

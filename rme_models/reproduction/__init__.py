@@ -1,0 +1,1 @@
+"""Rerunning the paper's experiments, and reporting ours beside its figures."""

@@ -1,0 +1,150 @@
+"""Trains, draws and scores. Each result is a file named by a digest of what it depends on."""
+
+import math
+import re
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rme_models import load_estimator, metrics
+from rme_models.reproduction.held_out import open_test_sets
+from rme_models.reproduction.identity import code_identity, digest, maps_identity
+from rme_models.reproduction.plan import AERIAL, Cell, Model, Sampling
+from rme_models.reproduction.study import BACKBONE, PAPER_NETWORKS, Study
+from rme_models.training.settings import EstimatorTraining
+from rme_models.training.trainer import train_estimator
+from uavradio_env import Estimator, checks, open_maps
+from uavradio_env.estimation import estimate_errors, run_estimator
+from uavradio_env.maps.simulated import SIMULATORS
+from uavradio_env.storage import check_format, read_json, write_json
+
+FORMAT, FORMAT_VERSION = "uavradio-study-result", 1
+# For urban and aerial maps: the epochs, and the training maps of the dataset that they stand for.
+EPOCHS = {False: (20, 28_040), True: (100, 50_000)}
+CHECKPOINTS = 5
+SCORES = ("rmse", "rmse_free", "ssim", "cells", "free_cells")
+
+
+class Training(NamedTuple):
+    model: Model
+    aerial: bool
+
+
+class Drawing(NamedTuple):
+    sampler: str
+    samples: int
+    maps: str
+
+
+Job = Training | Drawing | Cell
+
+
+class Laboratory:
+    """Calling it does a job and stores the result."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.test_sets = study, open_test_sets(study)
+        self._sources = {False: study.urban, True: study.aerial}
+        self._identities = {key: maps_identity(name) for key, name in self._sources.items()}
+        self._sizes = {key: _size_of(name, key) for key, name in self._sources.items()}
+
+    def __call__(self, job: Job) -> None:
+        began, path = time.perf_counter(), self.path(job)
+        result: dict[str, Any] = {}
+        if isinstance(job, Training):
+            machine: dict[str, Any] = {"device": self.study.device, "workers": self.study.workers}
+            settings = EstimatorTraining(path.parent, **self.settings(job), **machine)
+            train_estimator(settings, quiet=True)
+        elif isinstance(job, Drawing):
+            result["cells"] = self.test_sets[job.maps].draw(job.sampler, job.samples).tolist()
+        else:
+            result = self._score(job)
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "job": job}
+        write_json(path, header | {"seconds": time.perf_counter() - began} | result, indent=None)
+
+    def result(self, job: Job) -> dict[str, Any]:
+        stored = read_json(self.path(job))
+        check_format(stored, FORMAT, FORMAT_VERSION, self.path(job))
+        return stored
+
+    def path(self, job: Job) -> Path:
+        return self.study.folder / self._place(job)
+
+    def cells(self, sampling: Sampling, maps: str) -> np.ndarray:
+        return np.array(self.result(drawing_for(sampling, maps))["cells"])
+
+    def estimator(self, model: Model, maps: str) -> Estimator:
+        if model.trained_with:
+            folder = self.path(Training(model, maps == AERIAL)).parent
+            return load_estimator(folder, self.study.device, model.name)
+        if checks.is_own(model.name):
+            return checks.own("estimator", model.name)()
+        return load_estimator(model.name, self.study.device)
+
+    def settings(self, job: Training) -> dict[str, Any]:
+        sizes, name = self.study.sizes, job.model.name
+        maps, side = self._sizes[job.aerial]
+        epoch = math.ceil(maps / sizes.batch_size)
+        steps = sizes.backbone_steps if name == BACKBONE else sizes.steps
+        is_fast = name in ("urban-net", "general-net")
+        is_published = name in (*PAPER_NETWORKS, "radiownet")
+        return {
+            "network": name,
+            "width": sizes.other_widths.get(name, sizes.width) if is_published else 1.0,
+            "coarsen": 1 if is_fast else min(math.ceil(side / (sizes.network_side or side)), 16),
+            "maps": (self._sources[job.aerial],),
+            "split": "train",
+            "samplers": (job.model.trained_with,),
+            "samples": (50, 50),
+            "noise_db": 0.0,
+            "flights_per_map": sizes.flights_per_map,
+            "steps": steps or EPOCHS[job.aerial][0] * epoch,
+            "batch_size": sizes.batch_size,
+            "optimiser": sizes.optimiser,
+            "learning_rate": sizes.learning_rate,
+            "keep": "best",
+            "seed": self.study.seed,
+            "checkpoint_every": max(steps // CHECKPOINTS, 2) if steps else epoch,
+            "validation_maps": sizes.validation_maps,
+        }
+
+    def _place(self, job: Job) -> str:
+        if isinstance(job, Training):
+            code = code_identity("network", job.model.name)
+            key = digest(self.settings(job), self._identities[job.aerial], code)
+            label = re.sub(r"\W+", "-", f"{job.model.name}-{job.model.trained_with}")
+            return f"networks/{label}-{key}/finished.json"
+        if isinstance(job, Drawing):
+            code, maps = code_identity("sampler", job.sampler), self.test_sets[job.maps]
+            return f"flights/{digest(code, job.samples, maps.identity)}.json"
+        if job.model.trained_with:
+            model = self._place(Training(job.model, job.maps == AERIAL))
+        elif checks.is_own(job.model.name):
+            model = code_identity("estimator", job.model.name)
+        else:  # a network's name carries a digest of its weights
+            model = getattr(self.estimator(job.model, job.maps), "name", job.model.name)
+        flights = self._place(drawing_for(job.sampling, job.maps))
+        return f"scores/{digest(model, job.model.masked, flights, job.sampling.noise_db)}.json"
+
+    def _score(self, cell: Cell) -> dict[str, Any]:
+        estimator, rows = self.estimator(cell.model, cell.maps), []
+        drawn = self.cells(cell.sampling, cell.maps)
+        for truth, cells, values in self.test_sets[cell.maps].surveys(cell.sampling, drawn):
+            free = ~truth.blocked
+            mean = run_estimator(estimator, truth.blocked, cells, values).mean
+            mean = mean * free if cell.model.masked else mean
+            likeness = metrics.ssim(mean, truth.signal)
+            rows.append((*estimate_errors(mean, truth), likeness, free.size, int(free.sum())))
+        return dict(zip(SCORES, zip(*rows, strict=True), strict=True))
+
+
+def drawing_for(sampling: Sampling, maps: str) -> Drawing:
+    return Drawing(sampling.sampler, sampling.samples, maps)
+
+
+def _size_of(name: str, aerial: bool) -> tuple[int, int]:
+    """The maps in an epoch, and the longer side of the first."""
+    maps = open_maps(name, "train")
+    return EPOCHS[aerial][1] if name in SIMULATORS else len(maps), max(maps[0].shape)

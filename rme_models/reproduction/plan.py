@@ -1,0 +1,88 @@
+"""Which model meets which samples, for each of the experiments."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from rme_models.reproduction.study import BACKBONE, Study
+
+URBAN, AERIAL, ALSO = "urban", "aerial", "also"  # the test sets
+
+
+class Sampling(NamedTuple):
+    sampler: str
+    samples: int = 50
+    noise_db: float = 0.0
+
+
+class Model(NamedTuple):
+    name: str
+    trained_with: str | None = None  # a sampler; None for an estimator that is taken as it is
+    masked: bool = False  # buildings are set to 0 afterwards
+
+
+class Cell(NamedTuple):
+    model: Model
+    sampling: Sampling
+    maps: str
+
+
+RANDOM, ST_TBS = Sampling("random"), Sampling("st-tbs")
+EVERY_10, EVERY_5 = Sampling("l-tbs,interval=10"), Sampling("l-tbs,interval=5")
+BOTH = (RANDOM, ST_TBS)
+TIGHTENING = (RANDOM, ST_TBS, EVERY_10, EVERY_5)
+NAMES = {RANDOM: "Random", ST_TBS: "ST-TBS", EVERY_10: "ℓ = 10", EVERY_5: "ℓ = 5"}
+
+HYBRIDS = (
+    {0.0: RANDOM} | {a: Sampling(f"hybrid,alpha={a}") for a in (0.2, 0.5, 0.7)} | {1.0: ST_TBS}
+)
+# For each setting that the paper holds fixed: its values, and the (random, flown) samples at each.
+SWEEPS: dict[str, dict[float, tuple[Sampling, Sampling]]] = {
+    "persistence": {
+        p: (RANDOM, ST_TBS if p == 0.9 else Sampling(f"st-tbs,persistence={p}"))
+        for p in (0.5, 0.7, 0.9, 0.98)
+    },
+    "trigger": {
+        p: (RANDOM, ST_TBS if p == 0.05 else Sampling(f"st-tbs,trigger={p}"))
+        for p in (0.01, 0.05, 0.1, 0.3)
+    },
+    "noise, dB": {
+        db: (Sampling("random", 50, db), Sampling("st-tbs", 50, db)) for db in (0.0, 2.0, 4.0, 8.0)
+    },
+    "samples": {n: (Sampling("random", n), Sampling("st-tbs", n)) for n in (10, 25, 50, 100)},
+}
+
+
+def trained(sampling: Sampling, network: str = BACKBONE) -> Model:
+    return Model(network, sampling.sampler)
+
+
+def urban_sets(study: Study) -> list[str]:
+    return [URBAN, ALSO] if study.also_test else [URBAN]
+
+
+def routes(study: Study) -> dict[str, Sampling]:
+    """Table II's samplers, by the paper's names."""
+    effort = f",generations={study.sizes.generations}"
+    paper = {"RoadRandom": "road-random", "GA_c": f"ga-c{effort}", "GA_s": f"ga-s{effort}"}
+    named = paper | {name: name for name in study.samplers}
+    return {name: Sampling(sampler) for name, sampler in named.items()}
+
+
+def untrained(study: Study) -> list[Model]:
+    classical = [Model(name, None, m) for m, name in product((False, True), ("kriging", "cubic"))]
+    return list(dict.fromkeys(classical + [Model(name) for name in study.estimators]))
+
+
+def all_cells(study: Study) -> list[Cell]:
+    aerial = (Cell(trained(train), test, AERIAL) for train, test in product(BOTH, BOTH))
+    urban = (Cell(*pair, maps) for maps in urban_sets(study) for pair in _urban_pairs(study))
+    return list(dict.fromkeys([*urban, *aerial]))
+
+
+def _urban_pairs(study: Study) -> Iterator[tuple[Model, Sampling]]:
+    swept = [sampling for sweep in SWEEPS.values() for pair in sweep.values() for sampling in pair]
+    yield from product(map(trained, BOTH), [*routes(study).values(), *HYBRIDS.values(), *swept])
+    yield from product(map(trained, TIGHTENING), TIGHTENING)
+    networks = [trained(train, network) for network in study.all_networks for train in BOTH]
+    yield from product(networks + untrained(study), BOTH)

@@ -1,0 +1,93 @@
+"""Writing a study's report: one HTML page that holds its own pictures, and the same as JSON."""
+
+import base64
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from rme_models.reproduction import claims
+from rme_models.reproduction.findings import Findings
+from rme_models.reproduction.laboratory import Laboratory, Training
+from rme_models.reproduction.plan import AERIAL, ALSO, RANDOM, URBAN, trained
+from rme_models.reproduction.sections import sections
+from rme_models.reproduction.study import Study
+from rme_models.training.run_folder import versions
+from uavradio_env.storage import check_format, read_json, replacing, write_json
+
+FORMAT, FORMAT_VERSION = "uavradio-study", 1
+PAGE, DATA = "report.html", "report.json"
+OWN_FILES = {PAGE, DATA, "figures", "flights", "networks", "scores"}
+NO_EFFECT_ON_RESULTS = ("out", "device", "workers", "ray", "overwrite")
+
+
+def check_folder(study: Study) -> None:
+    folder = study.folder
+    if (folder / DATA).exists():
+        earlier = read_json(folder / DATA)
+        check_format(earlier, FORMAT, FORMAT_VERSION, folder / DATA)
+        changed = [
+            k for k, value in _settings(study).items() if earlier["settings"].get(k) != value
+        ]
+        if changed and not study.overwrite:
+            raise FileExistsError(
+                f"{folder} holds a report with other settings ({', '.join(changed)}). Choose "
+                "another --out, or pass --overwrite, which reuses every result that still applies."
+            )
+    elif any(path.name not in OWN_FILES - {PAGE} for path in folder.glob("[!.]*")):
+        raise FileExistsError(f"{folder} holds other files. Choose a new or empty folder as --out.")
+
+
+def write_report(laboratory: Laboratory) -> Path:
+    study, sets = laboratory.study, laboratory.test_sets
+    found = {key: Findings(laboratory, key) for key in (URBAN, ALSO, AERIAL) if key in sets}
+    parts, images = {}, {}
+    for key, title, note, tables, figure in sections(found):
+        parts[key] = {"title": title, "note": note, "tables": list(map(asdict, tables))}
+        if figure:
+            path = study.folder / "figures" / f"{key}.png"
+            with replacing(path) as partial:
+                figure.savefig(partial, dpi=100)
+            images[key] = base64.b64encode(path.read_bytes()).decode()
+    networks = [Training(trained(RANDOM, name), False) for name in study.all_networks]
+    report = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "settings": _settings(study),
+        "versions": versions(),
+        "test_sets": {key: _description(one) for key, one in found.items()},
+        "networks": list(map(laboratory.settings, networks)),
+        "claims": {
+            claim: {maps: asdict(verdict) for maps, verdict in by_maps.items()}
+            for claim, by_maps in claims.verdicts(found).items()
+        },
+        "sections": parts,
+    }
+    write_json(study.folder / DATA, report, indent=1)
+
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    with replacing(study.folder / PAGE) as partial:
+        page = pages.get_template("template.html").render(report, images=images, show=format)
+        partial.write_text(page, encoding="utf-8")
+    return study.folder / PAGE
+
+
+def _settings(study: Study) -> dict[str, Any]:
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in vars(study).items()
+        if key not in NO_EFFECT_ON_RESULTS
+    }
+
+
+def _description(found: Findings) -> dict[str, Any]:
+    held_out = found.held_out
+    return {
+        "label": found.label,
+        "maps": len(held_out.maps),
+        "layouts": len(set(held_out.layouts)),
+        "flights": len(held_out.flights),
+        "trained_on": found.laboratory.test_sets[AERIAL if found.maps == AERIAL else URBAN].label,
+    }

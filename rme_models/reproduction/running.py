@@ -1,0 +1,43 @@
+"""Doing whatever a study still lacks, and then writing its report."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from rme_models import build_network
+from rme_models.devices import choose_device
+from rme_models.reproduction.laboratory import Job, Laboratory, Training, drawing_for
+from rme_models.reproduction.plan import AERIAL, all_cells
+from rme_models.reproduction.report import check_folder, write_report
+from rme_models.reproduction.study import Study
+from rme_models.spreading import spread
+from uavradio_env import checks
+from uavradio_env.sampling.samplers import make_sampler
+
+# Is given a stage's name, its jobs that are left, and an iterable that does one at each turn.
+Progress = Callable[[str, Sequence[Job], Iterable[None]], Iterable[None]]
+
+
+def reproduce(study: Study, progress: Progress = lambda stage, jobs, turns: turns) -> Path:
+    """Run the study, or go on with it, and return the path of its HTML report."""
+    checks.whole_number("seed", study.seed, 0)
+    for sampler in study.samplers:
+        make_sampler(sampler)
+    for network in study.networks:
+        build_network(network)
+    if study.ray is None:
+        choose_device(study.device)
+    check_folder(study)
+    laboratory, cells = Laboratory(study), all_cells(study)
+
+    stages: dict[str, list[Job]] = {
+        "Drawing flights": [drawing_for(cell.sampling, cell.maps) for cell in cells],
+        "Training": [Training(c.model, c.maps == AERIAL) for c in cells if c.model.trained_with],
+        "Scoring": list(cells),
+    }
+    paths = {stage: {laboratory.path(job): job for job in jobs} for stage, jobs in stages.items()}
+    for stage, job_of in paths.items():
+        left = [job for path, job in job_of.items() if not path.exists()]
+        wants_gpu = stage != "Drawing flights" and study.device != "cpu"
+        for _ in progress(stage, left, spread(laboratory, left, study.ray, wants_gpu)):
+            pass
+    return write_report(laboratory)

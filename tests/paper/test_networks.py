@@ -1,0 +1,140 @@
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+from rme_models import build_network, load_estimator
+from rme_models.networks.paper.examples import network_inputs
+from rme_models.stored import read_tensors
+from rme_models.training import trainer
+from rme_models.training.settings import EstimatorTraining
+from rme_models.training.validation import Validation
+from tests.helpers import fly_randomly, small_map
+from uavradio_env import ENV_ID, draw_samples, pack_maps, read_samples
+from uavradio_env.estimation import estimate_errors
+
+NETWORKS = ("radiounet", "radiownet", "unet", "cbam", "pmnet", "radiodun", "radioformer")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count"),
+    [
+        ("radiounet", {}, 10_921_405),
+        ("radiounet", {"inputs": 3}, 10_921_984),
+        ("radiownet", {}, 13_274_031),
+        ("radiownet", {"inputs": 3}, 13_275_315),
+        ("unet", {}, 223_911),
+        ("unet", {"inputs": 3}, 224_245),
+        ("cbam", {}, 229_296),
+        ("cbam", {"inputs": 3}, 229_630),
+        ("pmnet", {}, 33_340_353),
+        ("pmnet", {"inputs": 3}, 33_344_065),
+        ("radiodun", {}, 17_713_750),
+        ("radiodun", {"shape": (128, 128)}, 15_256_150),
+        ("radioformer", {}, 2_944_409),
+    ],
+)
+def test_parameter_counts(name, options, count):
+    with torch.device("meta"):
+        assert sum(p.numel() for p in build_network(name, **options).parameters()) == count
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_every_parameter_takes_part_at_full_width(name):
+    network = build_network(name, **({"shape": (64, 128)} if name == "radiodun" else {}))
+    images, samples = torch.rand(2, 2, 64, 128), torch.ones(2, 5, 4)
+    network.loss(network.outputs(images, samples), images[:, :1]).backward()
+    assert all(parameter.grad is not None for parameter in network.parameters())
+    assert network(images, samples).shape == (2, 1, 64, 128)
+
+
+def train(out, maps, **changes):
+    small = {"width": 0.125, "batch_size": 4, "samples": (20, 20), "validation_maps": 1}
+    small |= {"samplers": ("random",), "noise_db": 0, "device": "cpu"}
+    trainer.train_estimator(EstimatorTraining(out, maps=(str(maps),), **small | changes), True)
+    return load_estimator(out, network=changes.get("network"))
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_each_learns_and_then_scores_an_environment(name, tmp_path):
+    maps = [small_map(seed, (32, 32)) for seed in range(26)]
+    pack_maps(maps[:20], tmp_path / "maps.h5")
+    quick = {"steps": 80 if name in ("radiownet", "radiodun") else 45, "learning_rate": 0.015}
+    estimator = train(
+        tmp_path / "run", tmp_path / "maps.h5", network=name, optimiser="muon", **quick
+    )
+    errors, flat = [], []
+    for truth in maps[20:]:
+        cells = draw_samples("random", truth, 20, seed=0)
+        mean = estimator.estimate(truth.blocked, cells, read_samples(truth, cells)).mean
+        errors.append(estimate_errors(mean, truth)[0])
+        flat.append(truth.signal.std())
+    assert np.mean(errors) < np.mean(flat)  # the best constant, which needs the true map
+
+    env = gym.make(ENV_ID, maps=maps[-1], estimator=tmp_path / "run", samples=4)
+    _, *steps = fly_randomly(env)
+    assert np.isfinite([step[1] for step in steps]).all()
+    assert any(step[1] for step in steps)
+
+
+def test_the_second_u_waits_for_the_first_which_is_then_frozen(packed, tmp_path, monkeypatch):
+    seen = []
+
+    def look(self, estimator, path):
+        halves = (estimator.network.first, estimator.network.second)
+        seen.append(
+            [
+                torch.nn.utils.parameters_to_vector(map(torch.flatten, half.parameters()))
+                for half in halves
+            ]
+        )
+
+    monkeypatch.setattr(Validation, "draw", look)
+    train(tmp_path, packed, network="radiownet", steps=4, checkpoint_every=1)
+    moved = [[not a.equal(b) for a, b in zip(*seen[i : i + 2], strict=True)] for i in range(3)]
+    assert moved == [[True, False], [False, True], [False, True]]
+
+
+@pytest.mark.parametrize("name", ["radiodun", "radioformer"])
+def test_padding_in_the_list_of_samples_changes_nothing(name):
+    truth = small_map()
+    cells = draw_samples("random", truth, 7, seed=0)
+    network = build_network(name, width=0.2, **({"shape": (48, 64)} if name == "radiodun" else {}))
+
+    def run(values, length):
+        inputs = network_inputs(truth.blocked, cells, values, (48, 64), length)
+        return network(*(torch.from_numpy(array)[None] for array in inputs.values()))
+
+    values = read_samples(truth, cells)
+    torch.testing.assert_close(run(values, 7), run(values, 30))
+    assert not run(values, 7).equal(run(values / 2, 7))
+
+
+def test_radiodun_says_what_it_is_tied_to(packed, tmp_path):
+    estimator = train(tmp_path, packed, network="radiodun", steps=1, coarsen=2)
+    with pytest.raises(ValueError, match="up to 20 samples"):
+        estimator.estimate(np.zeros((40, 56)), np.argwhere(np.ones((5, 5))), np.zeros(25))
+
+
+def test_the_best_checkpoint_is_kept_when_asked(packed, tmp_path, monkeypatch):
+    errors = iter([0.3, 0.1, 0.2, 0.2])
+    monkeypatch.setattr(Validation, "measure", lambda *_: {"rmse": next(errors)})
+    for _ in range(2):  # the second run finds the first finished
+        train(tmp_path, packed, network="unet", steps=3, checkpoint_every=1, keep="best")
+        assert json.loads((tmp_path / "config.json").read_text())["steps_done"] == 2
+
+
+def test_a_users_network_trains_but_a_folder_never_chooses_an_import(packed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "own_net.py").write_text("import torch\nmake = lambda: torch.nn.Conv2d(2, 1, 1)\n")
+    train(tmp_path / "run", packed, network="own_net:make", steps=2, width=1.0)
+    assert read_tensors(tmp_path / "run/weights.safetensors")["module.weight"].shape == (1, 2, 1, 1)
+
+    config = tmp_path / "run/config.json"
+    for named in ("own", "own_net:make"):
+        config.write_text(json.dumps(json.loads(config.read_text()) | {"network": named}))
+        with pytest.raises(ValueError, match="your own network"):
+            load_estimator(tmp_path / "run")

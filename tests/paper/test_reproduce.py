@@ -1,0 +1,116 @@
+import dataclasses
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rme_models.reproduction import claims
+from rme_models.reproduction.held_out import open_test_sets
+from rme_models.reproduction.laboratory import Laboratory, Training
+from rme_models.reproduction.plan import ALSO, RANDOM, URBAN, Cell, all_cells, trained
+from rme_models.reproduction.study import Study
+from tests.helpers import small_map
+from uavradio_env import open_maps, pack_maps
+
+OWN_CODE = """
+import numpy as np, torch
+from uavradio_env import Estimate
+
+def network():
+    return torch.nn.Conv2d(2, 1, 3, padding=1)
+
+def first_cells(site, count, rng):
+    return np.argwhere(~site.blocked)[:count]
+
+class Zero:
+    def estimate(self, blocked, cells, values):
+        return Estimate(np.zeros(blocked.shape))
+"""
+
+
+def test_the_smoke_preset_resumes_and_takes_a_users_own_methods(uavradio, monkeypatch, tmp_path):
+    do, done = Laboratory.__call__, []
+
+    def stop_once(self, job):
+        if isinstance(job, Training) and done.count(Training) == 3 and None not in done:
+            done.append(None)
+            raise KeyboardInterrupt
+        do(self, job)
+        done.append(type(job))
+
+    monkeypatch.setattr(Laboratory, "__call__", stop_once)
+    uavradio("reproduce --preset smoke", status=130)
+    assert "Drawing flights: none to do\nTraining: 13 to do" in uavradio("reproduce --preset smoke")
+    folder = Path("runs/paper-smoke")
+    page = (folder / "report.html").read_text()
+    assert page.count('src="data:image/png') == 8
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("lab.py").write_text(OWN_CODE)
+    line = "reproduce --preset smoke --networks lab:network --samplers lab:first_cells"
+    line += " --estimators lab:Zero"
+    assert "other settings" in uavradio(line, status=1)
+    assert "Training: 2 to do\nScoring: 8 to do" in uavradio(line, "--overwrite")
+
+    report = json.loads((folder / "report.json").read_text())
+    rows = {
+        key: part["tables"][0]["rows"] for key, part in report["sections"].items() if "tab" in key
+    }
+    assert "Random → lab:first_cells" in [row[0] for row in rows["table-2"]]
+    models = {name: entries for name, *entries in rows["table-3"]}
+    assert models["radioformer"][0]["paper"] == 0.0186
+    assert models["lab:network"][0]["paper"] is None
+    signals = [m.signal for m in open_maps("urban", "test").spread(2)]
+    assert models["lab:Zero"][0]["value"] == pytest.approx(np.sqrt(np.mean(np.square(signals))))
+    inequalities = [verdicts for claim, verdicts in report["claims"].items() if "inequ" in claim]
+    assert [one[URBAN]["verdict"] for one in inequalities] == ["held", "held"]
+
+
+def test_a_result_is_never_shared_between_settings(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    maps, code = tmp_path / "maps.h5", tmp_path / "changing.py"
+    pack_maps([small_map(seed) for seed in range(10)], maps)
+    code.write_text(OWN_CODE)
+    study = Study("smoke", tmp_path, urban=str(maps))
+    cell = Cell(trained(RANDOM, "changing:network"), RANDOM, URBAN)
+
+    def path(**changes):
+        return Laboratory(dataclasses.replace(study, **changes)).path(cell)
+
+    paths = [path(), path(seed=1), path(preset="cpu"), path(preset="paper")]
+    assert path(device="cpu", workers=2, aerial=str(maps)) == paths[0]
+    code.write_text(OWN_CODE.replace("3, padding=1", "1"))
+    paths.append(path())
+    pack_maps([small_map(seed, (41, 56)) for seed in range(10)], maps, overwrite=True)
+    paths.append(path())
+    assert len(set(paths)) == len(paths)
+    laboratory = Laboratory(study)
+    assert len(set(map(laboratory.path, all_cells(study)))) == len(all_cells(study))
+
+
+def test_the_paper_preset_is_full_size():
+    settings = Laboratory(Study("paper")).settings(Training(trained(RANDOM, "pmnet"), False))
+    assert (settings["width"], settings["coarsen"], settings["optimiser"]) == (1, 1, "adamw")
+    assert settings["steps"] * settings["batch_size"] == pytest.approx(20 * 28_040, rel=0.002)
+
+
+def test_extra_test_maps_leave_out_the_layouts_that_are_trained_on(packed):
+    sets = open_test_sets(Study("cpu", urban=str(packed), also_test=str(packed)))
+    assert set(sets[ALSO].layouts) == {m.layout for m in open_maps(packed, "test")}
+
+
+def test_a_verdict_needs_the_whole_interval():
+    noise = np.append(0, np.random.default_rng(0).normal(size=2000))
+    clear, close, wrong = ((noise, 2 * noise + lead) for lead in (3, 1, -3))
+    assert claims.judge({"a": clear}) == claims.Verdict("held", [])
+    assert claims.judge({"a": clear, "b": close}).verdict == "unclear"
+    assert claims.judge({"b": close, "c": wrong}).verdict == "did not hold"
+
+
+@pytest.mark.parametrize("wrong", ["--preset gpu", "--networks unett", "--samplers lost:f"])
+def test_mistakes_are_reported_before_any_work(uavradio, wrong):
+    assert wrong.split()[1] in uavradio("reproduce", *wrong.split(), status=1)
+    assert not Path("runs").exists()

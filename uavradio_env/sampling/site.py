@@ -1,0 +1,38 @@
+"""What a sampler is, and what it may know of a map."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from uavradio_env.flight.starts import start_cells
+from uavradio_env.maps.radio_map import RadioMap
+
+
+class Site:
+    """A map's buildings and roads. Keep one to draw from the same map many times."""
+
+    def __init__(self, radio_map: RadioMap, most_samples: int) -> None:
+        self.blocked, self.roads = radio_map.blocked, radio_map.roads
+        self._find_starts = partial(start_cells, radio_map, most_samples)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return self._find_starts()
+
+
+# Gives this many distinct free cells as an int (n, 2) array, in the order taken.
+Sampler = Callable[[Site, int, np.random.Generator], np.ndarray]
+
+
+def first_visits(route: np.ndarray) -> np.ndarray:
+    """A route of flat indices, less its returns to where it has already been."""
+    return route[np.sort(np.unique(route, return_index=True)[1])]
+
+
+def evenly_spaced(route: np.ndarray, count: int) -> np.ndarray:
+    return route[np.linspace(0, len(route) - 1, count).round().astype(int)]
+
+
+def as_cells(flat: np.ndarray, site: Site) -> np.ndarray:
+    return np.stack(np.divmod(flat, site.blocked.shape[1]), 1)
