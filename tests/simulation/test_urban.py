@@ -62,11 +62,12 @@ def wall_offset(maps):
 
 
 def test_the_signal_meets_the_walls_half_a_cell_up_and_right(simulated_offset):
-    np.testing.assert_allclose(simulated_offset, [-0.5, 0.5], atol=0.1)
+    # Less than half a cell on average, because walls that run along the grid do not move.
+    np.testing.assert_allclose(simulated_offset, [-0.4, 0.4], atol=0.05)
 
 
 def test_the_real_walls_lie_at_the_same_offset(simulated_offset, real_maps):
-    np.testing.assert_allclose(wall_offset(real_maps), simulated_offset, atol=0.15)
+    np.testing.assert_allclose(wall_offset(real_maps), simulated_offset, atol=0.06)
 
 
 def test_the_model_reproduces_real_maps(real_maps):

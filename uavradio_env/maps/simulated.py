@@ -11,7 +11,7 @@ from uavradio_env.maps.splits import PATTERN, split_of
 SIMULATORS = ("urban", "aerial")
 LAYOUTS = 1_000_000
 # Raise this with any change to what the simulators produce.
-GENERATOR_VERSION = 1
+GENERATOR_VERSION = 2
 
 
 class SimulatedMaps(MapSource):

@@ -20,6 +20,10 @@ GAP_M = 1.6
 MIN_BUILT_SHARE = 0.04
 # In RadioMapSeer the walls that stop the signal lie half a cell right of and above the mask's.
 WALL_OFFSET = 0.5 - 0.5j
+# Its outlines have their corners on whole metres, so walls often pass through a cell's very centre.
+# This decides such cells as RadioMapSeer does.
+TIE_BREAK = -1e-4 + 2e-4j
+BEVEL_M = 2.0
 
 STYLES = (
     buildings.houses,
@@ -140,8 +144,27 @@ def _build(
         if raster.touches(blocked, outline, GAP_M):
             return
     for outline in outlines:
-        raster.fill(blocked, outline)
-        raster.fill(walls, outline + WALL_OFFSET)
+        if len(outlines) == 1 and outline[0].real % 1 < 0.5:  # about every other plain house
+            outline = _bevelled(outline)
+        snapped = np.floor(outline.real) + 1j * np.floor(outline.imag) + (0.5 + 0.5j + TIE_BREAK)
+        raster.fill(blocked, snapped)
+        raster.fill(walls, snapped + WALL_OFFSET)
+
+
+@kernel
+def _bevelled(outline: np.ndarray) -> np.ndarray:
+    """With its upper right corner cut off, as many of RadioMapSeer's are."""
+    corner, count = 0, len(outline)
+    for index in range(count):
+        if (outline[index] * (1 + 1j)).real > (outline[corner] * (1 + 1j)).real:
+            corner = index
+    cut = np.empty(count + 1, np.complex128)
+    for index in range(count + 1):
+        cut[index] = outline[(corner + index) % count]
+    for end, neighbour in ((0, 1), (count, count - 1)):
+        along = cut[neighbour] - cut[end]
+        cut[end] += along * BEVEL_M / abs(along) * (0.5 + 0.5 * (abs(along.real) > abs(along.imag)))
+    return cut
 
 
 @kernel
