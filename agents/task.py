@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from uavradio_env import open_maps
 from uavradio_env.maps.opening import open_held_out
 
 
@@ -12,7 +11,7 @@ class Task:
     """The survey to fly."""
 
     maps: str = "urban"
-    """urban, aerial, a RadioMapSeer or SpectrumNet folder or zip, an .h5 or an .npz."""
+    """urban, aerial, a RadioMapSeer or SpectrumNet folder or zip, an .h5, an .npz or a GeoTIFF."""
     split: str = "auto"
     """all, train, val or test. auto is train for training and collecting, and otherwise test."""
     samples: int = 50
@@ -26,7 +25,7 @@ class Task:
     noise_db: float = 0.0
     """The standard deviation of the readings' noise."""
     estimator: str = "default"
-    """default, urban-net, general-net, kriging, cubic, gp, a folder from train-rme, or none."""
+    """default, urban-net, general-net, accurate, kriging, cubic, gp, a trained folder, or none."""
 
     def env_arguments(self) -> dict[str, Any]:
         return vars(self) | {
@@ -36,7 +35,5 @@ class Task:
 
     def test_arguments(self) -> dict[str, Any]:
         """As `env_arguments`, but the split "auto" means the maps that training does not see."""
-        maps = (
-            open_held_out(self.maps) if self.split == "auto" else open_maps(self.maps, self.split)
-        )
+        maps = open_held_out(self.maps, self.split)
         return self.env_arguments() | {"maps": maps, "split": "all"}

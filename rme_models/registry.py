@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from uavradio_env import Estimator, checks
 
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
-SHIPPED = ("urban-net", "general-net")
+SHIPPED = ("urban-net", "general-net", "accurate")
 CLASSICAL = {
     "kriging": "rme_models.classical.kriging:Kriging",
     "cubic": "rme_models.classical.cubic:Cubic",
@@ -22,9 +22,9 @@ def load_estimator(
 ) -> Estimator:
     """An estimator by name, or from a folder that `uavradio train-rme` wrote.
 
-    The names are "urban-net", "general-net", "kriging", "cubic" and "gp". Here, with no map to go
-    by, "default" is "general-net". `device` is where a network runs. A folder with the weights of
-    your own network needs its "module:Class" as `network`.
+    The names are "accurate", "urban-net", "general-net", "kriging", "cubic" and "gp". Here, with no
+    map to go by, "default" is "general-net". `device` is where a network runs. A folder with the
+    weights of your own network needs its "module:Class" as `network`.
     """
     if name in CLASSICAL:
         return resolve_name(CLASSICAL[str(name)])()

@@ -4,11 +4,13 @@ import os
 import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from uavradio_env import checks
+from uavradio_env.storage import refuse_to_overwrite
 
-Part = Literal["stepping", "propagation", "starting", "training", "scaling"]
+Part = Literal["stepping", "propagation", "starting", "training", "scaling", "accuracy", "unusual"]
 
 
 @dataclass(frozen=True)
@@ -16,17 +18,29 @@ class Args:
     """Measure speed and memory on this machine, beside CartPole and MiniGrid. Keep it idle."""
 
     parts: tuple[Part, ...] = ("stepping", "propagation", "starting")
-    """What to measure. training takes a minute more, and scaling about ten."""
+    """What to measure. training takes a minute more, and scaling about ten. accuracy compares the
+    estimators, and unusual tries accurate on maps that break its assumptions."""
     seconds: float = 3.0
     """The time spent on each quick case."""
     device: str = "cpu"
     """Where the network runs. A GPU adds a large batch, and training with torch.compile."""
+    maps: str = "urban"
+    """For accuracy. A dataset's test split is used unless you give --split."""
+    split: str = "auto"
+    flights: int = 40
+    """For each row of accuracy and unusual."""
+    picture: Path | None = None
+    """A PNG file for the best, the median and the worst of accurate's flights."""
+    overwrite: bool = False
 
 
 def run(args: Args) -> None:
     for module in ("minigrid", "psutil"):
         checks.extra("bench", module, "The benchmark")
     checks.positive("--seconds", args.seconds)
+    checks.whole_number("--flights", args.flights, 1, 100_000)
+    if args.picture:
+        refuse_to_overwrite(args.picture, args.overwrite)
     import torch
 
     from rme_models.devices import choose_device
@@ -38,17 +52,20 @@ def run(args: Args) -> None:
         f"Python {platform.python_version()}, torch {torch.__version__}"
     )
     for part in args.parts:
-        for name, figure, comparison in _rows(part, args.seconds, str(device)):
-            print(f"{name:<52}{figure:>20}   {comparison}".rstrip(), flush=True)
+        for name, figure, comparison in _rows(part, args, str(device)):
+            print(f"{name:<52}{figure:>22}   {comparison}".rstrip(), flush=True)
 
 
-def _rows(part: Part, seconds: float, device: str) -> Iterator[tuple[str, ...]]:
-    from .benchmarks import propagation, scaling, starting, stepping, training
+def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:
+    from .benchmarks import accuracy, propagation, scaling, starting, stepping, training
 
+    seconds = args.seconds
     return {
         "stepping": stepping.stepping_rows(seconds, device),
         "propagation": propagation.propagation_rows(seconds),
         "starting": starting.starting_rows(),
         "training": training.training_rows(4 * seconds, device),
         "scaling": scaling.scaling_rows(seconds),
+        "accuracy": accuracy.accuracy_rows(args.maps, args.split, args.flights, args.picture),
+        "unusual": accuracy.unusual_rows(args.flights),
     }[part]

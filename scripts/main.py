@@ -17,6 +17,9 @@ SUBCOMMANDS = {
     "train-policy": "train a policy with PPO",
     "evaluate": "compare agents on the same episodes",
     "reproduce": "rerun the paper's experiments, and write a report",
+    "reconstruct": "rebuild a map from a real flight log, as a GeoTIFF",
+    "plan": "plan a real survey flight, as a mission file",
+    "example": "write a simulated log and site to try those two on",
     "bench": "measure speed and memory, beside CartPole and MiniGrid",
 }
 

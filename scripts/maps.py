@@ -23,7 +23,7 @@ class Args:
     """Describe a map source. It can also be drawn, or packed into one HDF5 file."""
 
     source: tyro.conf.Positional[str] = "urban"
-    """urban, aerial, a RadioMapSeer or SpectrumNet folder or zip, an .h5 or an .npz."""
+    """urban, aerial, a RadioMapSeer or SpectrumNet folder or zip, an .h5, an .npz or a GeoTIFF."""
     split: str = "all"
     """all, train, val or test."""
     limit: int | None = None

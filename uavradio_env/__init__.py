@@ -3,6 +3,7 @@
 import gymnasium
 
 from uavradio_env.estimation import Estimate, Estimator
+from uavradio_env.fieldwork.log import read_log
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.packed import pack_maps
 from uavradio_env.maps.radio_map import RadioMap
@@ -17,6 +18,7 @@ __all__ = [
     "draw_samples",
     "open_maps",
     "pack_maps",
+    "read_log",
     "read_samples",
     "simulate_signal",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
-from rme_models.classical.grid import distances_to_grid
+from rme_models.classical.grid import CellByCell, distances_to
 from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples
 from uavradio_env import Estimate
 
@@ -17,19 +17,17 @@ SAMPLES_TO_FIT = 400
 LEVEL_VARIANCE = 10.0  # a constant term in the kernel stands for the unknown mean
 
 
-class GaussianProcess:
+class GaussianProcess(CellByCell):
     """An exponential kernel, whose length, nugget and variance maximise the marginal likelihood."""
 
     name = "gp"
 
-    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
+    def estimate_at(self, blocked: Any, cells: Any, values: Any, flat: np.ndarray) -> Estimate:
         blocked, cells, values = checked_samples(blocked, cells, values)
         shape = blocked.shape
         level = values.mean() if len(values) else PRIOR_MEAN
         if len(values) == 0 or np.ptp(values) == 0:
-            return Estimate(
-                np.full(shape, level, np.float32), np.full(shape, PRIOR_STD, np.float32)
-            )
+            return Estimate(np.full(len(flat), level), np.full(len(flat), PRIOR_STD))
 
         every = -(-len(cells) // SAMPLES_TO_FIT)
         apart = cdist(cells[::every], cells[::every])
@@ -40,17 +38,14 @@ class GaussianProcess:
         factor = _factor(cdist(cells, cells), length, nugget)
         whitened = linalg.solve_triangular(factor, values - level, lower=True)
         means, explained = [], []
-        for distances in distances_to_grid(shape, cells):
+        for distances in distances_to(flat, shape[1], cells):
             reach = linalg.solve_triangular(
                 factor, _kernel(distances, length).T, lower=True, check_finite=False
             )
             means.append(whitened @ reach + level)
             explained.append(np.einsum("ij,ij->j", reach, reach))
         std = np.sqrt(variance * np.maximum(1 + LEVEL_VARIANCE - np.concatenate(explained), 0))
-        return Estimate(
-            np.concatenate(means).reshape(shape).astype(np.float32),
-            std.reshape(shape).astype(np.float32),
-        )
+        return Estimate(np.concatenate(means), std)
 
 
 def _kernel(distances: np.ndarray, length: float) -> np.ndarray:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
     "urban-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": False}),
     "general-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": True}),
+    "accurate": ("rme_models.physics.walls:WallNetwork", {}),
     "radiounet": ("rme_models.networks.paper.radiounet:RadioUNet", {}),
     "radiownet": ("rme_models.networks.paper.radiounet:RadioWNet", {}),
     "unet": ("rme_models.networks.paper.unet:UNet", {}),

@@ -12,6 +12,8 @@ from rme_models.networks.fast.network import FastNetwork
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.estimator import ImageEstimator
 from rme_models.networks.registry import build_network
+from rme_models.physics.estimator import Accurate
+from rme_models.physics.walls import WallNetwork
 from uavradio_env import Estimator, checks
 
 FORMAT, FORMAT_VERSION = "uavradio-estimator", 1
@@ -56,4 +58,6 @@ def load_network_estimator(folder: Path, device: str, own: str | None = None) ->
 def as_estimator(network: torch.nn.Module, name: str) -> Estimator:
     if isinstance(network, FastNetwork):
         return FastEstimator(network, name)
+    if isinstance(network, WallNetwork):
+        return Accurate(network, name)
     return ImageEstimator(cast(ImageNetwork, network), name)

@@ -15,7 +15,7 @@ from rme_models.reproduction.plan import AERIAL, Cell, Model, Sampling
 from rme_models.reproduction.study import BACKBONE, PAPER_NETWORKS, Study
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
-from uavradio_env import Estimator, checks, open_maps
+from uavradio_env import Estimator, checks, draw_samples, open_maps, read_samples
 from uavradio_env.estimation import estimate_errors, run_estimator
 from uavradio_env.maps.simulated import SIMULATORS
 from uavradio_env.storage import check_format, read_json, write_json
@@ -46,6 +46,7 @@ class Laboratory:
 
     def __init__(self, study: Study) -> None:
         self.study, self.test_sets = study, open_test_sets(study)
+        self._paths: dict[Job, Path] = {}
         self._sources = {False: study.urban, True: study.aerial}
         self._identities = {key: maps_identity(name) for key, name in self._sources.items()}
         self._sizes = {key: _size_of(name, key) for key, name in self._sources.items()}
@@ -70,7 +71,9 @@ class Laboratory:
         return stored
 
     def path(self, job: Job) -> Path:
-        return self.study.folder / self._place(job)
+        if job not in self._paths:
+            self._paths[job] = self.study.folder / self._place(job)
+        return self._paths[job]
 
     def cells(self, sampling: Sampling, maps: str) -> np.ndarray:
         return np.array(self.result(drawing_for(sampling, maps))["cells"])
@@ -122,11 +125,19 @@ class Laboratory:
         if job.model.trained_with:
             model = self._place(Training(job.model, job.maps == AERIAL))
         elif checks.is_own(job.model.name):
-            model = code_identity("estimator", job.model.name)
+            model = code_identity("estimator", job.model.name) + self._answer(job)
         else:  # a network's name carries a digest of its weights
             model = getattr(self.estimator(job.model, job.maps), "name", job.model.name)
         flights = self._place(drawing_for(job.sampling, job.maps))
         return f"scores/{digest(model, job.model.masked, flights, job.sampling.noise_db)}.json"
+
+    def _answer(self, cell: Cell) -> str:
+        """A digest of one estimate, which tells when the user's estimator has new weights."""
+        truth = self.test_sets[cell.maps].read(0)
+        cells = draw_samples("random", truth, seed=0)
+        survey = (truth.blocked, cells, read_samples(truth, cells))
+        mean = run_estimator(self.estimator(cell.model, cell.maps), *survey).mean
+        return digest(mean.round(4).tolist())
 
     def _score(self, cell: Cell) -> dict[str, Any]:
         estimator, rows = self.estimator(cell.model, cell.maps), []

@@ -30,7 +30,7 @@ class Preset:
 PRESETS = {
     "smoke": Preset(2, 2, 2, "muon", 4e-3, 16, 1, 2, generations=1, network_side=64, width=0.06),
     "cpu": Preset(
-        *(700, 1500, 16, "muon", 4e-3, 16, 24, 200),
+        *(600, 1200, 16, "muon", 4e-3, 16, 24, 200),
         network_side=64,
         width=0.25,
         other_widths={"pmnet": 0.125, "radioformer": 0.5},

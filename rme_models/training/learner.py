@@ -15,6 +15,7 @@ from rme_models.networks.paper.examples import ImageObjective, ImageTarget, padd
 from rme_models.networks.paper.radiodun import RadioDUN
 from rme_models.networks.registry import NETWORKS, build_network
 from rme_models.networks.saved import load_network, read_network_config
+from rme_models.physics.walls import WallNetwork, WallObjective, WallTarget
 from rme_models.registry import weights_folder
 from rme_models.stored import weights_name
 from rme_models.training.batches import Batches, ExampleMaker
@@ -24,6 +25,8 @@ from rme_models.training.settings import EstimatorTraining
 from rme_models.training.team import Team
 from uavradio_env import RadioMap
 from uavradio_env.estimation import default_estimator
+
+ORIGIN = ("command", "steps_done", "started_from")
 
 Batch = dict[str, torch.Tensor]
 
@@ -38,7 +41,7 @@ class Learner:
             folder = weights_folder(settings.start_from)
             self.name, self.options, network = _trained(settings, folder)
             config = read_network_config(folder)
-            made = {key: config[key] for key in ("command", "started_from") if key in config}
+            made = {key: config[key] for key in ORIGIN if key in config}
             self.origin = {"started_from": {"weights": weights_name(folder)} | made}
         else:
             self.name, self.options, network = _untrained(settings, first_maps)
@@ -49,6 +52,9 @@ class Learner:
         if isinstance(network, FastNetwork):
             objective, stages, usual = Objective(network), [self.network], "muon"
             make_target = partial(Target, scale_free=network.scale_free)
+        elif isinstance(network, WallNetwork):
+            objective, stages, usual = WallObjective(network), [self.network], "muon"
+            make_target = WallTarget
         else:
             network = cast(ImageNetwork, network)
             objective, stages, usual = ImageObjective(network), network.stages(), "adamw"

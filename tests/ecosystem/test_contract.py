@@ -13,6 +13,7 @@ from stable_baselines3.common.env_checker import check_env as sb3_check_env
 from stable_baselines3.common.torch_layers import CombinedExtractor, NatureCNN
 
 from agents import make_vec_env
+from rme_models.registry import ESTIMATORS
 from tests.helpers import assert_same, bare_env, fly_randomly, random_actions, run_python
 from uavradio_env import ENV_ID, RadioMap
 
@@ -76,7 +77,7 @@ def test_info_keeps_its_keys_types_and_shapes(small_maps, arguments):
     assert kinds[0]["range_left_m"] == kinds[0]["rss_dbm"] == (float, ())
 
 
-@pytest.mark.parametrize("estimator", ["default", "urban-net", "kriging", "cubic", "gp"])
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_silent_and_flat_maps_give_finite_rewards(estimator):
     holes = np.random.default_rng(0).choice([-70.0, -90.0, -np.inf, np.nan], (20, 20))
     flat = [RadioMap.from_dbm(np.full((20, 20), -80.0)), RadioMap(np.full((20, 20), 0.3))]

@@ -2,13 +2,14 @@
 
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from uavradio_env import checks
 from uavradio_env.maps.arrays import ArrayMaps
 from uavradio_env.maps.file_tree import list_folders
+from uavradio_env.maps.geotiff import GeoTiffMap
 from uavradio_env.maps.packed import PackedMaps
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radiomapseer import RadioMapSeer
@@ -20,7 +21,13 @@ from uavradio_env.maps.splits import SPLITS
 Maps = str | os.PathLike[str] | RadioMap | Sequence[RadioMap]
 
 DATASETS = (RadioMapSeer, SpectrumNet)
-FILE_READERS = {".h5": PackedMaps, ".hdf5": PackedMaps, ".npz": ArrayMaps}
+FILE_READERS: dict[str, Callable[[Path], MapSource]] = {
+    ".h5": PackedMaps,
+    ".hdf5": PackedMaps,
+    ".npz": ArrayMaps,
+    ".tif": GeoTiffMap,
+    ".tiff": GeoTiffMap,
+}
 
 
 def open_maps(maps: Maps, split: str = "all", **options: Any) -> MapSource:
@@ -28,7 +35,7 @@ def open_maps(maps: Maps, split: str = "all", **options: Any) -> MapSource:
 
     Args:
         maps: "urban" or "aerial" (simulated); a RadioMapSeer or SpectrumNet folder or zip; a packed
-            .h5 file; an .npz of arrays; a RadioMap; or a sequence of them.
+            .h5 file; an .npz of arrays; a GeoTIFF of dBm; a RadioMap; or a sequence of them.
         split: "all", or "train", "val" or "test", which divide the layouts 5:1:4. "auto" is "train"
             for a dataset or a simulated source, and "all" for a sequence, a single layout, or a
             file that was packed from one split.
@@ -49,8 +56,10 @@ def open_maps(maps: Maps, split: str = "all", **options: Any) -> MapSource:
     return chosen
 
 
-def open_held_out(maps: Maps) -> MapSource:
-    """The test split of a dataset or simulated source, and all of anything else."""
+def open_held_out(maps: Maps, split: str = "auto") -> MapSource:
+    """Here "auto" is the test split of a dataset or simulated source, and all of anything else."""
+    if split != "auto":
+        return open_maps(maps, split)
     source = open_maps(maps)
     return open_maps(source, "test") if _is_whole_dataset(maps, source) else source
 
@@ -110,6 +119,6 @@ def _open_dataset(path: Path, options: dict[str, Any]) -> MapSource:
         return source
     raise ValueError(
         f"{path} holds no maps of RadioMapSeer (such as gain/DPM/0_0.png) or SpectrumNet (such as "
-        "T06C1D0123_n02_f03_ss_z02.png). For an .h5 or .npz file, name the file itself. "
+        "T06C1D0123_n02_f03_ss_z02.png). For an .h5, .npz or .tif file, name the file. "
         "A zip that is cut off, or lies inside another, is not read."
     )

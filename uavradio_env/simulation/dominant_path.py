@@ -21,6 +21,7 @@ from uavradio_env.jit import inlined, kernel
 from uavradio_env.simulation.fast_math import angle, decades
 from uavradio_env.simulation.ground_paths import ground_levels
 
+LOSS_IN_SIGHT = 64.3  # for each decade of distance
 ROOF_ABOVE_ANTENNA_M = 23.5
 
 
@@ -29,6 +30,18 @@ def simulate_signal(blocked: Any, transmitter: Any, cell_m: float = 1.0) -> np.n
 
     The transmitter's own cell counts as free, because real masks lie half a cell off the walls.
     """
+    return _strongest(*_paths(blocked, transmitter, cell_m))
+
+
+def simulate_paths(blocked: Any, transmitter: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The two fields, on 1 m cells, of which `simulate_signal` takes the stronger: that of the
+    straight way, in sight or over the roofs, and that of the way round the buildings.
+    """
+    blocked, ground, *rest = _paths(blocked, transmitter, 1.0)
+    return _strongest(blocked, np.zeros_like(ground), *rest), ground / 255
+
+
+def _paths(blocked: Any, transmitter: Any, cell_m: float) -> tuple[Any, ...]:
     blocked = checks.mask("blocked", blocked)
     row, col = checks.cell("transmitter", transmitter, blocked.shape)
     cell_m = checks.positive("cell_m", cell_m)
@@ -36,7 +49,7 @@ def simulate_signal(blocked: Any, transmitter: Any, cell_m: float = 1.0) -> np.n
 
     first_wall, last_wall = _walls_on_the_way(blocked, row, col)
     ground = ground_levels(blocked, (first_wall == 0) & ~blocked, row, col, cell_m)
-    return _strongest(blocked, ground, first_wall, last_wall, row, col, cell_m)
+    return blocked, ground, first_wall, last_wall, row, col, cell_m
 
 
 @kernel
@@ -55,7 +68,7 @@ def _strongest(
             # Both cases are computed, because a loop without branches runs several cells at once.
             distance_m = math.sqrt(float((r - row) * (r - row) + (c - col) * (c - col))) * cell_m
             roof = _roof_level(distance_m, first_wall[r, c] * cell_m, last_wall[r, c] * cell_m)
-            direct = 255 - 64.3 * decades(distance_m)
+            direct = 255 - LOSS_IN_SIGHT * decades(distance_m)
             level = direct if first_wall[r, c] == 0 else max(roof, ground[r, c])
             signal[r, c] = min(max(level / 255, 0.0), 1.0) * (not blocked[r, c])
     return signal

@@ -12,14 +12,14 @@ PYRAMID_DILATIONS = (6, 12, 18)
 
 
 class PMNet(ImageNetwork):
-    """Batch norm has torch's usual momentum. The source's 0.001 takes thousands of steps to settle.
+    """`momentum` is batch norm's. The source's 0.001 takes thousands of steps to settle.
 
     Training needs batches of at least 2, because a branch normalises one value for each example.
     """
 
     side_multiple = 8
 
-    def __init__(self, width: float = 1, inputs: int = 2) -> None:
+    def __init__(self, width: float = 1, inputs: int = 2, momentum: float = 0.1) -> None:
         super().__init__()
         c64, c128, c256, c512, c1024 = (scaled(2**power, width) for power in range(6, 11))
         pool = nn.MaxPool2d(2, padding=1, ceil_mode=True)
@@ -52,6 +52,9 @@ class PMNet(ImageNetwork):
             *(conv(c64, c64), nn.BatchNorm2d(c64), nn.ReLU()),
         )
         self.head = conv(c64, 1)
+        for layer in (*self.encoder.modules(), *self.bottom.modules()):
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.momentum = momentum
 
     def forward(self, images: torch.Tensor, samples: torch.Tensor | None = None) -> torch.Tensor:
         hidden, skips = images, []

@@ -1,0 +1,1 @@
+"""Planning a real UAV's next survey flight."""

@@ -1,0 +1,120 @@
+"""From a flight log to a map of dBm and its uncertainty."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import nnls
+
+from rme_models import load_estimator
+from rme_models.fieldwork.hold_out import Readings, held_out
+from rme_models.fieldwork.stretches import cells_apart, random_rows, stretches
+from uavradio_env import Estimate, checks
+from uavradio_env.fieldwork.earth import Grid, Plane
+from uavradio_env.fieldwork.geojson import read_shapes
+from uavradio_env.fieldwork.log import FlightLog
+
+MEMBERS = ("kriging", "gp", "general-net", "accurate")  # those that take any scale
+BLEND = "blend"  # their mean
+CHOICES = (BLEND, *MEMBERS)
+FEWEST_CELLS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class SiteMap:
+    grid: Grid
+    rss_dbm: np.ndarray
+    std_db: np.ndarray  # of a single reading, scaled to the errors on held-out stretches
+    blocked: np.ndarray
+    points: np.ndarray  # the log's positions in the grid's plane
+    estimator: str
+    stretch_errors_db: dict[str, float]  # by estimator
+    random_errors_db: dict[str, float]
+
+
+def reconstruct(
+    log: FlightLog,
+    buildings: Path | None = None,
+    cell_m: float | None = None,
+    estimator: str = "auto",
+    area: Path | None = None,
+) -> SiteMap:
+    """`buildings` and `area` are GeoJSON files. The map covers the flight and any area."""
+    checks.one_of("estimator", estimator, ("auto", *CHOICES))
+    if np.ptp(log.signal) == 0:
+        raise ValueError(f"Every reading is {log.signal[0]:g}, so the log was probably frozen.")
+    middle = np.argsort(log.latitude)[len(log) // 2]
+    plane = Plane.utm(log.latitude[middle], log.longitude[middle])
+    points = plane.points(log.latitude, log.longitude)
+    covered = [points]
+    if area:
+        shapes = read_shapes(area, plane, points[middle])
+        covered += [np.reshape(shape.bounds, (2, 2)) for shape in shapes]
+    grid = Grid.round(plane, np.concatenate(covered), cell_m)
+    blocked = np.zeros(grid.shape, bool)
+    if buildings and len(footprints := read_shapes(buildings, plane, points[middle])):
+        blocked = grid.mask(footprints)
+    readings = Readings(blocked, grid.cells(points), log.signal)
+    blocked.flat[readings.flat] = False  # the UAV was there, or above it
+    if len(np.unique(readings.flat)) < FEWEST_CELLS:
+        raise ValueError(
+            f"The log has readings in fewer than {FEWEST_CELLS} cells of {grid.cell_m:g} m, which "
+            "is too few to make a map and measure its error."
+        )
+
+    # Kriging is always measured, to compare with, and gp lends its deviation to any that has none.
+    names = MEMBERS if estimator in ("auto", BLEND) else dict.fromkeys(("kriging", "gp", estimator))
+    members = {name: load_estimator(name) for name in names}
+    apart = cells_apart(points, grid.cell_m)
+    parts, rows = stretches(points), random_rows(len(log))
+    far = _with_blend(
+        {name: held_out(one, readings, parts, apart) for name, one in members.items()}
+    )
+    near = _with_blend({name: held_out(one, readings, rows, None) for name, one in members.items()})
+    errors = {name: one.mean - log.signal for name, one in far.items()}
+    chosen = _choose(errors, readings, parts) if estimator == "auto" else estimator
+
+    needed = MEMBERS if chosen == BLEND else dict.fromkeys((chosen, "gp"))
+    whole = _with_blend(
+        {name: members[name].estimate(blocked, *readings.samples()) for name in needed}
+    )
+    floor, gain = _variance_fit(errors[chosen], _std(far, chosen), readings.weights)
+    return SiteMap(
+        grid,
+        whole[chosen].mean,
+        np.sqrt(floor + gain * _std(whole, chosen) ** 2),
+        blocked,
+        points,
+        chosen,
+        {name: readings.rms(error) for name, error in errors.items()},
+        {name: readings.rms(one.mean - log.signal) for name, one in near.items()},
+    )
+
+
+def _with_blend(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+    if len(estimates) < len(MEMBERS):
+        return estimates
+    return estimates | {BLEND: Estimate(np.mean([one.mean for one in estimates.values()], 0))}
+
+
+def _choose(errors: dict[str, np.ndarray], readings: Readings, parts: np.ndarray) -> str:
+    """The one whose gain over kriging is largest after taking off its standard error."""
+    squared = {name: np.bincount(parts, readings.weights * one**2) for name, one in errors.items()}
+    gains = {name: squared["kriging"] - one for name, one in squared.items()}
+    return max(gains, key=lambda name: gains[name].mean() - gains[name].std() / parts.max() ** 0.5)
+
+
+def _std(estimates: dict[str, Estimate], name: str) -> np.ndarray:
+    std = estimates["gp"].std if estimates[name].std is None else estimates[name].std
+    assert std is not None
+    return std
+
+
+def _variance_fit(errors: np.ndarray, std: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The `floor` and `gain` with which floor + gain × std² is the held-out errors' variance."""
+    mean_error, mean_variance = (np.average(one**2, weights=weights) for one in (errors, std))
+    root = np.sqrt(weights)
+    floor = nnls(np.column_stack([root, root * std**2]), root * errors**2)[0][0]
+    # The flight cannot show how the error grows far from it, so growth is never fitted away.
+    floor = min(floor, mean_error / 2)
+    return floor, (mean_error - floor) / max(mean_variance, 1e-12)

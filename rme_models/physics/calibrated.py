@@ -1,0 +1,72 @@
+"""The explanation that there is one transmitter, with RadioMapSeer's power, scale and cells."""
+
+import numpy as np
+from scipy import ndimage
+
+from rme_models.physics.explanation import Belief, moments
+from rme_models.physics.kriging import distances, krige
+from rme_models.physics.likelihood import SHADOW_FROM
+from rme_models.physics.scene import ROUND, STRAIGHT, Scene
+
+# The model's errors on real DPM maps have two parts. One grows with the depth of the shadow. The
+# other appears where the way over the roofs rivals the way round, and is much the larger.
+SHADE_DEPTHS, SHADE_ERRORS, LIKE_DEPTH = (0.1, 0.27), (0.008, 0.022), 0.1
+ROOF_LEADS, ROOF_ERRORS, LIKE_LEAD = (-0.06, 0.05), (0.0, 0.04), 0.2
+LENGTH_M, COMMON_SHARE, OWN_SHARE, ERROR_FLOOR = 70.0, 0.1, 0.15, 0.002
+OUTLIER_FROM = 2.5
+BLUR_CELLS = 1.2  # the edges of shadows are never placed exactly
+STD_GAIN = 0.8  # the errors have heavy tails, so 90% lie within less than a normal's 1.645 std
+
+
+class Calibrated:
+    def __init__(self, scene: Scene, belief: Belief, noise: float) -> None:
+        self._scene, self.belief, self.noise = scene, belief, noise
+
+    def rebuild(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
+        mean, doubt, *parts = self.averaged(draws)
+        width, at = self._scene.shape[1], np.ravel_multi_index(tuple(cells.T), self._scene.shape)
+        sizes, kinds = parts[:2], parts[2:]
+
+        def covariance(flat: np.ndarray) -> np.ndarray:
+            """Errors are alike at cells that are near each other and are reached in a like way."""
+            apart, total = distances(flat, cells, width) / LENGTH_M, np.zeros((), np.float32)
+            for size, kind in zip(sizes, kinds, strict=True):
+                alike = np.exp(-apart - np.abs(kind[flat, None] - kind[at])) + COMMON_SHARE
+                total = total + alike * size[flat, None] * size[at]
+            return total
+
+        usual = (1 + COMMON_SHARE) * np.square(sizes).sum(0)
+        own = OWN_SHARE * usual[at] + doubt[at] + self.noise**2 + ERROR_FLOOR**2
+        errors = values - mean[at]
+        own += np.maximum(errors**2 - OUTLIER_FROM**2 * (usual[at] + own), 0)
+        among = covariance(at) + np.diag(own)
+        (correction,), explained = krige(covariance, among, errors[None], mean.size)
+        variance = doubt + STD_GAIN**2 * ((1 + OWN_SHARE) * usual - explained) + ERROR_FLOOR**2 / 2
+        return np.stack([mean + correction, variance]).reshape(2, *self._scene.shape)
+
+    def averaged(self, draws: int) -> np.ndarray:
+        """Over the transmitters drawn: the field's mean and variance, and for both parts of the
+        error, its size and the quantity that cells with like errors share.
+        """
+        scene, (drawn, shares) = self._scene, self.belief.draws(draws)
+        places = self.belief.places[drawn]
+        ways = scene.fields(places) * np.float32(1 / 255)
+        fields = np.maximum(ways[:, STRAIGHT], ways[:, ROUND])
+        depths = np.array(list(map(scene.unshadowed, places))) - fields
+        in_shadow = depths >= SHADOW_FROM
+        leads = np.where(in_shadow, ways[:, STRAIGHT] - ways[:, ROUND], -LIKE_LEAD)
+        mean, doubt = moments(fields, shares)
+        shaded, depth, lead = (
+            np.tensordot(shares, each, 1)
+            for each in (in_shadow, depths, leads.clip(-LIKE_LEAD, LIKE_LEAD))
+        )
+        blurring = ndimage.gaussian_filter(mean, BLUR_CELLS) - mean
+        grids = (
+            mean + shaded * blurring,
+            doubt + blurring**2,
+            shaded * np.interp(depth, SHADE_DEPTHS, SHADE_ERRORS),
+            shaded * np.interp(lead, ROOF_LEADS, ROOF_ERRORS),
+            depth / LIKE_DEPTH,
+            lead / LIKE_LEAD,
+        )
+        return np.array(grids, np.float32).reshape(len(grids), -1)

@@ -1,0 +1,112 @@
+"""The `accurate` estimator."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, merge_samples
+from rme_models.physics.posterior import URBAN_SHAPE, Posterior
+from rme_models.physics.scene import Scene
+from rme_models.physics.walls import WallNetwork
+from uavradio_env import Estimate
+
+LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
+USUAL_STD_DB = 10.0
+KEPT_SCENES = 16
+SILENT = 0.08  # two standard deviations of 4 dB noise on RadioMapSeer's scale
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocatedEstimate(Estimate):
+    """`transmitter` is the likeliest (row, col), which may lie off the map, or None if the samples
+    point to none. `transmitter_chances` (H, W) sums to the chance that it is on the map.
+    """
+
+    transmitter: tuple[int, int] | None
+    transmitter_chances: np.ndarray
+
+
+class Accurate:
+    """It keeps the simulations of its latest maps, so a call that adds one sample to the last
+    repeats none of them. Its answer never depends on what it has kept.
+    """
+
+    def __init__(self, network: WallNetwork, name: str) -> None:
+        self.network, self.name = network, name
+        self._scene = lru_cache(KEPT_SCENES)(self._new_scene)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.network, self.name)
+
+    def scene(self, blocked: np.ndarray) -> Scene:
+        # Torch counts a tensor's changes, so a network that is trained further is noticed.
+        changes = sum(weight._version for weight in self.network.parameters())
+        return self._scene(blocked.tobytes(), blocked.shape, changes)
+
+    def estimate(self, blocked: Any, cells: Any, values: Any) -> LocatedEstimate:
+        blocked, cells, values = checked_samples(blocked, cells, values)
+        floor, level, gain = min(values.min(initial=0), 0), 0.0, 1.0
+        is_unit = bool((np.abs(values - 0.5) <= 1).all())
+        if not is_unit:
+            gain = (values.std() if np.ptp(values) else USUAL_STD_DB) / PRIOR_STD
+            level = values.mean() - gain * PRIOR_MEAN
+        scene, factor = self.scene(blocked), square_side(blocked.shape)
+        cells, values = heard_samples(scene, cells // factor, (values - level) / gain, is_unit)
+        posterior = Posterior(scene, cells, values, is_unit and factor == 1)
+        mean, variance = (_stretched(grid, factor, blocked.shape) for grid in posterior.field())
+        mean = mean.clip(0, 1) if is_unit else level + gain * mean
+
+        # Only RadioMapSeer's walls are known to lie off its mask.
+        openness = (~blocked).astype(np.float32)
+        if blocked.shape == URBAN_SHAPE:
+            openness += posterior.calibrated_chance * (scene.openness - openness)
+        variance = gain**2 * np.maximum(variance, 0) + (1 - openness) * (mean - floor) ** 2
+        transmitter, chances = _located(*posterior.transmitter(), factor, blocked.shape)
+        return LocatedEstimate(
+            (openness * mean + (1 - openness) * floor).astype(np.float32),
+            np.sqrt(openness * variance).astype(np.float32),
+            transmitter=transmitter,
+            transmitter_chances=chances,
+        )
+
+    def _new_scene(self, mask: bytes, shape: tuple[int, int], changes: int) -> Scene:
+        blocked, factor = np.frombuffer(mask, bool).reshape(shape), square_side(shape)
+        if shape == URBAN_SHAPE:
+            return Scene(self.network.openness(blocked))
+        free = np.pad(~blocked, [(0, -side % factor) for side in shape], "edge")
+        return Scene(free.reshape(len(free) // factor, factor, -1, factor).mean((1, 3)))
+
+
+def square_side(shape: tuple[int, ...]) -> int:
+    return math.ceil(max(shape) / LONGEST_SIDE)
+
+
+def heard_samples(
+    scene: Scene, cells: np.ndarray, values: np.ndarray, is_unit: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """One sample to a cell of the scene, less the silent ones that were probably inside a wall."""
+    by_a_wall = ndimage.minimum_filter(scene.openness, 3)[tuple(cells.T)] < 0.5
+    heard = ~(by_a_wall & (values < SILENT) & is_unit)
+    return merge_samples(cells[heard], values[heard], cells[heard] @ (scene.shape[1], 1))
+
+
+def _stretched(grid: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
+    if factor > 1:
+        grid = ndimage.zoom(grid, factor, order=1, mode="nearest", grid_mode=True)
+    return grid[: shape[0], : shape[1]]
+
+
+def _located(
+    places: np.ndarray, chances: np.ndarray, factor: int, shape: tuple[int, ...]
+) -> tuple[tuple[int, int] | None, np.ndarray]:
+    places, grid = places * factor + (factor - 1) // 2, np.zeros(shape, np.float32)
+    inside = ((places >= 0) & (places < shape)).all(1)
+    np.add.at(grid, tuple(places[inside].T), chances[inside])
+    if chances.sum() < 0.5:
+        return None, grid
+    row, col = places[chances.argmax()].tolist()
+    return (row, col), grid

@@ -1,0 +1,54 @@
+"""What the competing explanations of a survey have in common."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import logsumexp
+
+# The model's errors are less independent than any likelihood assumes, so all are softened.
+TEMPERING = 0.4
+
+
+@dataclass(frozen=True)
+class Belief:
+    """The chance that the transmitter is at each of some places, which may lie off the map."""
+
+    places: np.ndarray  # int (m, 2)
+    chances: np.ndarray
+    log_evidence: float
+
+    @classmethod
+    def weighing(cls, places: np.ndarray, log_prior: float, log_likelihood: np.ndarray) -> "Belief":
+        log_joint = log_prior + TEMPERING * log_likelihood.astype(float)
+        log_evidence = float(logsumexp(log_joint))
+        return cls(places, np.exp(log_joint - log_evidence), log_evidence)
+
+    def draws(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of up to `count` places that stand for all, and their shares.
+
+        They lie at even steps of probability along a Z-shaped curve, so they spread over the map
+        as the belief does, and nothing is left to chance.
+        """
+        likely = np.flatnonzero(self.chances > 1e-3 / len(self.chances))
+        places = self.places[likely] - self.places.min()
+        curve = sum((places >> bit & 1) @ (2, 1) << 2 * bit for bit in range(12))
+        order = likely[np.argsort(curve)]
+        reached = self.chances[order].cumsum()
+        steps = (np.arange(count) + 0.5) / count * reached[-1]
+        drawn, times = np.unique(order[reached.searchsorted(steps)], return_counts=True)
+        return drawn, (times / count).astype(np.float32)
+
+
+class Explanation(Protocol):
+    belief: Belief
+
+    def rebuild(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
+        """The (2, H, W) mean and variance of the field, if this explanation is the true one."""
+        ...
+
+
+def moments(fields: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted mean and variance along the first axis."""
+    mean = np.tensordot(shares, fields, 1)
+    return mean, np.tensordot(shares, np.square(fields - mean), 1)

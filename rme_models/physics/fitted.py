@@ -1,0 +1,148 @@
+"""Explanations that assume no constant: the signal is a + b × a shape, plus a Gaussian process.
+
+The shape is a transmitter's field among the buildings, its field in the open, or nothing. `a` takes
+up an unknown power, `b` an unknown path-loss exponent, and the process whatever else there is.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial.distance import cdist
+from scipy.special import gammaln
+
+from rme_models.physics.explanation import Belief, moments
+from rme_models.physics.kriging import distances, krige
+from rme_models.physics.scene import Scene, level_in_sight
+
+LENGTHS = (1 / 16, 1 / 4, 1)  # as shares of the map's longer side
+NUGGETS = (1e-3, 0.03, 0.3, 3.0)  # as shares of the process's variance
+SLOPE_STD, LEAST_SLOPE = 0.5, 0.1  # of b, round 1
+LEVEL_SPAN, LEVEL_VARIANCE = 0.5, 10.0
+PRIOR_VARIANCE, PRIOR_SAMPLES = 0.02**2, 1  # of the process, and how many samples that is worth
+LATTICE = 86  # places along the map's longer side
+OPEN_LATTICE, OPEN_MARGIN = 72, 0.5
+NOWHERE = np.zeros((1, 2), int)  # the one place of the explanation that has no shape
+
+
+class _Fit(NamedTuple):
+    belief: Belief
+    slopes: np.ndarray
+    variance: float
+    length: float
+    nugget: float
+
+
+class Fitted:
+    """`shapes` (samples, places) is each place's shape at the samples; `shapes_of` gives some
+    places' shapes over the whole map.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        places: np.ndarray,
+        shapes: np.ndarray,
+        shapes_of: Callable[[np.ndarray], np.ndarray],
+        cells: np.ndarray,
+        values: np.ndarray,
+    ) -> None:
+        self._shape, self._shapes_of = scene.shape, shapes_of
+        apart = cdist(cells, cells)
+        fits = (
+            _fit(places, shapes, values, apart, length * max(scene.shape), nugget)
+            for length, nugget in itertools.product(LENGTHS, NUGGETS)
+        )
+        self._fit = max(fits, key=lambda fit: fit.belief.log_evidence)
+        self.belief = self._fit.belief
+
+    def rebuild(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
+        fit, (drawn, shares) = self._fit, self.belief.draws(draws)
+        shapes = self._shapes_of(self.belief.places[drawn]).reshape(len(drawn), -1)
+        trends = shapes * fit.slopes[drawn, None].astype(np.float32)
+        at = np.ravel_multi_index(tuple(cells.T), self._shape)
+        trends += (values - trends[:, at]).mean(1, keepdims=True)
+
+        def covariance(flat: np.ndarray) -> np.ndarray:
+            return np.exp(distances(flat, cells, self._shape[1]) / -fit.length) + LEVEL_VARIANCE
+
+        among = covariance(at) + fit.nugget * np.eye(len(at))
+        corrections, explained = krige(covariance, among, values - trends[:, at], trends.shape[1])
+        mean, doubt = moments(trends + corrections, shares)
+        variance = doubt + fit.variance * np.maximum(1 + LEVEL_VARIANCE - explained, 0)
+        return np.stack([mean, variance]).reshape(2, *self._shape)
+
+
+def explanations(
+    scene: Scene, fields: np.ndarray, cells: np.ndarray, values: np.ndarray
+) -> list[Fitted]:
+    flat = np.zeros((1, *scene.shape), np.float32)
+    shapeless = Fitted(scene, NOWHERE, np.zeros((len(cells), 1)), lambda _: flat, cells, values)
+    return [
+        _among_buildings(scene, fields, cells, values),
+        _in_the_open(scene, cells, values),
+        shapeless,
+    ]
+
+
+def _among_buildings(
+    scene: Scene, fields: np.ndarray, cells: np.ndarray, values: np.ndarray
+) -> Fitted:
+    places = np.argwhere(~scene.walls)
+    on_lattice = (places % -(-max(scene.shape) // LATTICE) == 0).all(1)
+    places = places[on_lattice] if on_lattice.any() else places
+    grey = np.float32(1 / 255)
+    shapes = fields[:, places[:, 0], places[:, 1]] * grey
+    return Fitted(scene, places, shapes, lambda some: scene.strongest(some) * grey, cells, values)
+
+
+def _in_the_open(scene: Scene, cells: np.ndarray, values: np.ndarray) -> Fitted:
+    """Its places reach beyond the map's edges."""
+    margin = round(OPEN_MARGIN * max(scene.shape))
+    step = -(-(max(scene.shape) + 2 * margin) // OPEN_LATTICE)
+    rows, cols = (slice(-margin, side + margin, step) for side in scene.shape)
+    places, grid = np.mgrid[rows, cols].reshape(2, -1).T, np.argwhere(np.ones(scene.shape))
+
+    def shapes(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return level_in_sight(
+            np.hypot(cdist(one, other), step / 2)
+        )  # a place stands for its square
+
+    return Fitted(
+        scene, places, shapes(cells, places), lambda some: shapes(some, grid), cells, values
+    )
+
+
+def _fit(
+    places: np.ndarray,
+    shapes: np.ndarray,
+    values: np.ndarray,
+    apart: np.ndarray,
+    length: float,
+    nugget: float,
+) -> _Fit:
+    """Integrates out the level, the slope and the process's variance, for every place at once."""
+    count = len(values)
+    factor = linalg.cholesky(np.exp(apart / -length) + nugget * np.eye(count), lower=True)
+    whiten = linalg.solve_triangular(factor, np.eye(count), lower=True)
+    level = whiten.sum(1)
+    whiten -= np.outer(level, level @ whiten) / (level @ level)
+    signal, shapes = whiten @ values, whiten.astype(np.float32) @ shapes
+    power = np.einsum("ij,ij->j", shapes, shapes).astype(float) + 1e-12
+    overlap = signal.astype(np.float32) @ shapes
+
+    freedom, prior_misfit = count - 1 + PRIOR_SAMPLES, PRIOR_SAMPLES * PRIOR_VARIANCE / (1 + nugget)
+    least_misfit = np.maximum(signal @ signal - overlap**2 / power, 0)
+    firmness = (least_misfit + prior_misfit) / freedom / SLOPE_STD**2
+    slopes = np.maximum((overlap + firmness) / (power + firmness), LEAST_SLOPE)
+    misfit = signal @ signal - 2 * slopes * overlap + slopes**2 * power
+    misfit = np.maximum(misfit, 0) + firmness * (slopes - 1) ** 2 + prior_misfit
+
+    constant = gammaln(freedom / 2) - gammaln(PRIOR_SAMPLES / 2) - (count - 1) / 2 * np.log(np.pi)
+    constant += PRIOR_SAMPLES / 2 * np.log(prior_misfit) - np.log(factor.diagonal()).sum()
+    constant -= np.log(level @ level) / 2 + np.log(LEVEL_SPAN)
+    fit = constant - freedom / 2 * np.log(misfit) - np.log1p(power / firmness) / 2
+    belief = Belief.weighing(places, -np.log(len(places)), fit)
+    return _Fit(belief, slopes, float(belief.chances @ misfit) / freedom, length, nugget)

@@ -1,0 +1,67 @@
+"""`uavradio plan`."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from uavradio_env.storage import refuse_to_overwrite, replacing
+
+from .log_options import LogOptions
+
+
+@dataclass(frozen=True)
+class Args:
+    """Plan a survey flight, and write it for QGroundControl, Mission Planner and GIS programs."""
+
+    area: Path
+    """A GeoJSON file of the ground to survey. The route stays inside it."""
+    home: tuple[float, float]
+    """The latitude and longitude of take-off and landing."""
+    height_m: float
+    """The height above the home point. The route does not follow the terrain."""
+    range_m: float
+    """The metres that may be flown, with the climb and the descent. Keep a reserve beyond it."""
+    buildings: Path | None = None
+    """A GeoJSON file of footprints. All are flown round, whatever their height."""
+    no_fly: Path | None = None
+    """A GeoJSON file of no-fly zones."""
+    clearance_m: float = 10.0
+    """The least distance from every building and no-fly zone."""
+    log: Path | None = None
+    """The log of an earlier flight. The route then goes where that one did not."""
+    columns: LogOptions = field(default_factory=LogOptions)
+    most_waypoints: int = 500
+    """The mission items that your autopilot holds."""
+    out: Path = Path("mission")
+    """The name for the .plan, .waypoints, .geojson and .png files."""
+    overwrite: bool = False
+
+
+def run(args: Args) -> None:
+    from agents.missions.planning import plan_flight
+    from uavradio_env.fieldwork.mission_files import WRITERS
+    from uavradio_env.rendering.site_figures import draw_route
+
+    suffixes = (*WRITERS, ".png")
+    stem = args.out.with_suffix("") if args.out.suffix in suffixes else args.out
+    paths = {suffix: Path(f"{stem}{suffix}") for suffix in suffixes}
+    inputs = {path.resolve() for path in (args.area, args.buildings, args.no_fly, args.log) if path}
+    for path in paths.values():
+        if path.resolve() in inputs:
+            raise ValueError(f"{path} is one of the inputs. Choose another --out.")
+        refuse_to_overwrite(path, args.overwrite)
+    log = args.columns.read(args.log) if args.log else None
+    site = (args.area, args.home, args.height_m, args.range_m, args.buildings, args.no_fly)
+    plan = plan_flight(*site, log, args.clearance_m, args.most_waypoints)
+
+    for suffix, writer in WRITERS.items():
+        with replacing(paths[suffix]) as partial:
+            partial.write_text(writer(plan.mission), encoding="utf-8")
+    summary = f"{plan.length_m:,.0f} m, {len(plan.route)} waypoints, {args.height_m:g} m above home"
+    if math.isfinite(plan.clearance_m):
+        summary += f", at least {math.floor(plan.clearance_m * 10) / 10:g} m from every obstacle"
+    draw_route(paths[".png"], summary, plan.zones, plan.route, plan.earlier)
+    print(f"{summary}.")
+    if plan.reachable_share < 0.95:
+        print(f"Only {plan.reachable_share:.0%} of the open area can be reached from home.")
+    print(f"Wrote {', '.join(map(str, paths.values()))}. Check the mission before you fly it.")

@@ -1,0 +1,145 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from pymavlink import mavwp
+
+from agents.missions.planning import plan_flight
+from tests.fieldwork.sites import HOMES, degrees, metres, write_log, write_shapes
+
+AREA = shapely.Polygon([(-30, -30), (700, -30), (700, 150), (250, 150), (250, 400), (-30, 400)])
+BUILDINGS = [shapely.box(60, -40, 60.5, 120), shapely.box(100, 200, 220, 260)]
+NO_FLY = shapely.Point(450, 40).buffer(45)
+HOME = HOMES["south-east"]
+
+
+def command(folder, home, area=AREA):
+    write_shapes(folder / "area.geojson", home, area)
+    write_shapes(folder / "b.geojson", home, *BUILDINGS)
+    write_shapes(folder / "n.geojson", home, NO_FLY)
+    files = "--area area.geojson --buildings b.geojson --no-fly n.geojson"
+    return f"plan {files} --home {home[0]} {home[1]} --height-m 35"
+
+
+@pytest.mark.parametrize("place", HOMES)
+def test_all_three_files_hold_one_safe_round_trip(uavradio, tmp_path, place):
+    home = HOMES[place]
+    uavradio(command(tmp_path, home), "--range-m", 2500, "--clearance-m", 8)
+    loader = mavwp.MAVWPLoader()
+    first, *items = map(loader.wp, range(loader.load("mission.waypoints")))
+    assert (first.frame, first.x, first.y) == (0, pytest.approx(home[0]), pytest.approx(home[1]))
+    assert [item.command for item in items] == [22, *[16] * (len(items) - 2), 21]
+    assert {(item.frame, item.z) for item in items[:-1]} == {(3, 35)}
+
+    route = metres(home, *np.array([(item.y, item.x) for item in items]).T)
+    line = shapely.LineString(route)
+    np.testing.assert_allclose(route[[0, -2, -1]], 0, atol=0.02)
+    assert 2200 < line.length + 2 * 35 <= 2500
+    assert 8 <= shapely.distance(line, [*BUILDINGS, NO_FLY]).min() < 12
+    assert AREA.covers(line)
+    assert (route.max(0) > (550, 300)).all()  # it goes down both arms
+
+    plan = json.loads(Path("mission.plan").read_text())
+    assert (plan["fileType"], plan["mission"]["plannedHomePosition"]) == ("Plan", [*home, 0])
+    written = [
+        [one["command"], one["frame"], *one["params"][4:]] for one in plan["mission"]["items"]
+    ]
+    np.testing.assert_allclose(
+        written, [[i.command, i.frame, i.x, i.y, i.z] for i in items], 0, 1e-7
+    )
+    (feature,) = json.loads(Path("mission.geojson").read_text())["features"]
+    drawn = metres(home, *np.transpose(feature["geometry"]["coordinates"]))
+    np.testing.assert_allclose(drawn, route[:-1], atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_town_is_flown_with_its_clearance(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    houses = [
+        shapely.MultiPoint(spot + rng.normal(0, 12, (5, 2))).convex_hull
+        for spot in rng.uniform(30, 400, (25, 2))
+    ]
+    area = shapely.box(20, 20, 400, 400).difference(shapely.box(150, 150, 200, 220))
+    files = {
+        "area": write_shapes(tmp_path / "a", HOME, area),
+        "buildings": write_shapes(tmp_path / "b", HOME, *houses),
+    }
+    range_m, clearance_m = rng.uniform(500, 3000), rng.uniform(1, 9)
+    plan = plan_flight(home=HOME, height_m=20, range_m=range_m, clearance_m=clearance_m, **files)
+    line = shapely.LineString(metres(HOME, *plan.mission.route[:, ::-1].T))
+    assert shapely.distance(line, houses).min() >= clearance_m
+    assert 0.7 * range_m < line.length + 40 <= range_m
+    assert not line.intersects(shapely.box(150, 150, 200, 220))
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_it_goes_where_the_earlier_flight_did_not(uavradio, tmp_path, side):
+    write_shapes(tmp_path / "a.json", HOME, shapely.box(-300, -100, 300, 100))
+    flown = np.mgrid[0:300:20, -100:100:20].reshape(2, -1).T * (side, 1)
+    write_log(tmp_path / "f.csv", HOME, flown, np.full(len(flown), -80))
+    uavradio("plan --area a.json --log f.csv --height-m 9 --range-m 900 --home", *HOME)
+    (feature,) = json.loads(Path("mission.geojson").read_text())["features"]
+    east = side * metres(HOME, *np.transpose(feature["geometry"]["coordinates"]))[:, 0]
+    assert east.min() < -200
+    assert east.max() < 50
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--range-m 60", "too short"),
+        ("--range-m 900 --clearance-m 70", "home point"),
+        ("--range-m 2500 --most-waypoints 6", "over the limit of 6"),
+        ("--range-m 900 --out area --overwrite", "one of the inputs"),
+        ("--range-m nan", "range_m"),
+    ],
+)
+def test_an_impossible_plan_is_refused_and_writes_nothing(uavradio, tmp_path, options, message):
+    assert message in uavradio(f"{command(tmp_path, HOME)} {options}", status=1)
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def plan_round(tmp_path, geometry, properties=None):
+    feature = {"type": "Feature", "geometry": geometry, "properties": properties}
+    (tmp_path / "n").write_text(json.dumps(feature))
+    area = write_shapes(tmp_path / "a", (47, 8), shapely.box(-20, -150, 400, 150))
+    return shapely.LineString(plan_flight(area, (47, 8), 10, 3000, no_fly=tmp_path / "n").route)
+
+
+def test_circles_and_closed_lines_are_zones(tmp_path):
+    point = {"type": "Point", "coordinates": [*degrees((47, 8), [(200, 0)])[0], 12]}
+    assert plan_round(tmp_path, point, {"Radius": 90}).distance(shapely.Point(200, 0)) >= 100
+    geozone = point | {"extent": {"subType": "Circle", "radius": 90}}
+    assert plan_round(tmp_path, geozone).distance(shapely.Point(200, 0)) >= 100
+    ring = shapely.box(-15, -15, 15, 15).exterior.coords
+    with pytest.raises(ValueError, match="home point"):
+        plan_round(
+            tmp_path,
+            {
+                "type": "MultiLineString",
+                "coordinates": [degrees((47, 8), half).tolist() for half in (ring[:3], ring[2:])],
+            },
+        )
+
+
+@pytest.mark.parametrize(
+    ("coordinates", "message"),
+    [([47.001, 8.001], "longitude first"), ([4e5, 5e6], "in degrees"), ("here", "not valid")],
+)
+def test_a_zone_that_would_be_missed_is_refused(tmp_path, coordinates, message):
+    with pytest.raises(ValueError, match=message):
+        plan_round(tmp_path, {"type": "Point", "coordinates": coordinates})
+
+
+def test_the_stated_clearance_counts_far_obstacles_and_a_lost_polygon_is_named(tmp_path):
+    strips = (shapely.box(-20, -20, 400, 20), shapely.box(0, -90, 100, -60))
+    zone = shapely.box(-100, 60, 600, 80)
+    area, zones = (
+        write_shapes(tmp_path / "a", HOME, *strips),
+        write_shapes(tmp_path / "n", HOME, zone),
+    )
+    with pytest.warns(UserWarning, match="1 of the area's 2 polygons"):
+        plan = plan_flight(area, HOME, 10, 900, no_fly=zones)
+    assert plan.clearance_m == pytest.approx(zone.distance(shapely.LineString(plan.route)), abs=0.1)

@@ -1,0 +1,1 @@
+"""Real surveys: flight logs, places on Earth, and the files that other programs open."""

@@ -1,0 +1,102 @@
+"""What the columns of a flight log are usually called."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+_SOURCE = r"((gps|gnss|uav|drone|ue|rx|osd|pos|position|location|start) ?)?"
+_UNIT = r"( (deg|degs|degrees|dd|decimal|wgs ?84|n|e|gps))*"
+_RSRP, _RSSI = r"\b(ss|lte|nr)?rsrp", r"\b(rx|lte)?rssi?\b"
+_LEVEL = r"(signal( strength| level)?|level|rx ?(lev|level|power)|received power)"
+_SERVING = r"(?=.*\b(serving|pcell|primary|srv)\b)"
+
+# For each kind of column, patterns of its name from the likeliest to the least.
+NAMES = {
+    "latitude": (rf"^{_SOURCE}lat(itude)?{_UNIT}$", r"\blat(itude)?\b"),
+    "longitude": (rf"^{_SOURCE}(lon|long|lng|longitude){_UNIT}$", r"\b(lon|lng|longitude)\b"),
+    "position": (r"^(gps|position|location|latlon|latlng|lat (lon|long|lng))$",),
+    "north or south": (r"^(n ?s|lat (dir|direction|hem|hemisphere|ref))( indicator)?$",),
+    "east or west": (r"^(e ?w|(lon|lng) (dir|direction|hem|hemisphere|ref))( indicator)?$",),
+    "signal": (
+        _SERVING + ".*" + _RSRP,
+        r"^rsrp( dbm)?$",
+        _RSRP,
+        _SERVING + ".*" + _RSSI,
+        r"^1?rssi?( dbm?)?$",  # EdgeTX calls its first antenna 1RSS
+        _RSSI,
+        rf"^({_LEVEL}|power)? ?dbm$",
+        rf"^{_LEVEL}$",
+    ),
+    "cell": (
+        r"\b(raw ?cell ?id|eci|nci|ecgi|cgi|bssid|pci|pcid|physical ?cell|phys? ?cell ?id)\b",
+        r"\b(e?cell ?id|cell ?identi\w+|cid|ci|psc|mac)\b",
+        r"^(serving )?(cell|ssid|address|from|sender|enode ?b|gnode ?b)$",
+        r"^(gateway|gw|gtw|dev|device|transmitter|tx|beacon|ap|node|site|enb|gnb)"
+        r" ?(id|eui|name|num)?$",
+    ),
+    "channel": (r"\b(e|u|nr ?)?arfcn\b",),
+}
+# Neighbouring cells, and figures that only describe a reading.
+_ANOTHER = re.compile(
+    r"\b(detected|neighbou?r\w*|nbr?\d*|nc\d*|ncell\d*|^n\d+|scell|secondary|snr|sinr"
+    r"|err|error|std|accuracy)\b"
+)
+_ON_THE_GROUND = re.compile(r"\b(home|target|gateway|gw|gtw|tower|base|bs|station|cell|site)\b")
+
+
+def words(name: str) -> str:
+    """In lower case, and split at camelCase."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def ranked(kind: str, names: Sequence[str]) -> list[list[int]]:
+    """The columns that each pattern of this kind finds, less the patterns that find none."""
+    own = dict(enumerate(map(words, names)))
+    plain = set(own.values())
+
+    def is_another(place: int, name: str) -> bool:
+        stem = re.sub(r" ?\d+$", "", name)
+        repeats = kind in ("cell", "channel") and names[place] in names[:place]
+        is_fixed = kind in ("latitude", "longitude", "position") and _ON_THE_GROUND.search(name)
+        is_pair = kind != "position" and _has("position", name)
+        is_numbered = stem != name and stem in plain  # pci_1 beside pci is a neighbour's
+        return bool(_ANOTHER.search(name) or repeats or is_fixed or is_pair or is_numbered)
+
+    found = ([p for p, name in own.items() if re.search(one, name)] for one in NAMES[kind])
+    kept = ([place for place in places if not is_another(place, own[place])] for places in found)
+    return [places for places in kept if places]
+
+
+def header_score(names: Sequence[str], asked: Mapping[str, str | None]) -> int:
+    """How many of the columns that a log needs this row would name, if it were the header."""
+    spoken = set(map(words, names))
+    named = sum(words(name) in spoken for name in asked.values() if name and not name.isdigit())
+    return named + sum(bool(ranked(kind, names)) for kind in NAMES)
+
+
+def named_column(option: str, asked: str, names: Sequence[str]) -> int:
+    """By its name, by part of its name, or by its number counted from 1."""
+    exact = [p for p, name in enumerate(names) if name == asked]
+    alike = [p for p, name in enumerate(names) if words(name) == words(asked)]
+    if not (exact or alike) and asked.isdigit() and 1 <= int(asked) <= len(names):
+        return int(asked) - 1
+    found = (
+        exact or alike or [p for p, n in enumerate(names) if f" {words(asked)} " in f" {words(n)} "]
+    )
+    if len(found) > 1 and option in NAMES and (usual := ranked(option, [names[p] for p in found])):
+        found = [found[place] for place in usual[0]]
+    if len(found) != 1:
+        raise unclear(option, f"{asked!r} names {len(found)} columns", names, found)
+    return found[0]
+
+
+def unclear(
+    option: str, problem: str, names: Sequence[str], places: Sequence[int] = ()
+) -> ValueError:
+    listed = ", ".join(f"{place + 1} {names[place]!r}" for place in places or range(len(names)))
+    flag = option.replace("_", "-")
+    return ValueError(f"{problem}. Give {option}= (or --{flag}) a name or number from: {listed}.")
+
+
+def _has(kind: str, name: str) -> bool:
+    return any(re.search(pattern, name) for pattern in NAMES[kind])

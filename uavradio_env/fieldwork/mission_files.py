@@ -1,0 +1,81 @@
+"""A round trip as the files that ground stations load. Heights are above the home point."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+WAYPOINT, LAND, TAKE_OFF = 16, 21, 22  # MAVLink's commands
+ABOVE_SEA, ABOVE_HOME = 0, 3  # and its frames
+GENERIC_FIRMWARE, QUADROTOR, RELATIVE_HEIGHTS = 0, 2, 1
+ITEMS_BESIDE_THE_ROUTE = 2  # the home point and the landing; the take-off is the route's first
+
+
+class Mission(NamedTuple):
+    route: np.ndarray  # (n, 2) latitudes and longitudes, which begin and end at home
+    height_m: float
+    speed_m_s: float = 5.0
+
+    def items(self) -> list[tuple[int, float, float, float]]:
+        """The command, latitude, longitude and height of each."""
+        home, *rest = self.route.tolist()
+        flown = [(WAYPOINT, north, east, self.height_m) for north, east in rest]
+        return [(TAKE_OFF, home[0], home[1], self.height_m), *flown, (LAND, home[0], home[1], 0.0)]
+
+
+def qgc_plan(mission: Mission) -> str:
+    items = [
+        {
+            "type": "SimpleItem",
+            "command": command,
+            "frame": ABOVE_HOME,
+            "autoContinue": True,
+            "doJumpId": number,
+            "params": [0, 0, 0, None, *place],
+            "Altitude": place[2],
+            "AltitudeMode": RELATIVE_HEIGHTS,
+            "AMSLAltAboveTerrain": None,
+        }
+        for number, (command, *place) in enumerate(mission.items(), 1)
+    ]
+    plan = {
+        "fileType": "Plan",
+        "version": 1,
+        "groundStation": "UAVRadioMap",
+        "geoFence": {"version": 2, "circles": [], "polygons": []},
+        "rallyPoints": {"version": 2, "points": []},
+        "mission": {
+            "version": 2,
+            "firmwareType": GENERIC_FIRMWARE,
+            "vehicleType": QUADROTOR,
+            "globalPlanAltitudeMode": RELATIVE_HEIGHTS,
+            "cruiseSpeed": mission.speed_m_s,
+            "hoverSpeed": mission.speed_m_s,
+            "plannedHomePosition": [*mission.route[0].tolist(), 0],
+            "items": items,
+        },
+    }
+    return json.dumps(plan, indent=2) + "\n"
+
+
+def waypoint_list(mission: Mission) -> str:
+    """`QGC WPL 110`. ArduPilot takes item 0 as the home point."""
+    rows = [(ABOVE_SEA, WAYPOINT, *mission.route[0], 0.0)]
+    rows += [(ABOVE_HOME, *item) for item in mission.items()]
+    lines = (
+        f"{index}\t{int(index == 0)}\t{frame}\t{command}\t0\t0\t0\t0\t"
+        f"{north:.7f}\t{east:.7f}\t{up:g}\t1\n"
+        for index, (frame, command, north, east, up) in enumerate(rows)
+    )
+    return "QGC WPL 110\n" + "".join(lines)
+
+
+def geojson_line(mission: Mission) -> str:
+    """The height is a property, because a third coordinate would be above the ellipsoid."""
+    line = {"type": "LineString", "coordinates": mission.route[:, ::-1].tolist()}
+    properties = {"height_above_home_m": mission.height_m}
+    feature = {"type": "Feature", "properties": properties, "geometry": line}
+    return json.dumps({"type": "FeatureCollection", "features": [feature]}) + "\n"
+
+
+WRITERS = {".plan": qgc_plan, ".waypoints": waypoint_list, ".geojson": geojson_line}

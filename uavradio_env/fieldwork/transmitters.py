@@ -1,0 +1,65 @@
+"""Which transmitter each row of a log is from."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+# With the largest values of 28, 31 and 63 bits, which phones write for "unavailable".
+NO_CELL = (
+    "",
+    "-",
+    "n/a",
+    "na",
+    "nan",
+    "null",
+    "none",
+    "-1",
+    *(str(2**n - 1) for n in (28, 31, 63)),
+)
+
+
+def identify(
+    ids: Mapping[str, pd.Series], channels: Mapping[str, pd.Series], wanted: str | None
+) -> tuple[str | None, np.ndarray]:
+    """The columns used, and each row's transmitter, or "" if it names none.
+
+    The column that tells most transmitters apart names them, or else the one that holds `wanted`.
+    Where another column or the channel divides one of its ids, that becomes "id/other".
+    """
+    cleaned = {name: _cleaned(column) for name, column in {**ids, **channels}.items()}
+    filled = {name: column.notna().mean() for name, column in cleaned.items()}
+    fullest = max((filled[name] for name in ids), default=0)
+    names = [name for name in ids if filled[name]]
+    names.sort(key=lambda name: (filled[name] < 0.8 * fullest, -cleaned[name].nunique()))
+    if not names:
+        return None, np.empty(0, object)
+    first = (wanted or "").partition("/")[0]
+    main = next((name for name in names if cleaned[name].isin([first, wanted]).any()), names[0])
+    # Some loggers name the transmitter only when it changes.
+    labels, used = cleaned[main].ffill() if filled[main] < 0.5 else cleaned[main], [main]
+    for name, column in cleaned.items():
+        if name != main and filled[name] >= 0.5 * fullest:
+            column = column.groupby(labels).ffill().groupby(labels).bfill()
+            if (is_divided := column.groupby(labels).transform("nunique") > 1).any():
+                labels = labels.mask(is_divided, labels + "/" + column)
+                used.append(name)
+    return " / ".join(used), labels.fillna("").to_numpy()
+
+
+def cell_name(text: str) -> str | None:
+    """A spreadsheet may have turned 173 into 173.0."""
+    text = text.strip().casefold()
+    whole, _, decimals = text.replace(",", ".").partition(".")
+    text = (whole.lstrip("0") or "0") if whole.isdigit() and not decimals.strip("0") else text
+    return None if text in NO_CELL else text
+
+
+def counted(labels: np.ndarray) -> dict[str, int]:
+    """The commonest first."""
+    counts = pd.Series(labels).value_counts().drop("", errors="ignore")
+    return {str(label): int(count) for label, count in counts.items()}
+
+
+def _cleaned(column: pd.Series) -> pd.Series:
+    return column.map({text: cell_name(text) for text in column.unique()}).astype(object)

@@ -1,0 +1,63 @@
+"""Telling a log's readings and positions from the placeholders among them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from uavradio_env.fieldwork.columns import words
+
+RSRP_DBM = (-156, -31)  # all that LTE and 5G can report
+RSSI_DBM = (-160, 30)
+ANY_DB = (-199, 199)
+# Each with how many dB from every other reading it must lie to count as one.
+USUAL_PLACEHOLDERS = {0: 5, -1: 10, 99: 10, 127: 10, -127: 10, -128: 10, -140: 10, -141: 10}
+EARTH_RADIUS_M = 6_371_000
+STRAY_M, STRAY_FACTOR = 5000, 10
+
+
+def is_reading(name: str, values: np.ndarray, missing: Sequence[float] | None) -> np.ndarray:
+    """`missing` lists the placeholders. If it is None, they are inferred."""
+    is_rssi = re.search(r"rssi?\b|dbm", words(name)) and (values < 0).any()
+    low, high = RSRP_DBM if "rsrp" in words(name) else RSSI_DBM if is_rssi else ANY_DB
+    possible = (values >= low) & (values <= high)
+    if missing is None:
+        missing = _placeholders(values[possible])
+    return possible & ~np.isin(values, missing)
+
+
+def is_position(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    at_zero = (np.abs(latitude) < 1e-6) & (np.abs(longitude) < 1e-6)
+    return (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & ~at_zero
+
+
+def is_stray(latitude: np.ndarray, longitude: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Fixes so far from nearly all the others that the receiver must have been wrong."""
+    if not among.any():
+        return among
+    with np.errstate(invalid="ignore"):
+        north, east = np.radians(latitude), np.radians(longitude)
+        points = np.stack(
+            [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+        )
+    # Each place counts once, or a long wait on the ground would make the flight itself look stray.
+    _, once = np.unique(
+        (latitude[among].round(4) * 1e4 * 4e6 + longitude[among].round(4) * 1e4), True
+    )
+    middle = np.median(points[:, among][:, once], 1, keepdims=True)
+    away_m = EARTH_RADIUS_M * np.linalg.norm(points - middle, axis=0)
+    usual_m = np.percentile(away_m[among][once], 90, method="lower")
+    return away_m > max(STRAY_M, STRAY_FACTOR * usual_m)
+
+
+def _placeholders(values: np.ndarray) -> list[float]:
+    """The usual ones count only if they stand apart: LoRa really does hear -127 dBm."""
+    levels, counts = np.unique(values, return_counts=True)
+    usual = USUAL_PLACEHOLDERS | {last: 20 for last in values[-1:] if -20 < last < 0}  # cut off
+    others = levels[~np.isin(levels, list(usual))]
+    found = [one for one, gap in usual.items() if len(others) and np.abs(others - one).min() >= gap]
+    if len(levels) > 10:  # a round figure that recurs far below readings with decimals
+        is_round = levels == levels.round()
+        if is_round[0] and is_round.mean() < 0.3 and counts[0] >= 5 and levels[1] - levels[0] > 3:
+            found.append(levels[0])
+    return found

@@ -1,0 +1,86 @@
+"""Pictures of a real site: its rebuilt map, and a planned route."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import shapely.plotting
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+from uavradio_env.rendering import colours
+from uavradio_env.storage import replacing
+
+MOST_FIXES_DRAWN = 20_000
+ZONE_COLOURS = {"area": "#e8f1e4", "buildings": "#59606e", "no-fly zones": "#f0a9a2"}
+
+
+def draw_site_map(
+    path: Path, title: str, layers: np.ma.MaskedArray, track: np.ndarray, cell_m: float
+) -> None:
+    """`layers` are the signal and its deviation, and `track` is (n, 2) rows and columns."""
+    tall = np.clip(layers.shape[1] / layers.shape[2], 0.4, 1.5)
+    figure = Figure((12, 1 + 4.8 * tall), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    track = track[:: math.ceil(len(track) / MOST_FIXES_DRAWN)]
+    styles = (
+        (colours.SIGNAL_COLOURS, "signal, dBm"),
+        (colours.ERROR_COLOURS, "standard deviation, dB"),
+    )
+    for axes, layer, (name, label) in zip(figure.subplots(1, 2), layers, styles, strict=True):
+        palette = colormaps[name].with_extremes(bad=tuple(np.divide(colours.BUILDING, 255)))
+        figure.colorbar(axes.imshow(layer, palette), ax=axes, label=label, shrink=0.85)
+        axes.scatter(track[:, 1], track[:, 0], s=5, c="white", edgecolors="black", linewidths=0.2)
+        _finish(axes, cell_m)
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=110)
+
+
+def draw_route(
+    path: Path,
+    title: str,
+    zones: Mapping[str, shapely.Geometry],
+    route: np.ndarray,
+    earlier: np.ndarray,
+) -> None:
+    """Everything is in metres east and north. `zones` has the keys of `ZONE_COLOURS`."""
+    figure = Figure((8, 8.5), layout="constrained")
+    axes = figure.subplots()
+    for name, zone in zones.items():
+        parts = shapely.get_parts(shapely.orient_polygons(zone.buffer(0.5)))
+        if not zone.is_empty:
+            outline = shapely.MultiPolygon(list(parts))
+            axes.add_patch(
+                shapely.plotting.patch_from_polygon(outline, color=ZONE_COLOURS[name], label=name)
+            )
+    if len(earlier):
+        earlier = earlier[:: math.ceil(len(earlier) / MOST_FIXES_DRAWN)]
+        axes.plot(*earlier.T, ".", color="C1", markersize=3, label="earlier samples")
+    axes.plot(*route.T, ".-", color="C0", label="route")
+    axes.annotate("", route[1], route[0], arrowprops={"arrowstyle": "-|>", "color": "C0"}, size=18)
+    axes.plot(*route[0], "k*", markersize=14, label="home")
+    shown = np.concatenate([route, shapely.get_coordinates(zones["area"])])
+    margin = 0.05 * np.ptp(shown, axis=0).max()
+    (west, south), (east, north) = shown.min(0) - margin, shown.max(0) + margin
+    axes.set(xlim=(west, east), ylim=(south, north), aspect="equal", title=title)
+    figure.legend(loc="outside lower center", ncols=6, frameon=False, fontsize=9)
+    _finish(axes, 1.0)
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=100)
+
+
+def _finish(axes: Axes, unit_m: float) -> None:
+    quarter_m = np.ptp(axes.get_xlim()) * unit_m / 4
+    power = 10 ** math.floor(math.log10(quarter_m))
+    bar_m = max(step * power for step in (1, 2, 5) if step * power <= quarter_m)
+    size = bar_m / unit_m
+    label = f"{bar_m:,g} m, north up"
+    axes.add_artist(
+        AnchoredSizeBar(
+            axes.transData, size, label, "lower left", 0.4, 0.5, 4, size_vertical=size / 40
+        )
+    )
+    axes.set(xticks=[], yticks=[])
