@@ -11,9 +11,8 @@ import gymnasium
 
 from agents.evaluation import Trial, fixed_trials, in_groups
 from agents.registry import make_agent, needs_of
-from agents.task import Task
+from agents.task import Task, make_env
 from rme_models.spreading import spread
-from uavradio_env import ENV_ID
 from uavradio_env.maps.simulated import GENERATOR_VERSION
 from uavradio_env.rollouts import Episode, Rollouts, record_episode, write_rollouts
 from uavradio_env.storage import refuse_to_overwrite, replacing
@@ -64,7 +63,7 @@ class _Recorder:
 
     @cached_property
     def env(self) -> gymnasium.Env[Any, Any]:
-        return gymnasium.make(ENV_ID, **self._arguments)
+        return make_env(**self._arguments)
 
     def __call__(self, trials: Sequence[Trial]) -> list[Episode]:
         return [self._record(*trial) for trial in trials]

@@ -10,9 +10,10 @@ import gymnasium
 import numpy as np
 
 from agents.registry import make_agent, needs_of
+from agents.task import make_env
 from rme_models.metrics import interval, pooled_rmse, resampled_rmse
 from rme_models.spreading import spread
-from uavradio_env import ENV_ID, checks
+from uavradio_env import checks
 from uavradio_env.agent import Agent
 from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.rollouts import record_episode
@@ -83,7 +84,7 @@ class _Examiner:
 
     @cached_property
     def _env(self) -> gymnasium.Env[Any, Any]:
-        return gymnasium.make(ENV_ID, **self._arguments)
+        return make_env(**self._arguments)
 
     def __call__(self, trials: Sequence[Trial]) -> list[Outcome]:
         return [self._fly(*trial) for trial in trials]

@@ -20,6 +20,7 @@ AGENTS = {
     "st-tbs": "agents.scripted.walker:st_tbs",
     "l-tbs": "agents.scripted.walker:l_tbs",
     "lawnmower": "agents.scripted.lawnmower:Lawnmower",
+    "spiral": "agents.scripted.spiral:Spiral",
 }
 AGENT_STREAM = 0xA6E27  # keeps an agent's random numbers apart from an env's of the same seed
 
@@ -33,7 +34,7 @@ def make_agent(
     """An agent for this environment: a name, or a folder that `uavradio train-policy` wrote.
 
     The names are "random", "st-tbs" (options `persistence`, `trigger`), "l-tbs" (`persistence`,
-    `interval`) and "lawnmower". A policy samples its actions unless `deterministic=True`.
+    `interval`), "lawnmower" and "spiral". A policy samples its actions unless `deterministic=True`.
     """
     entropy = None if seed is None else [checks.whole_number("seed", seed, 0), AGENT_STREAM]
     rng = np.random.default_rng(entropy)
@@ -53,7 +54,10 @@ def needs_of(name: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def make_vec_env(num_envs: int = 16, seed: int | None = None, **arguments: Any) -> "SurveyVecEnv":
-    """The batched environment as a Stable-Baselines3 `VecEnv`. It takes `gym.make`'s arguments."""
+    """The batched environment as a Stable-Baselines3 `VecEnv`. It takes `gym.make`'s arguments.
+
+    `continuous=True` gives `UAVRadioMapContinuous-v0`.
+    """
     from agents.learning.vec_env import SurveyVecEnv
 
     env = SurveyVecEnv(num_envs, **arguments)

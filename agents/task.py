@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
+
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID
 from uavradio_env.maps.opening import open_held_out
 
 
@@ -22,18 +25,33 @@ class Task:
     """The longest leg."""
     turn_cost_m: float = 0.0
     """Range charged for each right angle turned."""
+    return_home: bool = False
+    """End where the flight began."""
+    continuous: bool = False
+    """Fly UAVRadioMapContinuous-v0, whose UAV has momentum, with its default limits."""
     noise_db: float = 0.0
     """The standard deviation of the readings' noise."""
     estimator: str = "default"
     """default, urban-net, general-net, accurate, kriging, cubic, gp, a trained folder, or none."""
 
     def env_arguments(self) -> dict[str, Any]:
-        return vars(self) | {
+        """For `make_env`."""
+        arguments = vars(self) | {
             "range_m": self.range_m or "auto",
             "estimator": None if self.estimator == "none" else self.estimator,
         }
+        if self.continuous and (arguments.pop("max_leg_m"), arguments.pop("turn_cost_m")) != (
+            None,
+            0,
+        ):
+            raise ValueError("The continuous environment has no legs or turns to limit.")
+        return arguments
 
     def test_arguments(self) -> dict[str, Any]:
         """As `env_arguments`, but the split "auto" means the maps that training does not see."""
         maps = open_held_out(self.maps, self.split)
         return self.env_arguments() | {"maps": maps, "split": "all"}
+
+
+def make_env(continuous: bool = False, **arguments: Any) -> gymnasium.Env[Any, Any]:
+    return gymnasium.make(CONTINUOUS_ENV_ID if continuous else ENV_ID, **arguments)

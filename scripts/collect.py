@@ -5,6 +5,8 @@ from pathlib import Path
 
 from agents.collection import collect
 from agents.task import Task
+from uavradio_env.rollouts import Rollouts, export_minari
+from uavradio_env.rollouts.to_minari import free_folder
 
 from .output import progress_bar
 
@@ -25,11 +27,19 @@ class Args:
     """Where the estimator runs."""
     ray: str | None = None
     """The address of a running Ray cluster to spread the episodes over, or auto."""
+    minari: str | None = None
+    """Also export them as a local Minari dataset with this id, such as uavradio/walks-v0."""
     overwrite: bool = False
 
 
 def run(args: Args) -> None:
+    if args.minari:
+        free_folder(args.minari)
+    options = {key: value for key, value in vars(args).items() if key != "minari"}
     with progress_bar() as bar:
         job = bar.add_task("", total=args.episodes)
-        collect(**vars(args), progress=lambda episodes: bar.advance(job, episodes))
+        collect(**options, progress=lambda episodes: bar.advance(job, episodes))
     print(f"Wrote {args.episodes:,} episodes to {args.out}.")
+    if args.minari:
+        dataset = export_minari(Rollouts(args.out), args.minari, args.task.maps)
+        print(f"Exported them to {dataset.storage.data_path}.")

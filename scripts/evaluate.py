@@ -10,7 +10,7 @@ from rich.table import Table
 from agents.evaluation import fixed_trials, fly_trials, summarise
 from agents.registry import needs_of
 from agents.task import Task
-from uavradio_env import ENV_ID
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID
 from uavradio_env.storage import refuse_to_overwrite, write_json
 
 from .output import console, with_progress
@@ -64,7 +64,7 @@ def run(args: Args) -> None:
         report = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
-            "env_id": ENV_ID,
+            "env_id": CONTINUOUS_ENV_ID if args.task.continuous else ENV_ID,
             "maps": repr(arguments["maps"]),
             "task": vars(args.task),
             "weights": weights,

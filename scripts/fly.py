@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import gymnasium
+from typing import Any
 
 from agents.registry import make_agent, needs_of
-from agents.task import Task
-from uavradio_env import ENV_ID, checks
+from agents.task import Task, make_env
+from uavradio_env import checks
 from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.rendering.film import check_video_path, film_episode, save_video
 from uavradio_env.rendering.window import has_display, show_film
@@ -70,7 +69,9 @@ def run(args: Args) -> None:
 
 
 def _flown(args: Args) -> Episode:
-    arguments = args.task.test_arguments() | {"estimator": None} | needs_of(args.agent)
-    env = gymnasium.make(ENV_ID, **arguments)
+    arguments: dict[str, Any] = (
+        args.task.test_arguments() | {"estimator": None} | needs_of(args.agent)
+    )
+    env = make_env(**arguments)
     agent = make_agent(args.agent, env, args.seed)
     return record_episode(env, agent, args.seed, {"map": args.map}, args.agent)

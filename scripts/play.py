@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import gymnasium
 import numpy as np
 
-from agents.task import Task
-from uavradio_env import ENV_ID, checks
+from agents.task import Task, make_env
+from uavradio_env import checks
 from uavradio_env.flight.actions import DOWN, LEFT, LEG_LENGTHS, RIGHT, UP, encode_action
 from uavradio_env.rendering.viewer import Viewer
 from uavradio_env.rendering.window import Window, has_display
@@ -28,7 +27,9 @@ class Args:
 
 class Game:
     def __init__(self, args: Args) -> None:
-        self.env = gymnasium.make(ENV_ID, **args.task.test_arguments(), observation="vector")
+        if args.task.continuous:
+            raise ValueError("The keyboard flies the discrete environment only.")
+        self.env = make_env(**args.task.test_arguments(), observation="vector")
         self.env.reset(
             seed=None if args.seed is None else checks.whole_number("seed", args.seed, 0)
         )

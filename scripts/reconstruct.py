@@ -54,8 +54,8 @@ def run(args: Args) -> None:
         " far from it.\nThe figure from random rows is optimistic: their neighbours were known."
     )
     tags = {"estimator": site.estimator, "signal": log.signal_name, "cell_id": log.cell_id or ""}
-    layers = (site.rss_dbm, site.std_db)
-    write_geotiff(out, grid, *layers, site.blocked, expected_error_db=f"{error_db:.2f}", **tags)
+    layers = np.array([site.rss_dbm, site.std_db])
+    write_geotiff(out, grid, layers, site.blocked, expected_error_db=f"{error_db:.2f}", **tags)
     cell = f", cell {log.cell_id}" if log.cell_id else ""
     title = (
         f"{log.signal_name}{cell}, by {site.estimator}: expect {error_db:.1f} dB near the flight"

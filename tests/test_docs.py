@@ -20,5 +20,5 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https:)([^)]+)\)", page.read_text("utf-8")):
+    for target in re.findall(r"\]\((?!https:)([^)#]*)[^)]*\)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target

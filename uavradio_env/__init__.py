@@ -11,6 +11,7 @@ from uavradio_env.sampling.samplers import draw_samples, read_samples
 from uavradio_env.simulation.dominant_path import simulate_signal
 
 __all__ = [
+    "CONTINUOUS_ENV_ID",
     "ENV_ID",
     "Estimate",
     "Estimator",
@@ -24,9 +25,15 @@ __all__ = [
 ]
 
 ENV_ID = "UAVRadioMap-v0"
+CONTINUOUS_ENV_ID = "UAVRadioMapContinuous-v0"
 
 gymnasium.register(
     ENV_ID,
     entry_point="uavradio_env.envs.single:SurveyEnv",
     vector_entry_point="uavradio_env.envs.vector:SurveyVectorEnv",
+)
+gymnasium.register(
+    CONTINUOUS_ENV_ID,
+    entry_point="uavradio_env.envs.continuous:ContinuousSurveyEnv",
+    vector_entry_point="uavradio_env.envs.continuous:ContinuousSurveyVectorEnv",
 )

@@ -1,6 +1,6 @@
 """What an agent is. The agents themselves live in the `agents` package."""
 
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,4 +11,4 @@ class Agent(Protocol):
         """Call this after each `env.reset`."""
         ...
 
-    def act(self, observation: dict[str, np.ndarray]) -> int: ...
+    def act(self, observation: dict[str, np.ndarray]) -> Any: ...

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import gymnasium
 import numpy as np
 from stable_baselines3.common.policies import ActorCriticPolicy
 
 from agents.evaluation import fixed_trials
 from agents.learning.policy_agent import PolicyAgent
+from agents.task import make_env
 from rme_models.metrics import pooled_rmse
-from uavradio_env import ENV_ID
 from uavradio_env.rollouts import Episode, record_episode
 
 
@@ -17,7 +16,7 @@ class Exam:
     """SB3's `EvalCallback` never reseeds, so its checkpoints would meet different maps."""
 
     def __init__(self, arguments: dict[str, Any], episodes: int) -> None:
-        self._env = gymnasium.make(ENV_ID, **arguments)
+        self._env = make_env(**arguments)
         core = self._env.get_wrapper_attr("core")
         self._trials = fixed_trials(len(core.maps), episodes, seed=0)
         self.choice = core.referee.choice

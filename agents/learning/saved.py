@@ -32,6 +32,8 @@ def read_policy_config(folder: Path) -> dict[str, Any]:
 def load_policy(folder: Path, observation_space: spaces.Space[Any]) -> SurveyPolicy:
     observes = read_policy_config(folder)["observes"]
     seen = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
+    if "velocity" in seen:
+        raise ValueError(f"The policy in {folder} flies the discrete environment only.")
     if "map" not in seen or seen["map"].shape != (5, 64, 64):
         wanted = ", ".join(f"{key}={value!r}" for key, value in observes.items())
         raise ValueError(f"The policy in {folder} needs an environment with {wanted}.")

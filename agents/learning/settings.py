@@ -47,5 +47,7 @@ class PolicyTraining:
         checks.number("gamma", self.gamma, 0, 1)
         checks.number("gae_lambda", self.gae_lambda, 0, 1)
         checks.number("entropy", self.entropy, 0)
+        if self.task.continuous:
+            raise ValueError("train-policy trains on the discrete environment only.")
         if self.task.estimator == "none":
             raise ValueError("Without an estimator there is no reward to learn from.")

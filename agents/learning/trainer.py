@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from stable_baselines3 import PPO
@@ -32,7 +33,7 @@ def train_policy(settings: PolicyTraining) -> None:
     per_update = settings.envs * settings.steps_per_update
     total = math.ceil(settings.steps / per_update) * per_update
     device = str(choose_device(settings.device))
-    arguments = settings.task.env_arguments() | {"device": device}
+    arguments: dict[str, Any] = settings.task.env_arguments() | {"device": device}
     env = SurveyVecEnv(settings.envs, REWARD_FACTOR, **arguments)
     held_out = open_validation(settings.task.maps, env.core.maps)
     exam = Exam(arguments | {"maps": held_out, "split": "all"}, settings.evaluation_episodes)

@@ -12,7 +12,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from uavradio_env.envs.attributes import slot_attribute
-from uavradio_env.envs.core import SurveyCore
+from uavradio_env.envs.gliding_core import GlidingCore
+from uavradio_env.envs.leg_core import LegCore
 from uavradio_env.rendering.viewer import Viewer
 
 
@@ -24,9 +25,11 @@ class SurveyVecEnv(VecEnv):
     returns, but not those in `episode`.
     """
 
-    def __init__(self, num_envs: int, reward_factor: float = 1.0, **arguments: Any) -> None:
+    def __init__(
+        self, num_envs: int, reward_factor: float = 1.0, continuous: bool = False, **arguments: Any
+    ) -> None:
         self._reward_factor = reward_factor
-        self.core = SurveyCore(num_envs, **arguments)
+        self.core = (GlidingCore if continuous else LegCore)(num_envs, **arguments)
         self._viewer = Viewer(self.core)
         super().__init__(num_envs, self.core.observation_space, self.core.action_space)
         self._returns = np.zeros(num_envs)

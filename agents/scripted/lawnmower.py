@@ -1,40 +1,29 @@
 """The surveyor's usual pattern: parallel lanes, as many as the range allows."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
-from agents.scripted.follower import RouteFollower
-from agents.scripted.routes import Router, cost_m
+from agents.scripted.pattern import Pattern
+from agents.scripted.routes import Router
 from uavradio_env.flight.survey import Survey
 
 POINTS_PER_LANE = 4  # they pull the route back to its lane after a detour
 SHARES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
 
-class Lawnmower(RouteFollower):
+class Lawnmower(Pattern):
     """Short of range for two full lanes, it mows a smaller patch round the middle of the map."""
 
-    def plan(self, survey: Survey) -> np.ndarray:
-        router = Router(survey.blocked, survey.position)
+    def designs(self, survey: Survey, router: Router) -> Iterator[list[np.ndarray]]:
         low, high = router.reachable.min(0), router.reachable.max(0)
         range_cells = survey.range_left_m / survey.cell_m
         # More lanes than the samples can fill as a square grid would add nothing.
         most = min(range_cells / (high - low + 1).min() + 1, np.sqrt(survey.samples_left) + 1)
         patterns = [(lanes, 1.0) for lanes in range(int(most), 2, -1)] + [(2, s) for s in SHARES]
         for lanes, share in patterns:
-            routes = map(router.through, _ways_to_mow(low, high, lanes, share, survey.position))
-            cost, route = min(
-                ((cost_m(route, survey.cell_m, self.turn_cost_m), route) for route in routes),
-                key=lambda priced: priced[0],
-            )
-            if cost + 2 * self.turn_cost_m <= survey.range_left_m:
-                return route
-        while (
-            len(route) > 2 and cost_m(route, survey.cell_m, self.turn_cost_m) > survey.range_left_m
-        ):
-            route = route[:-1]
-        return route
+            yield _ways_to_mow(low, high, lanes, share, survey.position)
 
 
 def _ways_to_mow(

@@ -24,8 +24,11 @@ class Router:
         rows, cols = self.reachable.T
         for row, col in points:
             target = self.reachable[np.argmin((rows - row) ** 2 + (cols - col) ** 2)].copy()
-            parts.append(_shortest_way(self._blocked, parts[-1][-1], target))
+            parts.append(self.way(parts[-1][-1], target))
         return np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
+
+    def way(self, start: Sequence[int] | np.ndarray, end: Sequence[int] | np.ndarray) -> np.ndarray:
+        return _shortest_way(self._blocked, np.array(start), np.array(end))
 
 
 def cost_m(route: np.ndarray, cell_m: float, turn_cost_m: float) -> float:

@@ -32,8 +32,10 @@ def log_likelihood(
     scene: Scene, fields: np.ndarray, cells: np.ndarray, values: np.ndarray, noise: float
 ) -> np.ndarray:
     """(H, W), from the `fields` of the samples' cells. `noise` is the readings' deviation."""
-    foretelling = _foretelling(cells, (noise / TYPICAL_ERROR) ** 2)
-    return _weigh(fields, scene.in_sight, cells, values.astype(f32), *foretelling, f32(noise))
+    near, weights, left = _foretelling(cells, (noise / TYPICAL_ERROR) ** 2)
+    return _weigh(
+        fields, scene.in_sight, cells, values.astype(f32), near, weights, left, f32(noise)
+    )
 
 
 def _foretelling(cells: np.ndarray, noise_share: float) -> tuple[np.ndarray, ...]:

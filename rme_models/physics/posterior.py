@@ -90,7 +90,7 @@ def _calibrated(
 ) -> Iterator[tuple[Calibrated, bool]]:
     """Each comes with whether it is as in RadioMapSeer: no noise, and a transmitter mid-map."""
     places = np.argwhere(~scene.walls)
-    middle = ((places >= TRANSMITTER_CELLS[0]) & (places < TRANSMITTER_CELLS[1])).all(1)
+    middle = (places.min(1) >= TRANSMITTER_CELLS[0]) & (places.max(1) < TRANSMITTER_CELLS[1])
     regions = [(np.ones_like(middle), 1.0, False)]
     if scene.shape == URBAN_SHAPE and middle.any() and not middle.all():
         regions = [(middle, 1 - OFF_MIDDLE_CHANCE, True), (~middle, OFF_MIDDLE_CHANCE, False)]

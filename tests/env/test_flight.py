@@ -151,7 +151,7 @@ def test_a_bad_action_is_refused_and_changes_nothing(action):
         ({"sample": 5}, {}, "Did you mean 'samples'"),
         ({"range_m": (9, 3)}, {}, "range_m"),
         ({"range_m": "far"}, {}, "range_m"),
-        ({"max_leg_m": 0.5}, {}, "could never move"),
+        ({"max_leg_m": 0.5}, {}, "cannot move"),
         ({"noise_db": float("nan")}, {}, "noise_db"),
         ({"reward": "finall"}, {}, "Did you mean 'final'"),
         ({"estimator": "krigging"}, {}, "Did you mean 'kriging'"),

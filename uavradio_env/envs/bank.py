@@ -1,5 +1,7 @@
 """The maps in use, laid out as arrays that compiled code can index."""
 
+import dataclasses
+
 import numpy as np
 
 from uavradio_env.envs.observation import VIEW
@@ -40,6 +42,8 @@ class MapBank:
 
     def _load(self, index: int, held: np.ndarray) -> None:
         radio_map = self._source[index]
+        if self._settings.no_fly is not None:
+            radio_map = dataclasses.replace(radio_map, no_fly=self._settings.no_fly)
         self._settings.check_map(radio_map)
         starts = start_cells(radio_map, self._settings.samples)
         rows, cols = radio_map.shape
@@ -56,11 +60,11 @@ class MapBank:
             self.maps[entry] = radio_map
         self._entry_of[index] = entry
         self.sites[entry] = rows, cols, radio_map.cell_m, radio_map.dbm_range[0], radio_map.span_db
-        self.runs[entry, :rows, :cols] = free_runs(radio_map.blocked)
+        self.runs[entry, :rows, :cols] = free_runs(radio_map.shut)
         self.starts[entry, :rows, :cols] = starts
         self.signal[entry, :rows, :cols] = radio_map.signal
         if self._settings.observation == "map":
-            self.buildings[entry] = shrink(radio_map.blocked, VIEW)
+            self.buildings[entry] = shrink(radio_map.shut, VIEW)
 
     def _grow(self, shape: tuple[int, int]) -> None:
         total, used = len(self._source), len(self.maps)

@@ -1,8 +1,9 @@
 """The batched simulator of which every environment class is a thin adapter."""
 
 import struct
-from collections.abc import Mapping
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -14,8 +15,7 @@ from uavradio_env.envs.observation import Observer
 from uavradio_env.envs.referee import Referee
 from uavradio_env.envs.settings import Settings
 from uavradio_env.estimation import EstimatorChoice
-from uavradio_env.flight import fleet
-from uavradio_env.flight.actions import ACTIONS
+from uavradio_env.flight import fleet, homing
 from uavradio_env.flight.chance import new_chance
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.opening import open_maps
@@ -29,12 +29,20 @@ MAX_ENVS = 65_536
 _REPORTED = struct.Struct("".join(fleet.UAV[key].char for key in ("row", "col", *INFO_FIELDS)))
 
 
-class SurveyCore:
-    """A batch of UAVs, each in a numbered slot with its own map and random streams."""
+class SurveyCore(ABC):
+    """A batch of UAVs, each in a numbered slot with its own map and random streams.
+
+    A subclass says what an action is, and how it moves a UAV.
+    """
+
+    env_id: ClassVar[str]
+    settings_class: ClassVar[type[Settings]]
+    action_space: spaces.Space[Any]
+    turn_cost_m = 0.0
 
     def __init__(self, uavs: int, **arguments: Any) -> None:
         uavs = checks.whole_number("num_envs", uavs, 1, MAX_ENVS)
-        self.settings = settings = checks.call("environment", Settings, **arguments)
+        self.settings = settings = checks.call("environment", self.settings_class, **arguments)
         self.maps = open_maps(settings.maps, settings.split)
         self.referee = None
         if settings.estimator is not None:
@@ -42,7 +50,11 @@ class SurveyCore:
             self.referee = Referee(choice, uavs, settings.samples)
         self._bank = MapBank(self.maps, uavs, settings)
         self._observer = Observer(uavs, settings.observation, settings.samples, bool(self.referee))
-        self.observation_space, self.action_space = self._observer.space, spaces.Discrete(ACTIONS)
+        self.observation_space: spaces.Space[Any] = self._observer.space
+        self._extras: dict[str, Callable[[], np.ndarray]] = {}
+        self._ways = np.empty((uavs, 0, 0, 4)) if settings.return_home else None  # to home
+        if settings.return_home:
+            self._add_observation("home", spaces.Box(0, 1, (3,), np.float32), self._homes)
 
         self.slots = np.arange(uavs)
         self.fleet: Any = np.zeros(uavs, fleet.UAV)
@@ -55,11 +67,6 @@ class SurveyCore:
         self._spare_waypoints = 0
         self._unpaid_from = np.zeros(uavs)  # the error at which each UAV was last paid
         self._range_m = settings.range_bounds_m()
-        self._rules = (
-            settings.longest_leg_m(),
-            float(settings.turn_cost_m),
-            float(settings.noise_db),
-        )
 
     def seed(self, slot: int, rng: np.random.Generator) -> None:
         """Everything random in this slot's episodes follows from one draw of `rng`."""
@@ -96,6 +103,8 @@ class SurveyCore:
             self.settings.samples,
             self._range_m,
         )
+        if self._ways is not None:
+            self._ways = self._with_ways_home(self._ways, slots)
         self._observer.begin(slots, bank.buildings, entries)
         if self.referee:
             self.referee.begin(slots)
@@ -106,40 +115,33 @@ class SurveyCore:
     def step(self, actions: np.ndarray) -> np.ndarray:
         """Move every UAV whose episode is not over, and return the rewards."""
         self._require_episode()
-        if not self._spare_waypoints:
-            self._make_room_for_waypoints()
-        self._spare_waypoints -= 1
-        bank = self._bank
-        was_over = self.fleet["over"].copy() if self.referee else None
-        if not fleet.fly(
-            self.fleet,
-            self._chances,
-            self._waypoints,
-            self._cells,
-            self._values,
-            bank.sites,
-            bank.runs,
-            bank.signal,
-            actions,
-            *self._rules,
-        ):
-            wrong = actions[(actions < 0) | (actions >= ACTIONS)][0]
-            raise ValueError(f"An action must be from 0 to {ACTIONS - 1}, not {wrong}.")
-        if self.referee is None or was_over is None:
+        was_over = self.fleet["over"].copy() if self.referee or self._ways is not None else None
+        self._move(actions)
+        if was_over is None:
             return np.zeros(len(actions))
-        return self._rewards(self.referee, self.fleet["over"] & ~was_over)
+        ended = self.fleet["over"] & ~was_over
+        if self._ways is not None:
+            for slot in np.flatnonzero(ended).tolist():
+                self._fly_home(slot)
+        return self._rewards(self.referee, ended) if self.referee else np.zeros(len(actions))
 
-    def checked_actions(self, actions: Any) -> np.ndarray:
-        array = np.array(actions, ndmin=1)
-        if array.dtype.kind not in "iu" or array.size != len(self.slots):
-            raise ValueError(
-                f"Expected {len(self.slots)} integer action(s) from 0 to {ACTIONS - 1}, but got "
-                f"{array.dtype} of shape {array.shape}."
-            )
-        return array.astype(np.int64, copy=False).ravel()
+    @abstractmethod
+    def checked_actions(self, actions: Any) -> np.ndarray: ...
+
+    @abstractmethod
+    def latest_action(self, slot: int) -> Any: ...
+
+    @abstractmethod
+    def action_mask(self, slot: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _move(self, actions: np.ndarray) -> None: ...
 
     def observe(self) -> dict[str, np.ndarray]:
-        return self._observer.observe(self.fleet, self._bank.sites)
+        seen = self._observer.observe(self.fleet, self._bank.sites)
+        for key, extra in self._extras.items():
+            seen[key] = extra().astype(np.float32)
+        return seen
 
     def info(self, slot: int) -> dict[str, Any]:
         row, col, *fields = _REPORTED.unpack_from(self.fleet, slot * fleet.UAV.itemsize)
@@ -155,11 +157,6 @@ class SurveyCore:
             info.update(zip(ERROR_KEYS, self.referee.errors.T.copy(), strict=True))
         return info
 
-    def action_mask(self, slot: int) -> np.ndarray:
-        self._require_episode()
-        can_move = self.fleet["runs"][slot] > 0
-        return np.tile(can_move | ~can_move.any(), ACTIONS // 4)
-
     def radio_map(self, slot: int) -> RadioMap:
         self._require_episode()
         return self._bank.maps[self.fleet["entry"][slot]]
@@ -168,16 +165,20 @@ class SurveyCore:
         self._require_episode()
         radio_map, cells, values = self._flight(slot)
         uav = self.fleet[slot]
-        blocked = radio_map.blocked.view()
-        blocked.flags.writeable = False
+        blocked, shut = radio_map.blocked.view(), radio_map.shut.view()
+        blocked.flags.writeable = shut.flags.writeable = False
+        waypoints = self._waypoints[slot, : uav["legs"] + 1].astype(np.int64)
         return Survey(
             blocked=blocked,
+            shut=shut,
             cell_m=radio_map.cell_m,
             cells=cells,
             values=values,
-            waypoints=self._waypoints[slot, : uav["legs"] + 1].astype(np.int64),
+            waypoints=waypoints,
             samples_left=int(uav["samples_left"]),
             range_left_m=float(uav["range_left_m"]),
+            flown_m=float(np.abs(waypoints[1:] - waypoints[:-1]).sum()) * radio_map.cell_m,
+            home=tuple(waypoints[0].tolist()) if self.settings.return_home else None,
         )
 
     def _flight(self, slot: int) -> tuple[RadioMap, np.ndarray, np.ndarray]:
@@ -203,12 +204,54 @@ class SurveyCore:
         if is_shown:
             self._observer.show_estimates(slots, pictures)
 
-    def _make_room_for_waypoints(self) -> None:
-        """A step adds one waypoint at most, so the longest flight says when to look again."""
-        used = int(self.fleet["legs"].max()) + 1
-        if 2 * used > self._waypoints.shape[1]:
-            self._waypoints = np.pad(self._waypoints, ((0, 0), (0, used + 128), (0, 0)))
-        self._spare_waypoints = self._waypoints.shape[1] - used
+    def _make_room_for_waypoints(self, more: int) -> None:
+        """The longest flight says how many can be added before it is time to look again."""
+        if self._spare_waypoints < more:
+            used = int(self.fleet["legs"].max()) + 1
+            if 2 * used + more > self._waypoints.shape[1]:
+                self._waypoints = np.pad(self._waypoints, ((0, 0), (0, used + more + 128), (0, 0)))
+            self._spare_waypoints = self._waypoints.shape[1] - used
+        self._spare_waypoints -= more
+
+    def _add_observation(self, key: str, space: spaces.Box, of: Callable[[], np.ndarray]) -> None:
+        self._observer.space[key], self._extras[key] = space, of
+        self.observation_space = spaces.Dict(dict(self._observer.space))
+
+    def _with_ways_home(self, ways: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        runs = self._bank.runs
+        if ways.shape[1:] != runs.shape[1:]:
+            missing = np.subtract(runs.shape[1:], ways.shape[1:])
+            ways = np.pad(ways, [(0, 0), *((0, more) for more in missing)])
+        for slot, uav in zip(slots, self.fleet[slots], strict=True):
+            site = self._bank.sites[uav["entry"]]
+            own, turn = np.s_[: site["rows"], : site["cols"]], self.turn_cost_m / site["cell_m"]
+            homing.find_ways_home(
+                runs[uav["entry"]][own], uav["row"], uav["col"], turn, ways[slot][own]
+            )
+        return ways
+
+    def _homes(self) -> np.ndarray:
+        assert self._ways is not None
+        uavs, sites = self.fleet, self._bank.sites[self.fleet["entry"]]
+        shares = (self._waypoints[:, 0] + 0.5) / np.column_stack([sites["rows"], sites["cols"]])
+        needed_m = self._ways[self.slots, uavs["row"], uavs["col"]].min(1).clip(0) * sites["cell_m"]
+        return np.column_stack([shares, (needed_m / uavs["range_left_m"].clip(1e-9)).clip(0, 1)])
+
+    def _fly_home(self, slot: int) -> float:
+        """By the cheapest way, whose metres it returns."""
+        assert self._ways is not None
+        uav, cell_m = self.fleet[slot], self.radio_map(slot).cell_m
+        here = np.array([uav["row"], uav["col"]])
+        ends, cost = homing.way_home(
+            self._ways[slot], here, uav["heading"], self.turn_cost_m / cell_m
+        )
+        self._make_room_for_waypoints(len(ends))
+        for end in ends:
+            uav["legs"] += 1
+            self._waypoints[slot, uav["legs"]] = uav["row"], uav["col"] = end
+        uav["runs"] = self._bank.runs[uav["entry"], uav["row"], uav["col"]]
+        uav["range_left_m"] = max(uav["range_left_m"] - cost * cell_m, 0)
+        return cost * cell_m
 
     def _require_episode(self) -> None:
         if not self._flying:
@@ -217,6 +260,8 @@ class SurveyCore:
 
 def _checked_start(start: Any, radio_map: RadioMap) -> tuple[int, int]:
     cell = checks.cell("The start option", start, radio_map.shape)
-    if radio_map.blocked[cell]:
-        raise ValueError(f"The start {list(cell)} lies inside a building of {radio_map!r}.")
+    if radio_map.shut[cell]:
+        raise ValueError(
+            f"The start {list(cell)} lies inside a building or no-fly zone of {radio_map!r}."
+        )
     return cell

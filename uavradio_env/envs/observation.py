@@ -9,7 +9,7 @@ from uavradio_env.flight.actions import LONGEST_LEG
 from uavradio_env.jit import kernel
 
 VIEW = 64
-BUILDINGS, SAMPLES, POSITION, MEAN, STD = range(5)  # the channels of "map"
+BUILDINGS, SAMPLES, POSITION, MEAN = range(4)  # the channels of "map"; the last is MEAN's deviation
 SAMPLE_FLOOR = 64  # a sample that read 0 must still show
 
 # The entries of "state".
@@ -32,7 +32,7 @@ class Observer:
         high[[SAMPLES_LEFT, RANGE_LEFT]] = MOST_UNITS
         state = spaces.Box(np.zeros_like(high), high)
         rss = spaces.Box(0, 1, (1,), np.float32)
-        self.space: spaces.Space[Any] = spaces.Dict({self._key: memory, "rss": rss, "state": state})
+        self.space = spaces.Dict({self._key: memory, "rss": rss, "state": state})
         self._memory = np.zeros((uavs, *memory.shape), memory.dtype)
 
     def begin(self, slots: np.ndarray, buildings: np.ndarray, entries: np.ndarray) -> None:
@@ -42,6 +42,23 @@ class Observer:
 
     def show_estimates(self, slots: np.ndarray, pictures: np.ndarray) -> None:
         self._memory[slots, MEAN:] = pictures
+
+    def note_samples(
+        self, fleet: np.ndarray, sites: np.ndarray, cells: np.ndarray, values: np.ndarray
+    ) -> None:
+        """For a step that may take several. `observe` notes only the latest."""
+        for slot in np.flatnonzero(fleet["sampled"]):
+            site, taken = sites[fleet["entry"][slot]], fleet["taken"][slot]
+            shares, read = (
+                (cells[slot, :taken] + 0.5) / (site["rows"], site["cols"]),
+                values[slot, :taken],
+            )
+            if self._key == "map":
+                rows, cols = (shares * VIEW).astype(int).T
+                grey = np.round(SAMPLE_FLOOR + (255 - SAMPLE_FLOOR) * read.astype(float))
+                self._memory[slot, SAMPLES, rows, cols] = grey
+            else:
+                self._memory[slot, : 4 * taken] = np.c_[shares, read, np.ones(taken)].ravel()
 
     def observe(self, fleet: np.ndarray, sites: np.ndarray) -> dict[str, np.ndarray]:
         """Call this after every step, because it also notes the step's sample."""
@@ -86,7 +103,8 @@ def _observe_lists(
         uav = fleet[slot]
         if uav.sampled:
             place = 4 * (uav.taken - 1)
-            memory[slot, place], memory[slot, place + 1] = state[slot, ROW], state[slot, COL]
+            memory[slot, place] = (uav.sample_row + 0.5) / sites[uav.entry].rows
+            memory[slot, place + 1] = (uav.sample_col + 0.5) / sites[uav.entry].cols
             memory[slot, place + 2], memory[slot, place + 3] = uav.rss, 1
             for index in range(place, place + 4):
                 seen[slot, index] = memory[slot, index]
@@ -107,6 +125,8 @@ def _observe_maps(
         row, col = int(state[slot, ROW] * VIEW), int(state[slot, COL] * VIEW)
         if uav.sampled:
             grey = round(SAMPLE_FLOOR + (255 - SAMPLE_FLOOR) * uav.rss)
-            memory[slot, SAMPLES, row, col] = seen[slot, SAMPLES, row, col] = grey
+            r = int((uav.sample_row + 0.5) / sites[uav.entry].rows * VIEW)
+            c = int((uav.sample_col + 0.5) / sites[uav.entry].cols * VIEW)
+            memory[slot, SAMPLES, r, c] = seen[slot, SAMPLES, r, c] = grey
         seen[slot, POSITION, max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2] = 128
         seen[slot, POSITION, row, col] = 255

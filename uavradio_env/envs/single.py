@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from uavradio_env.envs.core import SurveyCore
+from uavradio_env.envs.leg_core import LegCore
 from uavradio_env.envs.settings import RENDER_MODES
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.radio_map import RadioMap
@@ -60,6 +61,11 @@ class SurveyEnv(gymnasium.Env[Observation, Any]):
     - `range_m="auto"`: metres, or (low, high) to draw them for each episode. "auto" is 1,500 cells.
     - `max_leg_m=None`: the longest leg.
     - `turn_cost_m=0.0`: the range charged for each right angle turned.
+    - `no_fly=None`: a mask of cells that are mapped but may not be entered. By default each map's
+      own `no_fly`. The `map` observation shows them as buildings.
+    - `return_home=False`: end where the flight began. Legs stop short of the range needed to get
+      back, and the last step flies back. It adds the observation `home` (3,): its row and column
+      shares, and the share of the range left that the way there needs.
     - `noise_db=0.0`: the standard deviation of Gaussian noise on the readings.
     - `estimator="default"`: a name or folder for `load_estimator`, an object, or None.
     - `reward="improvement"`: or "final", which pays the same sum on the last step.
@@ -72,9 +78,10 @@ class SurveyEnv(gymnasium.Env[Observation, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
+    core_class: type[SurveyCore] = LegCore
 
     def __init__(self, **arguments: Any) -> None:
-        self.core = SurveyCore(1, **arguments)
+        self.core = self.core_class(1, **arguments)
         self.observation_space = self.core.observation_space
         self.action_space = self.core.action_space
         self.render_mode = self.core.settings.render_mode

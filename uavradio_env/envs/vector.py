@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from uavradio_env import checks
 from uavradio_env.envs.attributes import slot_attribute
 from uavradio_env.envs.core import SurveyCore
+from uavradio_env.envs.leg_core import LegCore
 from uavradio_env.envs.single import Observation, SurveyEnv
 from uavradio_env.rendering.viewer import Viewer
 
@@ -22,11 +23,12 @@ class SurveyVectorEnv(VectorEnv[Observation, np.ndarray, np.ndarray]):
     """
 
     metadata = SurveyEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    core_class: type[SurveyCore] = LegCore
 
     def __init__(
         self, num_envs: int = 1, max_episode_steps: int | None = None, **arguments: Any
     ) -> None:
-        self.core = SurveyCore(num_envs, **arguments)
+        self.core = self.core_class(num_envs, **arguments)
         self.num_envs = num_envs
         self.single_observation_space = self.core.observation_space
         self.single_action_space = self.core.action_space

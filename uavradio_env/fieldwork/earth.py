@@ -42,7 +42,8 @@ class Plane:
 
     def degrees(self, points: np.ndarray) -> np.ndarray:
         """(n, 2) latitudes and longitudes."""
-        return np.column_stack(self._transformer.transform(*points.T, direction="INVERSE")[::-1])
+        east, north = self._transformer.transform(points[:, 0], points[:, 1], direction="INVERSE")
+        return np.column_stack([north, east])
 
     def shapes(self, geographic: Any) -> Any:
         dense = shapely.segmentize(geographic, STRAIGHT_DEGREES)

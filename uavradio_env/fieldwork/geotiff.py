@@ -20,19 +20,14 @@ SQUARE_WITHIN = 0.01
 
 
 def write_geotiff(
-    path: Path,
-    grid: Grid,
-    rss_dbm: np.ndarray,
-    std_db: np.ndarray,
-    blocked: np.ndarray,
-    **tags: Any,
+    path: Path, grid: Grid, bands: np.ndarray, blocked: np.ndarray, **tags: Any
 ) -> None:
     layout = {"height": grid.shape[0], "width": grid.shape[1], "count": 2, "dtype": "float32"}
     place = {"crs": grid.plane.crs, "transform": grid.transform, "nodata": NO_DATA}
     # GDAL only logs a failed write, so the file is made in memory.
     with rasterio.MemoryFile() as memory, replacing(path) as partial:
         with memory.open(driver="GTiff", compress="deflate", **layout, **place) as file:
-            file.write(np.where(blocked, NO_DATA, [rss_dbm, std_db]).astype(np.float32))
+            file.write(np.where(blocked, NO_DATA, bands).astype(np.float32))
             file.descriptions, file.units = ("signal", "standard deviation"), ("dBm", "dB")
             file.update_tags(format=FORMAT, format_version=FORMAT_VERSION, **tags)
         partial.write_bytes(memory.read())

@@ -117,7 +117,7 @@ def read_log(
             dropped[reason] = count
             kept[rows] = False
 
-    drop("no position", np.isnan(degrees).any(0))
+    drop("no position", np.isnan(degrees[0] + degrees[1]))
     drop("a position of 0, 0 or off the globe", ~validity.is_position(*degrees))
     drop("no reading", np.isnan(values))
     wrong = kept & ~validity.is_reading(name, np.where(kept, values, np.nan), missing)

@@ -27,6 +27,8 @@ UAV = np.dtype(
         ("over", np.bool_),
         ("runs", np.uint8, 4),  # the free run in each direction
         ("rss", np.float32),
+        ("sample_row", np.int16),  # of the latest sample
+        ("sample_col", np.int16),
         ("action", np.int64),  # the latest
         ("heading", np.int64),
         ("taken", np.int64),
@@ -94,7 +96,7 @@ def take_off(
         uav.heading, uav.samples_left = NO_HEADING, samples
         uav.taken = uav.steps = uav.legs = 0
         waypoints[slot, 0, 0], waypoints[slot, 0, 1] = uav.row, uav.col
-        _look_around(uav, runs)
+        look_around(uav, runs)
 
 
 @kernel
@@ -136,26 +138,26 @@ def fly(
             uav.col += COL_STEP[direction] * flown
             uav.legs += 1
             waypoints[slot, uav.legs, 0], waypoints[slot, uav.legs, 1] = uav.row, uav.col
-            if measure and not _has_sample(cells, slot, uav):
+            if measure and not has_sample(cells, slot, uav):
                 value = np.float64(signal[uav.entry, uav.row, uav.col])
                 if noise_db > 0:
                     value += normal(chances[slot, NOISE]) * noise_db / site.span_db
-                _record(cells, values, slot, uav, site, min(max(value, 0.0), 1.0))
+                record(cells, values, slot, uav, site, min(max(value, 0.0), 1.0))
         uav.over = uav.samples_left == 0 or uav.range_left_m / site.cell_m + ROUNDING < 1
     # Apart from the branches above, the processor can fetch from many maps at once.
     for slot in range(len(fleet)):
-        _look_around(fleet[slot], runs)
+        look_around(fleet[slot], runs)
     return True
 
 
 @inlined
-def _look_around(uav: Any, runs: np.ndarray) -> None:
+def look_around(uav: Any, runs: np.ndarray) -> None:
     for direction in range(4):
         uav.runs[direction] = runs[uav.entry, uav.row, uav.col, direction]
 
 
 @inlined
-def _has_sample(cells: np.ndarray, slot: int, uav: Any) -> bool:
+def has_sample(cells: np.ndarray, slot: int, uav: Any) -> bool:
     row, col, found = np.int16(uav.row), np.int16(uav.col), False
     for index in range(uav.taken):
         found |= (cells[slot, index, 0] == row) & (cells[slot, index, 1] == col)
@@ -163,10 +165,11 @@ def _has_sample(cells: np.ndarray, slot: int, uav: Any) -> bool:
 
 
 @inlined
-def _record(
+def record(
     cells: np.ndarray, values: np.ndarray, slot: int, uav: Any, site: Any, value: float
 ) -> None:
     cells[slot, uav.taken, 0], cells[slot, uav.taken, 1] = uav.row, uav.col
+    uav.sample_row, uav.sample_col = uav.row, uav.col
     values[slot, uav.taken] = uav.rss = value
     uav.rss_dbm = site.floor_dbm + site.span_db * uav.rss
     uav.sampled = True

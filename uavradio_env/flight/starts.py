@@ -11,7 +11,7 @@ def start_cells(radio_map: RadioMap, samples: int) -> np.ndarray:
     """True on the free cells of every connected region that is large enough for the samples."""
     from scipy import ndimage  # a quarter of a second that `import uavradio_env` need not spend
 
-    regions, _ = ndimage.label(~radio_map.blocked)
+    regions, _ = ndimage.label(~radio_map.shut)
     sizes = np.bincount(regions.ravel())
     sizes[0] = 0
     if sizes.max() < max(samples, 2):

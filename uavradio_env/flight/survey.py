@@ -11,12 +11,18 @@ class Survey:
     """A snapshot of one flight so far. It never holds the true map."""
 
     blocked: np.ndarray  # bool (H, W)
+    shut: np.ndarray  # the same with the no-fly zones
     cell_m: float
     cells: np.ndarray  # int (n, 2): where the samples were taken, in order
     values: np.ndarray  # float32 (n,): what they read, in [0, 1]
     waypoints: np.ndarray  # int (legs + 1, 2): the start, and the end of each leg
     samples_left: int
     range_left_m: float
+    flown_m: float
+    home: tuple[int, int] | None  # where the flight must end, if anywhere
+    # In the continuous environment: (row, col) with fractions, and the velocity along them.
+    place: np.ndarray | None = None
+    velocity_m_s: np.ndarray | None = None
 
     @property
     def position(self) -> tuple[int, int]:
@@ -28,7 +34,3 @@ class Survey:
         legs = np.diff(self.waypoints, axis=0)
         moves = np.repeat(np.sign(legs), np.abs(legs).sum(1), axis=0)
         return np.concatenate([self.waypoints[:1], moves]).cumsum(0)
-
-    @property
-    def flown_m(self) -> float:
-        return (len(self.path) - 1) * self.cell_m

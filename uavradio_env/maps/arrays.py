@@ -15,6 +15,7 @@ _DIMENSIONS = {
     "signal": 2,
     "rss_dbm": 2,
     "blocked": 2,
+    "no_fly": 2,
     "roads": 2,
     "terrain": 2,
     "transmitters": 2,

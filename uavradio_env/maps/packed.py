@@ -13,7 +13,7 @@ from uavradio_env.maps.source import MapSource
 from uavradio_env.storage import refuse_to_overwrite, replacing
 
 FORMAT, FORMAT_VERSION = "uavradio-maps", 1
-_ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters")
+_ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly")
 _ATTRIBUTES = ("cell_m", "dbm_range", "layout", "name", "family")
 
 

@@ -32,6 +32,7 @@ class RadioMap:
         roads: bool (H, W), where known.
         terrain: float32 (H, W) elevation in metres, where known.
         transmitters: int (n, 2) cells, where known.
+        no_fly: bool (H, W), true on cells that are mapped but may not be entered.
     """
 
     signal: np.ndarray
@@ -44,6 +45,7 @@ class RadioMap:
     roads: np.ndarray | None = None
     terrain: np.ndarray | None = None
     transmitters: np.ndarray | None = None
+    no_fly: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         signal = np.asarray(self.signal)
@@ -59,6 +61,8 @@ class RadioMap:
         self.family = checks.one_of("family", self.family, FAMILIES)
         if self.roads is not None:
             self.roads = _same_shape("roads", checks.mask("roads", self.roads), self.shape)
+        if self.no_fly is not None:
+            self.no_fly = _same_shape("no_fly", checks.mask("no_fly", self.no_fly), self.shape)
         if self.terrain is not None:
             self.terrain = _same_shape("terrain", np.array(self.terrain, np.float32), self.shape)
         if self.transmitters is not None:
@@ -93,6 +97,11 @@ class RadioMap:
     @property
     def shape(self) -> tuple[int, int]:
         return self.signal.shape
+
+    @property
+    def shut(self) -> np.ndarray:
+        """Where a UAV may not go."""
+        return self.blocked if self.no_fly is None else self.blocked | self.no_fly
 
     @property
     def span_db(self) -> float:

@@ -12,6 +12,7 @@ from uavradio_env.rendering.scene import Scene
 SIZE = (1056, 656)
 PANELS = [Rect(24 + 344 * index, 84, 320, 320) for index in range(3)]
 BUDGETS, CURVE = Rect(24, 464, 320, 172), Rect(368, 464, 664, 172)
+HATCHES = 128
 UAV_COLOUR = (255, 61, 200)
 
 
@@ -78,6 +79,9 @@ class Dashboard:
         self._pen.text(label, 14, BRIGHT, bottomleft=(PANELS[panel].left, PANELS[panel].top - 7))
         self._pen.card(PANELS[panel], radius=0)
         picture = colours.paint(values, limits, colour_map, scene.truth.blocked)
+        if scene.truth.no_fly is not None:
+            stripes = np.indices(values.shape).sum(0) * HATCHES // max(values.shape) % 3 == 0
+            picture[scene.truth.no_fly & stripes] = colours.BUILDING
         self._pen.picture(picture, map_area(panel, scene.truth.shape))
 
     def _flight(self, scene: Scene, area: Rect) -> None:
@@ -111,7 +115,7 @@ class Dashboard:
         self._gauge(0, "Samples left", f"{left:,} of {scene.samples:,}", left / scene.samples, TEAL)
         figure = f"{metres:,.0f} of {scene.range_m:,.0f} m"
         self._gauge(1, "Range left", figure, metres / scene.range_m, AMBER)
-        self._row(2, "Flown", f"{(len(scene.path) - 1) * scene.truth.cell_m:,.0f} m")
+        self._row(2, "Flown", f"{scene.flown_m:,.0f} m")
 
     def _row(self, row: int, label: str, figure: str) -> int:
         top = BUDGETS.top + 18 + 58 * row

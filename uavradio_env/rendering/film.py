@@ -46,9 +46,13 @@ def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:
     for after in scenes:
         for length in range(len(before.path), len(after.path)):
             if (length - 1) % stride == 0:
-                spent_m = (length - len(before.path)) * before.truth.cell_m
+                share = (length - len(before.path)) / (len(after.path) - len(before.path))
+                spent_m = share * (after.flown_m - before.flown_m)
                 yield dataclasses.replace(
-                    before, path=after.path[:length], range_left_m=before.range_left_m - spent_m
+                    before,
+                    path=after.path[:length],
+                    range_left_m=before.range_left_m - spent_m,
+                    flown_m=before.flown_m + spent_m,
                 )
         before = after
     yield before

@@ -16,6 +16,7 @@ class Scene:
     samples: int
     range_m: float
     range_left_m: float
+    flown_m: float
     estimate: Estimate | None
     estimator_name: str
     rmse_free: np.ndarray  # after 0, 1, 2, ... samples; NaN where it was not computed

@@ -62,6 +62,7 @@ class Viewer:
             samples=core.settings.samples,
             range_m=float(core.fleet["range_m"][slot]),
             range_left_m=survey.range_left_m,
+            flown_m=survey.flown_m,
             estimate=estimate,
             estimator_name=name.partition("@")[0],
             rmse_free=rmse_free,

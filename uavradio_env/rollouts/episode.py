@@ -8,25 +8,27 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from uavradio_env import ENV_ID, checks
+from uavradio_env import checks
 from uavradio_env.agent import Agent
 from uavradio_env.envs.single import SurveyEnv
 from uavradio_env.estimation import Estimator, estimate_errors, run_estimator
 from uavradio_env.maps.radio_map import RadioMap
 
-NOT_RECORDED = ("maps", "split", "device", "render_mode")
+NOT_RECORDED = ("maps", "split", "no_fly", "device", "render_mode")
 
 
 @dataclass(frozen=True, eq=False)
 class Episode:
     """For an episode of T steps, `infos` and `observations` have T + 1 rows, from the reset on."""
 
+    env_id: str
     radio_map: RadioMap
     settings: dict[str, Any]  # the environment's arguments
     seed: int
     agent: str
     weights: str  # the estimator that gave the rewards
-    actions: np.ndarray  # (T,)
+    terminated: bool  # or else a wrapper cut it off
+    actions: np.ndarray  # (T,), or (T, 3) in the continuous environment
     rewards: np.ndarray  # (T,)
     cells: np.ndarray  # (n, 2)
     values: np.ndarray  # (n,)
@@ -44,7 +46,7 @@ class Episode:
             raise ValueError(
                 f"This episode was scored by the object {self.weights}. Pass estimator=."
             )
-        return gymnasium.make(ENV_ID, maps=self.radio_map, **(self.settings | changes))
+        return gymnasium.make(self.env_id, maps=self.radio_map, **(self.settings | changes))
 
     def replay(self, env: gymnasium.Env[Any, Any]) -> Iterator[tuple[Any, ...]]:
         """What `env.reset` returns, and then what each `env.step` does."""
@@ -71,7 +73,7 @@ def record_episode(
     ended = False
     while not ended:
         observation, reward, terminated, truncated, info = env.step(agent.act(observation))
-        actions.append(base.core.fleet["action"].item())
+        actions.append(base.core.latest_action(0))
         ended = terminated or truncated
         rewards.append(float(reward))
         infos.append(info)
@@ -80,12 +82,14 @@ def record_episode(
 
     survey = base.survey
     return Episode(
+        env_id=base.core.env_id,
+        terminated=bool(terminated),
         radio_map=base.radio_map,
         settings=_plain_settings(base),
         seed=seed,
         agent=agent_name or type(agent).__name__,
         weights=base.estimator_name,
-        actions=np.array(actions, np.uint8),
+        actions=np.array(actions),
         rewards=np.array(rewards),
         cells=survey.cells,
         values=survey.values,

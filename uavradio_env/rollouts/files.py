@@ -9,13 +9,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from uavradio_env import ENV_ID, checks
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
 from uavradio_env.hdf5 import LazyFile, write_arrays
 from uavradio_env.maps.packed import read_map, write_map
 from uavradio_env.rollouts.episode import Episode
 from uavradio_env.storage import refuse_to_overwrite, replacing
 
 FORMAT, FORMAT_VERSION = "uavradio-rollouts", 1
+ENV_IDS = (ENV_ID, CONTINUOUS_ENV_ID)
 _ARRAYS = ("actions", "rewards", "cells", "values")
 _GROUPS = ("infos", "observations")
 
@@ -46,6 +47,9 @@ class Rollouts(Sequence[Episode]):
                 f"Episode {index} of {group.file.filename} lacks values for its cells."
             )
         return Episode(
+            # Gymnasium would import whatever module an id names.
+            env_id=checks.one_of("environment", group.attrs.get("env_id", ENV_ID), ENV_IDS),
+            terminated=bool(group.attrs.get("terminated", True)),
             radio_map=radio_map,
             settings=json.loads(group.attrs["settings"]),
             seed=int(group.attrs["seed"]),
@@ -62,12 +66,14 @@ class Rollouts(Sequence[Episode]):
 def write_rollouts(episodes: Iterable[Episode], path: str | Path, overwrite: bool = False) -> None:
     refuse_to_overwrite(Path(path), overwrite)
     with replacing(Path(path)) as partial, h5py.File(partial, "w") as file:
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, env_id=ENV_ID)
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
         groups = file.create_group("episodes")
         written: dict[tuple[object, ...], str] = {}
         for number, episode in enumerate(episodes):
             group = groups.create_group(str(number))
             group.attrs.update(
+                env_id=episode.env_id,
+                terminated=episode.terminated,
                 settings=json.dumps(episode.settings),
                 seed=np.uint64(episode.seed),
                 agent=episode.agent,
@@ -79,7 +85,10 @@ def write_rollouts(episodes: Iterable[Episode], path: str | Path, overwrite: boo
 
             # Episodes on one map share a single copy of it, through an HDF5 hard link.
             truth = episode.radio_map
-            digests = (zlib.crc32(truth.signal.data), zlib.crc32(truth.blocked.data))
+            digests = (
+                zlib.crc32(truth.signal.data),
+                zlib.crc32(np.array([truth.blocked, truth.shut]).data),
+            )
             identity = (truth.name, truth.layout, truth.cell_m, truth.dbm_range, *digests)
             if identity in written:
                 group["map"] = file[written[identity]]

@@ -1,0 +1,76 @@
+"""Exporting episodes as a Minari dataset."""
+
+import shutil
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from uavradio_env import checks
+from uavradio_env.rollouts.episode import Episode
+
+
+def free_folder(dataset_id: str) -> Path:
+    """Call this before collecting, so that a bad id or a missing extra is reported at once."""
+    checks.extra("minari", "minari", "Minari export")
+    import minari
+
+    minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
+    folder = minari.storage.get_dataset_path(dataset_id)
+    if folder.exists():
+        raise FileExistsError(f"{folder} exists. Choose another name or version.")
+    return folder
+
+
+def export_minari(episodes: Sequence[Episode], dataset_id: str, maps: str = "urban") -> Any:
+    """Write a local dataset such as "uavradio/lawnmower-v0", and return it.
+
+    Episodes without observations are flown again to get them. `maps` is the name or path that
+    `recover_environment()` will open.
+    """
+    folder = free_folder(dataset_id)
+    import minari
+
+    if not len(episodes):
+        raise ValueError("There are no episodes to export.")
+    first = episodes[0]
+    env = gymnasium.make(first.env_id, maps=str(maps), **first.settings)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*is set to None")  # authors and links are optional
+            dataset = minari.create_dataset_from_buffers(
+                dataset_id, [], env, algorithm_name=first.agent, jpeg_encoding=False
+            )
+        for episode in episodes:
+            if (episode.env_id, episode.settings) != (first.env_id, first.settings):
+                raise ValueError("A dataset holds episodes of one environment's settings.")
+            dataset.update_dataset_from_buffer([_buffer(episode)])
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)  # half a dataset would pass for a whole one
+        raise
+    return minari.load_dataset(dataset_id)
+
+
+def _buffer(episode: Episode) -> Any:
+    from minari.data_collector import EpisodeBuffer
+
+    observations = episode.observations
+    if not observations:
+        env = episode.make_env()
+        seen = [result[0] for result in episode.replay(env)]
+        if (now := env.get_wrapper_attr("estimator_name")) != episode.weights:
+            raise ValueError(f"The episodes were scored by {episode.weights}, which is now {now}.")
+        observations = {key: np.array([one[key] for one in seen]) for key in seen[0]}
+    is_last = np.arange(len(episode.actions)) == len(episode.actions) - 1
+    return EpisodeBuffer(
+        seed=episode.seed,
+        observations=observations,
+        actions=episode.actions.astype(np.int64 if episode.actions.ndim == 1 else np.float32),
+        rewards=episode.rewards.tolist(),
+        terminations=(is_last & episode.terminated).tolist(),
+        truncations=(is_last & (not episode.terminated)).tolist(),
+        infos=episode.infos,
+    )
