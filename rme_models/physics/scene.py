@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ class Scene:
         self.walls = openness < min(0.5, openness.max())
         nearest = ndimage.distance_transform_edt(self.walls, None, False, True)
         self._nearest_open = np.ravel_multi_index(tuple(nearest), self.shape)
-        self._field = lru_cache(KEPT_FIELDS)(self._simulate)
+        self._field = lru_cache(KEPT_FIELDS)(partial(_simulate, self.walls, self._nearest_open))
         rows, cols = self.shape
         apart = np.hypot(*np.ogrid[1 - rows : rows, 1 - cols : cols])
         # Centred on the transmitter, and large enough for any cell to be it.
@@ -48,9 +48,10 @@ class Scene:
         rows, cols = self.shape
         return self.in_sight[rows - 1 - cell[0] :, cols - 1 - cell[1] :][:rows, :cols]
 
-    def _simulate(self, source: int) -> np.ndarray:
-        paths = simulate_paths(self.walls, divmod(source, self.shape[1]))
-        return np.array([to_grey(field).take(self._nearest_open) for field in paths])
+
+def _simulate(walls: np.ndarray, nearest_open: np.ndarray, source: int) -> np.ndarray:
+    paths = simulate_paths(walls, divmod(source, walls.shape[1]))
+    return np.array([to_grey(field).take(nearest_open) for field in paths])
 
 
 def level_in_sight(distance_m: np.ndarray) -> np.ndarray:

@@ -87,7 +87,7 @@ def test_gp_is_surest_at_its_samples(small_maps):
     assert estimate.std[tuple(cells.T)].max() < 0.3 * np.median(estimate.std)
 
 
-@pytest.mark.parametrize(("sampler", "limit"), [("st-tbs", 0.090), ("random", 0.050)])
+@pytest.mark.parametrize(("sampler", "limit"), [("st-tbs", 0.068), ("random", 0.038)])
 def test_urban_net_meets_its_figures_on_real_maps(real_maps, sampler, limit):
     assert pooled("urban-net", real_maps, sampler, flights=4) <= limit
 

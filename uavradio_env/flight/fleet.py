@@ -139,10 +139,7 @@ def fly(
             uav.legs += 1
             waypoints[slot, uav.legs, 0], waypoints[slot, uav.legs, 1] = uav.row, uav.col
             if measure and not has_sample(cells, slot, uav):
-                value = np.float64(signal[uav.entry, uav.row, uav.col])
-                if noise_db > 0:
-                    value += normal(chances[slot, NOISE]) * noise_db / site.span_db
-                record(cells, values, slot, uav, site, min(max(value, 0.0), 1.0))
+                take_sample(cells, values, signal, chances, slot, uav, site, noise_db)
         uav.over = uav.samples_left == 0 or uav.range_left_m / site.cell_m + ROUNDING < 1
     # Apart from the branches above, the processor can fetch from many maps at once.
     for slot in range(len(fleet)):
@@ -165,12 +162,22 @@ def has_sample(cells: np.ndarray, slot: int, uav: Any) -> bool:
 
 
 @inlined
-def record(
-    cells: np.ndarray, values: np.ndarray, slot: int, uav: Any, site: Any, value: float
+def take_sample(
+    cells: np.ndarray,
+    values: np.ndarray,
+    signal: np.ndarray,
+    chances: np.ndarray,
+    slot: int,
+    uav: Any,
+    site: Any,
+    noise_db: float,
 ) -> None:
+    value = np.float64(signal[uav.entry, uav.row, uav.col])
+    if noise_db > 0:
+        value += normal(chances[slot, NOISE]) * noise_db / site.span_db
     cells[slot, uav.taken, 0], cells[slot, uav.taken, 1] = uav.row, uav.col
     uav.sample_row, uav.sample_col = uav.row, uav.col
-    values[slot, uav.taken] = uav.rss = value
+    values[slot, uav.taken] = uav.rss = min(max(value, 0.0), 1.0)
     uav.rss_dbm = site.floor_dbm + site.span_db * uav.rss
     uav.sampled = True
     uav.taken += 1

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from uavradio_env.flight.actions import DOWN, LEFT, NO_HEADING, RIGHT, UP
-from uavradio_env.flight.chance import normal
-from uavradio_env.flight.fleet import NOISE, ROUNDING, has_sample, look_around, record
+from uavradio_env.flight.fleet import ROUNDING, has_sample, look_around, take_sample
 from uavradio_env.flight.homing import cost_home
 from uavradio_env.jit import inlined, kernel
 
@@ -77,10 +76,7 @@ def glide(
             is_due = is_due if sensor_hz else tick == TICKS - 1
             uav.over = uav.range_left_m <= 0
             if actions[slot, 2] > 0 and (is_due or uav.over) and not has_sample(cells, slot, uav):
-                value = np.float64(signal[uav.entry, uav.row, uav.col])
-                if noise_db > 0:
-                    value += normal(chances[slot, NOISE]) * noise_db / site.span_db
-                record(cells, values, slot, uav, site, min(max(value, 0.0), 1.0))
+                take_sample(cells, values, signal, chances, slot, uav, site, noise_db)
                 motion.since_reading_s, uav.over = 0.0, uav.over or uav.samples_left == 0
             if uav.over:
                 break

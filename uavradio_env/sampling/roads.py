@@ -1,7 +1,7 @@
 """Continuous routes along a map's roads."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -26,9 +26,8 @@ class Roads:
                 break
         else:
             raise ValueError(f"The map has no road, or way between buildings, of {fewest} cells.")
-        self._links = _links(self.cells, site.blocked.shape)
         kept = max(KEPT_PREDECESSORS // len(self.cells), 1)
-        self._towards = lru_cache(kept)(self._search)
+        self._towards = lru_cache(kept)(partial(_search, _links(self.cells, site.blocked.shape)))
 
     def route(
         self, waypoints: Iterable[int], steps: int, cells: int, rng: np.random.Generator
@@ -45,8 +44,9 @@ class Roads:
             drive = np.concatenate([drive, _follow(self._towards(target), drive[-1])])
         return first_visits(drive)[: max(len(np.unique(drive[: steps + 1])), cells)]
 
-    def _search(self, target: int) -> np.ndarray:
-        return sparse.csgraph.dijkstra(self._links, indices=target, return_predecessors=True)[1]
+
+def _search(links: sparse.csr_array, target: int) -> np.ndarray:
+    return sparse.csgraph.dijkstra(links, indices=target, return_predecessors=True)[1]
 
 
 def _longest_line(area: np.ndarray, blocked: np.ndarray) -> np.ndarray:
