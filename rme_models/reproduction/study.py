@@ -44,7 +44,7 @@ class Study:
     """Rerun the paper's tables and figures, check its claims, and write one HTML report."""
 
     preset: str = "cpu"
-    """smoke (a minute; its figures mean nothing), cpu (small networks; about an hour on two cores)
+    """smoke (a minute; its figures mean nothing), cpu (small networks; under two hours)
     or paper (full size; needs a GPU)."""
     out: Path | None = None
     """The folder; runs/paper-PRESET if left out. Running again goes on from what it holds."""
