@@ -61,7 +61,7 @@ def train(out, maps, **changes):
 def test_each_learns_and_then_scores_an_environment(name, tmp_path):
     maps = [small_map(seed, (32, 32)) for seed in range(26)]
     pack_maps(maps[:20], tmp_path / "maps.h5")
-    quick = {"steps": 80 if name in ("radiownet", "radiodun") else 45, "learning_rate": 0.015}
+    quick = {"steps": {"radiownet": 80, "radiodun": 60}.get(name, 45), "learning_rate": 0.015}
     estimator = train(
         tmp_path / "run", tmp_path / "maps.h5", network=name, optimiser="muon", **quick
     )
@@ -105,7 +105,9 @@ def test_padding_in_the_list_of_samples_changes_nothing(name):
 
     def run(values, length):
         inputs = network_inputs(truth.blocked, cells, values, (48, 64), length)
-        return network(*(torch.from_numpy(array)[None] for array in inputs.values()))
+        return network.double()(
+            *(torch.from_numpy(array)[None].double() for array in inputs.values())
+        )
 
     values = read_samples(truth, cells)
     torch.testing.assert_close(run(values, 7), run(values, 30))
