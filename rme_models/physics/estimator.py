@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from threadpoolctl import ThreadpoolController
 
 from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, merge_samples
 from rme_models.physics.posterior import URBAN_SHAPE, Posterior
@@ -47,6 +48,8 @@ class Accurate:
         changes = sum(weight._version for weight in self.network.parameters())
         return self._scene(blocked.tobytes(), blocked.shape, changes)
 
+    # Between its small products, BLAS's idle threads would spin on the cores that simulate.
+    @ThreadpoolController().wrap(limits=1, user_api="blas")
     def estimate(self, blocked: Any, cells: Any, values: Any) -> LocatedEstimate:
         blocked, cells, values = checked_samples(blocked, cells, values)
         floor, level, gain = min(values.min(initial=0), 0), 0.0, 1.0
