@@ -27,8 +27,13 @@ def checked_samples(
     return blocked, *merge_samples(cells, values, cells[:, 0] * blocked.shape[1] + cells[:, 1])
 
 
+def is_unit_scale(values: np.ndarray) -> bool:
+    """Noise may carry a reading a little outside [0, 1]."""
+    return bool((np.abs(values - 0.5) <= 1).all())
+
+
 def check_unit_scale(values: np.ndarray, estimator: str) -> None:
-    if (np.abs(values - 0.5) > 1).any():
+    if not is_unit_scale(values):
         raise ValueError(
             f"{estimator} takes values on the [0, 1] scale, but they run from {values.min():g} to "
             f"{values.max():g}. Scale dBm first, or use general-net, which takes any scale."

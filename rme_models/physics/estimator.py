@@ -9,7 +9,8 @@ import numpy as np
 from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
-from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, merge_samples
+from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, is_unit_scale, merge_samples
+from rme_models.networks.fast.samples import SILENT
 from rme_models.physics.posterior import URBAN_SHAPE, Posterior
 from rme_models.physics.scene import Scene
 from rme_models.physics.walls import WallNetwork
@@ -18,7 +19,6 @@ from uavradio_env import Estimate
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 USUAL_STD_DB = 10.0
 KEPT_SCENES = 16
-SILENT = 0.08  # two standard deviations of 4 dB noise on RadioMapSeer's scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class Accurate:
     def estimate(self, blocked: Any, cells: Any, values: Any) -> LocatedEstimate:
         blocked, cells, values = checked_samples(blocked, cells, values)
         floor, level, gain = min(values.min(initial=0), 0), 0.0, 1.0
-        is_unit = bool((np.abs(values - 0.5) <= 1).all())
+        is_unit = is_unit_scale(values)
         if not is_unit:
             gain = (values.std() if np.ptp(values) else USUAL_STD_DB) / PRIOR_STD
             level = values.mean() - gain * PRIOR_MEAN

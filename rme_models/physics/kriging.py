@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-PAIRS_AT_ONCE = 2**18
+from rme_models.classical.grid import PAIRS_AT_ONCE
 
 # From the flat indices of some cells, to their (cells, samples) covariance with the samples.
 Covariance = Callable[[np.ndarray], np.ndarray]
