@@ -14,13 +14,20 @@ from uavradio_env.agent import Agent
 if TYPE_CHECKING:
     from agents.learning.vec_env import SurveyVecEnv
 
-# Each is called as factory(env, rng, **options).
-AGENTS = {
-    "random": "agents.scripted.random_actions:RandomAgent",
+SHIPPED_FOLDER = Path(__file__).parent / "weights"
+# A shipped policy's folder, or what is called as factory(env, rng, **options).
+AGENTS: dict[str, str | Path] = {
     "st-tbs": "agents.scripted.walker:st_tbs",
+    "st-tbs-fitted": "agents.scripted.walker:fitted_st_tbs",
     "l-tbs": "agents.scripted.walker:l_tbs",
+    "l-tbs-fitted": "agents.scripted.walker:fitted_l_tbs",
+    "random": "agents.scripted.random_actions:RandomAgent",
     "lawnmower": "agents.scripted.lawnmower:Lawnmower",
     "spiral": "agents.scripted.spiral:Spiral",
+    "coverage": "agents.planning.coverage:Coverage",
+    "uncertainty": "agents.planning.uncertainty:Uncertainty",
+    "planner": "agents.planning.planner:Planner",
+    "ppo": SHIPPED_FOLDER / "ppo",
 }
 AGENT_STREAM = 0xA6E27  # keeps an agent's random numbers apart from an env's of the same seed
 
@@ -31,26 +38,43 @@ def make_agent(
     seed: int | None = None,
     **options: Any,
 ) -> Agent:
-    """An agent for this environment: a name, or a folder that `uavradio train-policy` wrote.
+    """An agent for this environment: a name in `AGENTS`, a folder that `uavradio train-policy`
+    wrote, or "module:function" for your own function of (env, seed).
 
-    The names are "random", "st-tbs" (options `persistence`, `trigger`), "l-tbs" (`persistence`,
-    `interval`), "lawnmower" and "spiral". A policy samples its actions unless `deterministic=True`.
+    "st-tbs" has the options `persistence` and `trigger`, "l-tbs" `persistence` and `interval`, and
+    a policy `deterministic`. They may also follow the name: "l-tbs,interval=10".
     """
+    if not isinstance(env, gymnasium.Env) or not env.has_wrapper_attr("core"):
+        raise ValueError("An agent flies one environment from gym.make, and not a batch.")
     entropy = None if seed is None else [checks.whole_number("seed", seed, 0), AGENT_STREAM]
-    rng = np.random.default_rng(entropy)
-    if folder := _policy_folder(name):
+    rng, (found, written) = np.random.default_rng(entropy), _find(name)
+    options = written | options
+    if isinstance(found, Path):
         factory = resolve_name("agents.learning.policy_agent:PolicyAgent")
-        return checks.call("policy", factory, env, rng, folder, **options)
-    return checks.call(str(name), resolve_name(AGENTS[str(name)]), env, rng, **options)
+        return checks.call("policy", factory, env, rng, found, **options)
+    is_own = checks.is_own(str(name).partition(",")[0])
+    return checks.call(str(name), found, env, seed if is_own else rng, **options)
 
 
-def needs_of(name: str | os.PathLike[str]) -> dict[str, Any]:
-    """The environment arguments that give an agent the observation it reads, if it reads any."""
-    if folder := _policy_folder(name):
+def needs_of(agent: Any) -> dict[str, Any]:
+    """The environment arguments that give an agent the observation that it reads.
+
+    A factory says so in its attribute `needs`. Without one, a built-in agent reads no estimate, and
+    a user's own gets the environment's defaults.
+    """
+    found = agent if callable(agent) else _find(agent)[0]
+    if isinstance(found, Path):
         from agents.learning.saved import read_policy_config
 
-        return read_policy_config(folder)["observes"]
-    return {}
+        return read_policy_config(found)["observes"]
+    is_built_in = isinstance(agent, str) and agent.partition(",")[0] in AGENTS
+    usual = {"observation": "map", "estimator": None if is_built_in else "default"}
+    return usual | getattr(found, "needs", {})
+
+
+def policy_folder(name: str) -> Path | None:
+    found, _ = _find(name)
+    return found if isinstance(found, Path) else None
 
 
 def make_vec_env(num_envs: int = 16, seed: int | None = None, **arguments: Any) -> "SurveyVecEnv":
@@ -66,8 +90,15 @@ def make_vec_env(num_envs: int = 16, seed: int | None = None, **arguments: Any) 
     return env
 
 
-def _policy_folder(name: str | os.PathLike[str]) -> Path | None:
-    if name not in AGENTS and Path(name).expanduser().is_dir():
-        return Path(name).expanduser()
-    checks.one_of("agent or folder", os.fspath(name), AGENTS)
-    return None
+def _find(name: Any) -> tuple[Any, dict[str, Any]]:
+    """A policy's folder or a factory, and the options that were written after its name."""
+    if not isinstance(name, str | os.PathLike) or name == "":
+        raise ValueError(f"An agent is given by a name or a folder, not {name!r}.")
+    is_folder = name not in AGENTS and Path(name).expanduser().is_dir()
+    name, options = (os.fspath(name), {}) if is_folder else checks.with_options(os.fspath(name))
+    if is_folder or (name not in AGENTS and Path(name).expanduser().is_dir()):
+        return Path(name).expanduser(), options
+    if checks.is_own(name):
+        return checks.own("agent", name), options
+    found = AGENTS[checks.one_of("agent or folder", name, AGENTS)]
+    return found if isinstance(found, Path) else resolve_name(found), options

@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium
 
-from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
 from uavradio_env.maps.opening import open_held_out
 
 
@@ -32,25 +32,32 @@ class Task:
     noise_db: float = 0.0
     """The standard deviation of the readings' noise."""
     estimator: str = "default"
-    """default, urban-net, general-net, accurate, kriging, cubic, gp, a trained folder, or none."""
+    """default, urban-net, general-net, accurate, kriging, cubic, gp, a trained folder, none, or
+    your own as module:Class."""
 
     def env_arguments(self) -> dict[str, Any]:
         """For `make_env`."""
         arguments = vars(self) | {
             "range_m": self.range_m or "auto",
-            "estimator": None if self.estimator == "none" else self.estimator,
+            "estimator": estimator_from(self.estimator),
         }
-        if self.continuous and (arguments.pop("max_leg_m"), arguments.pop("turn_cost_m")) != (
-            None,
-            0,
-        ):
-            raise ValueError("The continuous environment has no legs or turns to limit.")
+        if self.continuous:
+            if self.max_leg_m is not None or self.turn_cost_m:
+                raise ValueError("The continuous environment has no legs or turns to limit.")
+            del arguments["max_leg_m"], arguments["turn_cost_m"]
         return arguments
 
     def test_arguments(self) -> dict[str, Any]:
         """As `env_arguments`, but the split "auto" means the maps that training does not see."""
         maps = open_held_out(self.maps, self.split)
         return self.env_arguments() | {"maps": maps, "split": "all"}
+
+
+def estimator_from(word: str) -> Any:
+    """What a word on the command line stands for. A name from a file must never come this way."""
+    if checks.is_own(word):
+        return checks.own("estimator", word)()
+    return None if word == "none" else word
 
 
 def make_env(continuous: bool = False, **arguments: Any) -> gymnasium.Env[Any, Any]:

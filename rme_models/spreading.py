@@ -1,4 +1,4 @@
-"""Running jobs in this process or over a Ray cluster, with the same results in the same order."""
+"""Running jobs here, in worker processes or on a Ray cluster, with the same results in order."""
 
 import contextlib
 import uuid
@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
+
 from uavradio_env import checks
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 JOBS_AHEAD_PER_CPU = 2
+MOST_WORKERS = 512
 RETRIES = 5  # of a job whose worker died
 
-# In each Ray worker: the function of the latest call, which keeps its maps and estimator open.
+# In each worker: the function of the latest call, which keeps its maps and estimator open.
 _kept: dict[str, Callable[[Any], Any]] = {}
 
 
@@ -24,14 +27,26 @@ def spread(
     jobs: Iterable[Job],
     address: str | None,
     wants_gpu: bool = False,
+    workers: int = 0,
 ) -> Iterator[Result]:
-    """`map`, on the Ray cluster at `address` if there is one. This never starts a cluster.
+    """`map`, on the Ray cluster at `address` or else in `workers`. This never starts a cluster.
 
     With `wants_gpu`, each job gets a GPU to itself if the cluster has any.
     """
-    if address is None:
-        yield from map(function, jobs)
-        return
+    checks.whole_number("workers", workers, 0, MOST_WORKERS)
+    if address is not None:
+        return _on_ray(function, jobs, address, wants_gpu)
+    if workers:
+        ahead = f"{JOBS_AHEAD_PER_CPU}*n_jobs"
+        pool = joblib.Parallel(workers, return_as="generator", batch_size=1, pre_dispatch=ahead)
+        call = uuid.uuid4().hex
+        return pool(joblib.delayed(_run)(call, function, Path.cwd(), job) for job in jobs)
+    return map(function, jobs)
+
+
+def _on_ray(
+    function: Callable[[Job], Result], jobs: Iterable[Job], address: str, wants_gpu: bool
+) -> Iterator[Result]:
     checks.extra("ray", "ray", "--ray")
     import ray
 
@@ -41,7 +56,7 @@ def spread(
         ray.init(address, logging_level="ERROR")
     gpus = int(wants_gpu and "GPU" in ray.cluster_resources())
     remote = ray.remote(max_retries=RETRIES, num_gpus=gpus)(_run)
-    shared = (uuid.uuid4().hex, [ray.put(function)], Path.cwd())
+    shared = (uuid.uuid4().hex, ray.put(function), Path.cwd())
     ahead = JOBS_AHEAD_PER_CPU * max(ray.cluster_resources().get("CPU", 1), 1)
     pending: deque[Any] = deque()
     try:
@@ -55,11 +70,9 @@ def spread(
         raise error.cause from None
 
 
-def _run(call: str, function: list[Any], folder: Path, job: Any) -> Any:
-    import ray
-
+def _run(call: str, function: Callable[[Any], Any], folder: Path, job: Any) -> Any:
     if call not in _kept:
         _kept.clear()
-        _kept[call] = ray.get(function[0])  # Ray does not fetch a reference that is inside a list
+        _kept[call] = function
     with contextlib.chdir(folder if folder.is_dir() else Path.cwd()):
         return _kept[call](job)

@@ -17,7 +17,7 @@ class Args:
 
     out: Path = Path("rollouts.h5")
     agent: str = "st-tbs"
-    """A name, or a folder from train-policy."""
+    """A name, a folder from train-policy, or your own as module:function of (env, seed)."""
     task: Task = field(default_factory=Task)
     episodes: int = 100
     seed: int = 0
@@ -25,8 +25,10 @@ class Args:
     """Also store every observation. Replaying gives them again without the space."""
     device: str = "cpu"
     """Where the estimator runs."""
+    workers: int = 0
+    """Processes to spread the episodes over. With 0 they run in this one."""
     ray: str | None = None
-    """The address of a running Ray cluster to spread the episodes over, or auto."""
+    """The address of a running Ray cluster to spread them over instead, or auto."""
     minari: str | None = None
     """Also export them as a local Minari dataset with this id, such as uavradio/walks-v0."""
     overwrite: bool = False

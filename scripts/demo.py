@@ -1,14 +1,16 @@
 """`uavradio demo`."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.task import Task
 from uavradio_env.rendering.film import check_video_path
 from uavradio_env.rendering.window import has_display
 
 from . import evaluate, fly
+from .output import unused_name
 
+AGENTS = ("st-tbs", "l-tbs", "random", "lawnmower", "ppo")
 WINDOW_SECONDS = 8
 
 
@@ -26,12 +28,7 @@ def run(args: Args) -> None:
     if args.save:
         check_video_path(args.save, overwrite=False)
     print("Flying the baselines. The first run also compiles the simulator.", flush=True)
-    evaluate.run(evaluate.Args(episodes=args.episodes))
+    evaluate.run(evaluate.Args(AGENTS, Task(range_m=(1500,)), episodes=args.episodes))
     print()
-    save = args.save or (None if has_display() else _unused_name())
-    fly.run(fly.Args(agent="lawnmower", save=save, linger_s=WINDOW_SECONDS))
-
-
-def _unused_name() -> Path:
-    names = (Path(f"demo-{n}.gif" if n > 1 else "demo.gif") for n in itertools.count(1))
-    return next(name for name in names if not name.exists())
+    save = args.save or (None if has_display() else unused_name("demo.gif"))
+    fly.run(fly.Args(agent="ppo", save=save, linger_s=WINDOW_SECONDS))

@@ -4,95 +4,89 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.table import Table
-
-from agents.evaluation import fixed_trials, fly_trials, summarise
-from agents.registry import needs_of
-from agents.task import Task
-from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID
+from agents.evaluation import fly_trials
+from agents.leaderboard import RANGES_CELLS, draw_error_against_distance, summarise
+from agents.registry import AGENTS
+from agents.task import Task, estimator_from
+from agents.trials import TRIALS_VERSION, fixed_trials
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
+from uavradio_env.maps.simulated import GENERATOR_VERSION
 from uavradio_env.storage import refuse_to_overwrite, write_json
 
-from .output import console, with_progress
+from .output import console, print_board, unused_name, with_progress
 
 FORMAT, FORMAT_VERSION = "uavradio-evaluation", 1
 
 
 @dataclass(frozen=True)
 class Args:
-    """Compare agents on the same maps and starts. The first is the one to compare against."""
+    """Compare agents on the same maps and starts, at 125, 250, 500 and 1,500 cells of range or at
+    the one --range-m. The first agent is the one to compare against."""
 
-    agents: tuple[str, ...] = ("st-tbs", "l-tbs", "random", "lawnmower")
-    """Names, or folders from train-policy."""
+    agents: tuple[str, ...] = ("st-tbs", "st-tbs-fitted", "lawnmower", "spiral", "ppo")
+    """Names, all, folders from train-policy, or your own as module:function of (env, seed)."""
     task: Task = field(default_factory=Task)
-    episodes: int = 100
+    also_score: tuple[str, ...] = ()
+    """More estimators to score the same flights, beside --estimator."""
+    observe: str | None = None
+    """The estimator that agents are shown, in place of the one that each asks for."""
+    episodes: int = 40
     seed: int = 0
     device: str = "cpu"
     """Where the estimators run."""
     out: Path | None = None
     """A JSON file for every figure and episode."""
+    plot: Path | None = None
+    """A PNG file of error against distance. With several ranges, leaderboard.png if left out."""
+    workers: int = 0
+    """Processes to spread the episodes over. With 0 they run in this one."""
     ray: str | None = None
-    """The address of a running Ray cluster to spread the episodes over, or auto."""
+    """The address of a running Ray cluster to spread them over instead, or auto."""
     overwrite: bool = False
 
 
 def run(args: Args) -> None:
     if not args.agents or args.task.estimator == "none":
         raise ValueError("A comparison needs at least one agent, and an estimator to score with.")
-    if args.out:
-        refuse_to_overwrite(args.out, args.overwrite)
-    for agent in args.agents:
-        needs_of(agent)  # a misspelt name is reported before any flying
-    arguments = args.task.test_arguments() | {"device": args.device}
-    trials = fixed_trials(len(arguments["maps"]), args.episodes, args.seed)
-    outcomes = {
-        agent: list(with_progress(fly_trials(agent, trials, arguments, args.ray), len(trials)))
-        for agent in dict.fromkeys(args.agents)
-    }
-
-    summary = summarise(outcomes)
-    weights = sorted({outcome.weights for outcome in outcomes[args.agents[0]]})
-    console.print(
-        f"{arguments['maps']!r}; {len(trials):,} episodes, scored by {', '.join(weights)}",
-        soft_wrap=True,
+    for path in filter(None, (args.out, args.plot)):
+        refuse_to_overwrite(path, args.overwrite)
+    if args.plot:
+        checks.one_of("file type", args.plot.suffix.lower(), (".png", ".pdf", ".svg"))
+    names = [name for one in args.agents for name in (AGENTS if one == "all" else [one])]
+    arguments: dict[str, Any] = args.task.test_arguments() | {"device": args.device}
+    maps = arguments["maps"]
+    trials = fixed_trials(len(maps), args.episodes, args.seed)
+    flying = fly_trials(
+        {name: name for name in names},
+        trials,
+        arguments,
+        [] if args.task.range_m else [cells * maps[0].cell_m for cells in RANGES_CELLS],
+        {name: estimator_from(name) for name in (args.task.estimator, *args.also_score)},
+        args.observe and estimator_from(args.observe),
+        args.workers,
+        args.ray,
     )
-    table = _table(summary, args.agents[0])
-    # A narrow terminal would otherwise cut figures short.
-    table.width = console.measure(table, options=console.options.update(width=1000)).maximum
-    console.print(table, crop=False)
+    flown = list(with_progress(flying, len(trials)))
+    boards = summarise(flown)
+
+    heading = f"{maps!r}; {len(trials):,} episodes of list {TRIALS_VERSION}, seed {args.seed}"
+    console.print(f"{heading}; s is the seconds that an agent takes to decide", soft_wrap=True)
+    for board in boards:
+        print_board(board, board.range_m or args.task.range_m)
     if args.out:
         report = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "env_id": CONTINUOUS_ENV_ID if args.task.continuous else ENV_ID,
-            "maps": repr(arguments["maps"]),
+            "maps": repr(maps),
+            "versions": {"episodes": TRIALS_VERSION, "generator": GENERATOR_VERSION},
             "task": vars(args.task),
-            "weights": weights,
-            "summary": summary,
-            "episodes": {agent: list(map(vars, flights)) for agent, flights in outcomes.items()},
+            "observed": args.observe,
+            "boards": list(map(vars, boards)),
+            "episodes": [vars(outcome) for outcomes in flown for outcome in outcomes],
         }
         write_json(args.out, report, indent=1)
-
-
-def _table(summary: dict[str, dict[str, Any]], reference: str) -> Table:
-    table = Table(
-        "agent", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1)
-    )
-    for heading in ("RMSE [95%]", f"against {reference}", "free", "dB", "samples", "metres"):
-        table.add_column(heading, justify="right")
-    for agent, figures in summary.items():
-        change = figures["change"].get(reference)
-        table.add_row(
-            agent,
-            f"{figures['rmse']:.4f}{_bracket(figures['rmse_interval'], '.3f')}",
-            f"{change['share']:+.0%}{_bracket(change['interval'], '+.0%')}" if change else "",
-            f"{figures['rmse_free']:.4f}",
-            f"{figures['error_db']:.1f}",
-            f"{figures['samples']:.1f}",
-            f"{figures['flown_m']:,.0f}",
-        )
-    return table
-
-
-def _bracket(interval: tuple[float, float] | None, style: str) -> str:
-    return f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""
+    if args.plot or not args.task.range_m:
+        plot = args.plot or unused_name("leaderboard.png")
+        draw_error_against_distance(boards, plot)
+        console.print(f"\nDrew error against distance in {plot}.", soft_wrap=True)

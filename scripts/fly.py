@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from agents.registry import make_agent, needs_of
 from agents.task import Task, make_env
 from uavradio_env import checks
 from uavradio_env.estimation import EstimatorChoice
-from uavradio_env.rendering.film import check_video_path, film_episode, save_video
+from uavradio_env.rendering.film import (
+    check_video_path,
+    film_episode,
+    one_above_the_other,
+    save_video,
+)
 from uavradio_env.rendering.window import has_display, show_film
 from uavradio_env.rollouts import Episode, Rollouts, record_episode
 
@@ -18,7 +22,9 @@ class Args:
     """Watch one flight in a window, or save it. Space pauses, and Escape closes the window."""
 
     agent: str = "st-tbs"
-    """A name, or a folder from train-policy."""
+    """A name, a folder from train-policy, or your own as module:function of (env, seed)."""
+    beside: str | None = None
+    """A second agent, to fly the same episode below the first."""
     rollout: Path | None = None
     """A file from `uavradio collect`, to replay instead. Only --estimator changes its task."""
     episode: int = 0
@@ -37,6 +43,8 @@ class Args:
 
 
 def run(args: Args) -> None:
+    if args.rollout and args.beside:
+        raise ValueError("--beside goes with --agent, and not with --rollout.")
     if args.save:
         check_video_path(args.save, args.overwrite)
     elif not has_display():
@@ -48,19 +56,14 @@ def run(args: Args) -> None:
         if estimator == "default":
             estimator = episode.settings["estimator"] or estimator
     else:
-        episode = _flown(args)
+        episode = _flown(args.agent, args)
 
-    summary = f"{episode.agent} took {len(episode.cells)} samples on {episode.radio_map.name}"
     choice = EstimatorChoice(estimator) if estimator else None
-    if choice:
-        truth = episode.radio_map
-        rmse, rmse_free = episode.errors(choice.for_map(truth))
-        summary += (
-            f": RMSE {rmse:.4f}, on free cells {rmse_free:.4f} ({rmse_free * truth.span_db:.1f} dB)"
-        )
-    print(summary)
-
-    frames = film_episode(episode, episode.agent, choice, args.uncertainty)
+    films = []
+    for one in (episode, _flown(args.beside, args)) if args.beside else (episode,):
+        print(_summary(one, choice))
+        films.append(film_episode(one, one.agent, choice, args.uncertainty))
+    frames = one_above_the_other(*films) if args.beside else films[0]
     if args.save:
         save_video(frames, args.save)
         print(f"Saved the flight as {args.save}.")
@@ -68,10 +71,15 @@ def run(args: Args) -> None:
         show_film(frames, args.linger_s)
 
 
-def _flown(args: Args) -> Episode:
-    arguments: dict[str, Any] = (
-        args.task.test_arguments() | {"estimator": None} | needs_of(args.agent)
-    )
-    env = make_env(**arguments)
-    agent = make_agent(args.agent, env, args.seed)
-    return record_episode(env, agent, args.seed, {"map": args.map}, args.agent)
+def _flown(name: str, args: Args) -> Episode:
+    env = make_env(**(args.task.test_arguments() | needs_of(name)))
+    return record_episode(env, make_agent(name, env, args.seed), args.seed, {"map": args.map}, name)
+
+
+def _summary(episode: Episode, choice: EstimatorChoice | None) -> str:
+    truth = episode.radio_map
+    summary = f"{episode.agent} took {len(episode.cells)} samples on {truth.name}"
+    if not choice:
+        return summary
+    rmse, free = episode.errors(choice.for_map(truth))
+    return f"{summary}: RMSE {rmse:.4f}, on free cells {free:.4f} ({free * truth.span_db:.1f} dB)"

@@ -1,15 +1,38 @@
 """What the subcommands print with."""
 
+import itertools
 from collections.abc import Iterable
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress
+
+if TYPE_CHECKING:
+    from agents.leaderboard import Board
 
 Item = TypeVar("Item")
 
 # Users' names and paths are text, never markup.
 console = Console(markup=False, highlight=False, emoji=False)
+
+
+def print_board(board: "Board", range_m: float | tuple[float, ...]) -> None:
+    metres = " to ".join(f"{end:,g}" for end in np.ravel(range_m))
+    title = f"{metres} m" if metres else "Full range"
+    console.print(f"\n{title}, scored by {', '.join(board.weights)}", soft_wrap=True)
+    table = board.table()
+    # A narrow terminal would otherwise cut figures short.
+    table.width = console.measure(table, options=console.options.update(width=1000)).maximum
+    console.print(table, crop=False)
+
+
+def unused_name(name: str) -> Path:
+    """demo.gif, or else demo-2.gif, and so on."""
+    first = Path(name)
+    later = (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
+    return next(path for path in itertools.chain([first], later) if not path.exists())
 
 
 def progress_bar() -> Progress:

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import json
 import math
 import re
 import sys
@@ -38,6 +39,18 @@ def call(name: str, function: Callable[..., Result], /, *arguments: Any, **optio
         for option in options:
             one_of(f"{name} option", option, known)
     return function(*arguments, **options)
+
+
+def with_options(text: str) -> tuple[str, dict[str, Any]]:
+    """From "l-tbs,interval=10" to the name and its options."""
+    name, *written = text.split(",")
+    options = {}
+    for key, _, value in (option.partition("=") for option in written):
+        try:
+            options[key.strip()] = json.loads(value.lower())
+        except ValueError:
+            raise ValueError(f"Write {name}'s option {key!r} as {name},{key}=NUMBER.") from None
+    return name, options
 
 
 def is_own(name: Any) -> bool:

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy
 
-from agents.evaluation import fixed_trials
 from agents.learning.policy_agent import PolicyAgent
 from agents.task import make_env
+from agents.trials import fixed_trials
 from rme_models.metrics import pooled_rmse
 from uavradio_env.rollouts import Episode, record_episode
 
@@ -22,7 +22,7 @@ class Exam:
         self.choice = core.referee.choice
         self.weights = sorted({self.choice.name_for(core.maps[index]) for index, _ in self._trials})
 
-    def sit(self, policy: ActorCriticPolicy) -> tuple[list[Episode], dict[str, float]]:
+    def sit(self, policy: BasePolicy) -> tuple[list[Episode], dict[str, float]]:
         episodes = []
         for index, seed in self._trials:
             agent = PolicyAgent(self._env, np.random.default_rng(seed), policy)

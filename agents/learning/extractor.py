@@ -45,19 +45,21 @@ class SurveyExtractor(BaseFeaturesExtractor):
         turned = torch.stack([views.rot90(turns, (2, 3)) for turns in QUARTER_TURNS], 1)
 
         relative = torch.tensor(RELATIVE, device=state.device)
-        samples_left = state[:, layout.SAMPLES_LEFT].clamp(max=2)
-        range_left = state[:, layout.RANGE_LEFT].clamp(max=3)
-        range_per_sample = (range_left / (samples_left + 0.02)).clamp(max=4) / 2
-        budgets = torch.stack(
-            [samples_left, range_left, range_per_sample, observations["rss"][:, 0]], 1
-        )
         facts = [
             state[:, layout.FREE_RUN + relative] * 2,
             state[:, layout.HEADING + relative],
-            budgets[:, None].expand(-1, DIRECTIONS, -1),
+            budgets(observations)[:, None].expand(-1, DIRECTIONS, -1),
         ]
         hidden = self.cnn(turned.flatten(0, 1)) + self.state(torch.cat(facts, 2).flatten(0, 1))
         return self.mix(hidden).view(len(state), -1)
+
+
+def budgets(observations: dict[str, torch.Tensor]) -> torch.Tensor:
+    """(B, 4): the samples and the range left, the range for each sample, and the latest reading."""
+    samples_left = observations["state"][:, layout.SAMPLES_LEFT].clamp(max=2)
+    range_left = observations["state"][:, layout.RANGE_LEFT].clamp(max=3)
+    range_per_sample = (range_left / (samples_left + 0.02)).clamp(max=4) / 2
+    return torch.stack([samples_left, range_left, range_per_sample, observations["rss"][:, 0]], 1)
 
 
 def _centred_views(maps: torch.Tensor, state: torch.Tensor) -> torch.Tensor:

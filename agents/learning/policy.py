@@ -1,20 +1,26 @@
-"""An actor-critic policy over `SurveyExtractor`."""
+"""Policies over `SurveyExtractor` for PPO, MaskablePPO and DQN. One head scores the legs of all
+four directions. Each has `draw`, which takes its randomness from `rng`, or none if that is None.
+"""
 
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from stable_baselines3.common.policies import MultiInputActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.dqn.policies import MultiInputPolicy, QNetwork
 from torch import nn
 
 from agents.learning.extractor import DIRECTIONS, WIDTH, SurveyExtractor
+from uavradio_env.envs.observation import FREE_RUN
 from uavradio_env.flight.actions import ACTIONS
 
+RANDOM_SHARE = 0.05  # of DQN's actions, or it can circle for ever
 
-class SurveyPolicy(MultiInputActorCriticPolicy):
-    """Use it as `PPO(SurveyPolicy, env)`. One head scores the legs of all four directions."""
 
+class _FourViews:
     def __init__(
         self,
         observation_space: spaces.Dict,
@@ -27,13 +33,55 @@ class SurveyPolicy(MultiInputActorCriticPolicy):
             "net_arch": {"pi": [], "vf": [64]},
             "activation_fn": nn.ReLU,
         }
-        super().__init__(observation_space, action_space, lr_schedule, **(own | options))
+        super().__init__(observation_space, action_space, lr_schedule, **(own | options))  # type: ignore[call-arg]
+        self.action_net: nn.Module = _SharedHead()
+        restart_optimiser(self, lr_schedule)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        super()._build(lr_schedule)
-        self.action_net = _SharedHead()
-        options: dict[str, Any] = {"lr": lr_schedule(1)} | self.optimizer_kwargs
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+class SurveyPolicy(_FourViews, MultiInputActorCriticPolicy):
+    """Use it as `PPO(SurveyPolicy, env)`."""
+
+    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
+        return draw_from(self.get_distribution(self.obs_to_tensor(observation)[0]), rng)
+
+
+class MaskedSurveyPolicy(_FourViews, MaskableMultiInputActorCriticPolicy):
+    """Use it as `MaskablePPO(MaskedSurveyPolicy, env)`."""
+
+    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
+        can_move = observation["state"][FREE_RUN:] > 0
+        mask = np.tile(can_move | ~can_move.any(), ACTIONS // DIRECTIONS)
+        return draw_from(self.get_distribution(self.obs_to_tensor(observation)[0], mask), rng)
+
+
+class SurveyQPolicy(MultiInputPolicy):
+    """Use it as `DQN(SurveyQPolicy, env)`."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options.setdefault("features_extractor_class", SurveyExtractor)
+        super().__init__(*arguments, **options)
+
+    def make_q_net(self) -> QNetwork:
+        network = super().make_q_net()
+        network.q_net = nn.Sequential(_SharedHead())
+        return network
+
+    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
+        if rng and rng.random() < RANDOM_SHARE:
+            return int(rng.integers(ACTIONS))
+        return int(self.q_net(self.obs_to_tensor(observation)[0]).argmax())
+
+
+def draw_from(choices: Any, rng: np.random.Generator | None) -> int:
+    """Adding Gumbel noise and taking the largest draws from the softmax."""
+    logits = choices.distribution.logits[0].cpu().numpy()
+    return int(np.argmax(logits + (rng.gumbel(size=len(logits)) if rng else 0)))
+
+
+def restart_optimiser(policy: Any, lr_schedule: Schedule) -> None:
+    """After a head has been replaced."""
+    options = {"lr": lr_schedule(1)} | policy.optimizer_kwargs
+    policy.optimizer = policy.optimizer_class(policy.parameters(), **options)
 
 
 class _SharedHead(nn.Module):

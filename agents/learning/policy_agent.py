@@ -7,30 +7,43 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
-from stable_baselines3.common.distributions import CategoricalDistribution
-from stable_baselines3.common.policies import ActorCriticPolicy
 
 from agents.learning.saved import load_policy, read_policy_config
+from agents.learning.waypoints.choices import Choices
+from agents.learning.waypoints.policy import WaypointPolicy
+from agents.learning.waypoints.view import look_around
+from agents.routing.follower import RouteFollower
+from agents.routing.plan import Plan
+from uavradio_env.flight.survey import Survey
 
 
 class PolicyAgent:
-    """Draws its actions as in training. Always taking the likeliest can trap it in a loop."""
+    """A policy over legs draws its actions as in training, because always taking the likeliest can
+    trap it in a loop. One over waypoints cannot be trapped, and takes the likeliest.
+    """
 
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
         rng: np.random.Generator,
-        policy: Path | ActorCriticPolicy,
-        deterministic: bool = False,
+        policy: Any,
+        deterministic: bool | None = None,
     ) -> None:
-        self._env, self._trained_with = env, []
+        self._env = env
+        self._trained_with: list[str] = []
         if isinstance(policy, Path):
-            self._trained_with = read_policy_config(policy).get("weights", [])
-            policy = load_policy(policy, env.observation_space)
-        self.policy = policy
-        self._rng, self._deterministic = rng, deterministic
+            config = read_policy_config(policy)
+            self._trained_with = (
+                config.get("weights", []) if config["observes"]["estimator"] else []
+            )
+            policy = load_policy(policy, env.observation_space, env.action_space)
+        self.policy, by_waypoints = policy, isinstance(policy, WaypointPolicy)
+        self._rng = None if (by_waypoints if deterministic is None else deterministic) else rng
+        self._follower = _WaypointFollower(env, rng, policy, self._rng) if by_waypoints else None
 
     def reset(self) -> None:
+        if self._follower:
+            self._follower.reset()
         if self._trained_with:
             shown = self._env.get_wrapper_attr("estimator_name")
             if _digest(shown) not in map(_digest, self._trained_with):
@@ -40,13 +53,28 @@ class PolicyAgent:
                 )
 
     @torch.no_grad()
-    def act(self, observation: dict[str, np.ndarray]) -> int:
-        choices = self.policy.get_distribution(self.policy.obs_to_tensor(observation)[0])
-        assert isinstance(choices, CategoricalDistribution)
-        logits = choices.distribution.logits[0].cpu().numpy()
-        # Adding Gumbel noise and taking the largest draws from the softmax.
-        noise = 0 if self._deterministic else self._rng.gumbel(size=len(logits))
-        return int(np.argmax(logits + noise))
+    def act(self, observation: dict[str, np.ndarray]) -> Any:
+        if self._follower:
+            return self._follower.act(observation)
+        return self.policy.draw(observation, self._rng)
+
+
+class _WaypointFollower(RouteFollower):
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        rng: np.random.Generator,
+        policy: WaypointPolicy,
+        noise: np.random.Generator | None,
+    ) -> None:
+        super().__init__(env, rng)
+        self._policy, self._noise = policy, noise
+
+    def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
+        choices = Choices(survey)
+        view = look_around(survey, observation["map"], choices)
+        way = choices.way_to(self._policy.draw({"view": view}, self._noise))
+        return Plan(way, np.arange(1, len(way))[-1:])
 
 
 def _digest(estimator_name: str) -> str:

@@ -6,40 +6,64 @@ from typing import Any
 import torch
 from gymnasium import spaces
 
-from agents.learning.policy import SurveyPolicy
+from agents.learning.algorithms import ALGORITHMS
+from agents.learning.waypoints import policy as waypoints
 from rme_models import stored
-from uavradio_env import ENV_ID
-from uavradio_env.flight.actions import ACTIONS
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
+from uavradio_env.envs.observation import shows_estimate
 
 FORMAT, FORMAT_VERSION = "uavradio-policy", 1
+OBSERVES = {"observation", "estimator"}
+ARCHITECTURES = {algorithm.architecture: algorithm for algorithm in ALGORITHMS.values()}
 
 
-def save_policy(folder: Path, policy: torch.nn.Module, estimator: str, **provenance: Any) -> None:
+def save_policy(
+    folder: Path, policy: torch.nn.Module, estimator: str | None, **provenance: Any
+) -> None:
+    algorithm = next(one for one in ALGORITHMS.values() if isinstance(policy, one.policy))
+    is_shown = algorithm.observation == "map"
     header = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "env_id": ENV_ID,
-        "architecture": "four-views",
-        "observes": {"observation": "map", "estimator": estimator},
+        "env_id": CONTINUOUS_ENV_ID if algorithm.continuous else ENV_ID,
+        "architecture": algorithm.architecture,
+        "observes": {
+            "observation": algorithm.observation,
+            "estimator": estimator if is_shown else None,
+        },
     }
     stored.save_weights(folder, policy, header | provenance)
 
 
 def read_policy_config(folder: Path) -> dict[str, Any]:
-    return stored.read_config(folder, FORMAT, FORMAT_VERSION)
+    config = stored.read_config(folder, FORMAT, FORMAT_VERSION)
+    checks.one_of(f"architecture in {folder}", config.get("architecture"), ARCHITECTURES)
+    if not isinstance(config.get("observes"), dict) or config["observes"].keys() != OBSERVES:
+        raise ValueError(f"{folder / stored.CONFIG} does not say what the policy observes.")
+    return config
 
 
-def load_policy(folder: Path, observation_space: spaces.Space[Any]) -> SurveyPolicy:
-    observes = read_policy_config(folder)["observes"]
+def algorithm_of(folder: Path) -> str:
+    architecture = read_policy_config(folder)["architecture"]
+    return next(name for name, one in ALGORITHMS.items() if one.architecture == architecture)
+
+
+def load_policy(
+    folder: Path, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
+) -> Any:
+    config = read_policy_config(folder)
+    algorithm = ARCHITECTURES[config["architecture"]]
     seen = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
-    if "velocity" in seen:
-        raise ValueError(f"The policy in {folder} flies the discrete environment only.")
-    if "map" not in seen or seen["map"].shape != (5, 64, 64):
-        wanted = ", ".join(f"{key}={value!r}" for key, value in observes.items())
+    if not (
+        shows_estimate(observation_space) if algorithm.observation == "map" else "samples" in seen
+    ):
+        wanted = ", ".join(f"{key}={value!r}" for key, value in config["observes"].items())
         raise ValueError(f"The policy in {folder} needs an environment with {wanted}.")
+    if algorithm.policy is waypoints.WaypointPolicy:
+        observation_space, action_space = waypoints.OBSERVATION_SPACE, waypoints.ACTION_SPACE
+    elif algorithm.continuous != ("velocity" in seen):
+        raise ValueError(f"The policy in {folder} flies {config['env_id']} only.")
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's seed
-        policy = SurveyPolicy(
-            spaces.Dict(seen), spaces.Discrete(ACTIONS), lambda _: 0.0, ortho_init=False
-        )
+        policy = algorithm.policy(observation_space, action_space, lambda _: 0.0)
     stored.load_weights(folder, policy)
     return policy.eval()

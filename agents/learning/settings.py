@@ -1,7 +1,9 @@
 """The settings of `uavradio train-policy`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from agents.task import Task
 from uavradio_env import checks
@@ -9,24 +11,33 @@ from uavradio_env import checks
 
 @dataclass(frozen=True)
 class PolicyTraining:
-    """Train a policy with PPO on the batched environment."""
+    """Train a policy on the batched environment. What is None depends on the algorithm."""
 
     out: Path = Path("runs/ppo")
     """The run's folder. Running the same command again resumes from its checkpoint."""
+    algorithm: str = "ppo"
+    """ppo, maskable-ppo or dqn choose legs. waypoint-ppo chooses each sample's place, and does
+    best. sac flies the continuous environment."""
+    start_from: str | None = None
+    """Go on from these weights: a folder from train-policy, or ppo for the shipped waypoint-ppo."""
     task: Task = field(default_factory=Task)
-    steps: int = 204_800
+    steps: int | None = None
     """Environment steps, rounded up to whole updates. Raise it to train a finished run further."""
     envs: int = 16
-    steps_per_update: int = 128
-    """Steps of each environment between updates."""
-    batch_size: int = 256
-    epochs: int = 4
-    learning_rate: float = 1e-3
+    workers: int = 0
+    """Processes that share the environments out. With 0 they run in this one."""
+    steps_per_update: int | None = None
+    """Steps of each environment between PPO's updates, and between rows of the log."""
+    batch_size: int | None = None
+    epochs: int | None = None
+    """How often each step is learnt from."""
+    learning_rate: float | None = None
     """The first rate. It falls to 0 over the run."""
-    gamma: float = 0.9
-    gae_lambda: float = 0.7
-    entropy: float = 0.01
-    """The weight of the entropy bonus."""
+    gamma: float | None = None
+    gae_lambda: float | None = None
+    """For PPO."""
+    entropy: float | None = None
+    """The weight of the entropy bonus, for PPO and SAC."""
     seed: int = 0
     device: str = "auto"
     """Where the policy and the estimator run: auto, cpu, cuda or mps."""
@@ -37,17 +48,19 @@ class PolicyTraining:
     wandb: bool = False
     """Also send curves, reconstructions and videos to Weights & Biases."""
 
-    def check(self) -> None:
+    def completed(self, usual: Mapping[str, Any]) -> Any:
+        """Checked, and with `usual` in place of whatever was left out."""
+        full = replace(self, **{key: usual[key] for key in usual if getattr(self, key) is None})
         for name in ("steps", "envs", "epochs", "checkpoint_every", "evaluation_episodes"):
-            checks.whole_number(name, getattr(self, name), 1)
+            checks.whole_number(name, getattr(full, name), 1)
         for name in ("steps_per_update", "batch_size"):
-            checks.whole_number(name, getattr(self, name), 2)
-        checks.whole_number("seed", self.seed, 0, 2**31)
-        checks.positive("learning_rate", self.learning_rate)
-        checks.number("gamma", self.gamma, 0, 1)
-        checks.number("gae_lambda", self.gae_lambda, 0, 1)
-        checks.number("entropy", self.entropy, 0)
-        if self.task.continuous:
-            raise ValueError("train-policy trains on the discrete environment only.")
-        if self.task.estimator == "none":
+            checks.whole_number(name, getattr(full, name), 2)
+        checks.whole_number("workers", full.workers, 0, full.envs)
+        checks.whole_number("seed", full.seed, 0, 2**31)
+        checks.positive("learning_rate", full.learning_rate)
+        checks.number("gamma", full.gamma, 0, 1)
+        checks.number("gae_lambda", full.gae_lambda, 0, 1)
+        checks.number("entropy", full.entropy, 0)
+        if full.task.estimator == "none":
             raise ValueError("Without an estimator there is no reward to learn from.")
+        return full

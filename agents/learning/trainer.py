@@ -1,59 +1,90 @@
-"""Training a policy with Stable-Baselines3's PPO."""
+"""Training a policy with Stable-Baselines3."""
 
+import contextlib
 import math
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, SAC
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
+from agents.learning.algorithms import ALGORITHMS
 from agents.learning.exam import Exam
-from agents.learning.policy import SurveyPolicy
-from agents.learning.saved import save_policy
+from agents.learning.policy import RANDOM_SHARE
+from agents.learning.saved import algorithm_of, save_policy
 from agents.learning.settings import PolicyTraining
-from agents.learning.vec_env import SurveyVecEnv
+from agents.learning.workers import PooledVecEnv
+from agents.registry import policy_folder
+from rme_models import stored
 from rme_models.devices import choose_device
 from rme_models.training.checkpoint import restore_checkpoint, save_checkpoint
-from rme_models.training.run_folder import open_run, provenance
+from rme_models.training.run_folder import open_run, origin_of, provenance
 from rme_models.training.run_log import RunLog
+from uavradio_env import checks, open_maps
 from uavradio_env.maps.opening import open_validation
 from uavradio_env.rendering.film import film_episode, save_video
+from uavradio_env.rollouts import Episode
 
-MAY_CHANGE_ON_RESUME = ("out", "steps", "device", "checkpoint_every", "wandb")
-REWARD_FACTOR = 0.1  # brings returns near 1, the scale at which these settings were chosen
-LOGGED = ("train/entropy_loss", "train/approx_kl", "train/value_loss", "train/explained_variance")
+MAY_CHANGE_ON_RESUME = ("out", "steps", "workers", "device", "checkpoint_every", "wandb")
+LOGGED = ("entropy_loss", "approx_kl", "value_loss", "explained_variance", "loss", "critic_loss")
+EXPLORING_SHARE = 0.2  # of a DQN run
 
 
 def train_policy(settings: PolicyTraining) -> None:
     """Train, or go on training, and leave a folder that `make_agent` opens."""
-    settings.check()
-    per_update = settings.envs * settings.steps_per_update
-    total = math.ceil(settings.steps / per_update) * per_update
-    device = str(choose_device(settings.device))
-    arguments: dict[str, Any] = settings.task.env_arguments() | {"device": device}
-    env = SurveyVecEnv(settings.envs, REWARD_FACTOR, **arguments)
-    held_out = open_validation(settings.task.maps, env.core.maps)
-    exam = Exam(arguments | {"maps": held_out, "split": "all"}, settings.evaluation_episodes)
-    model = _ppo(env, settings, device)
+    algorithm = ALGORITHMS[checks.one_of("algorithm", settings.algorithm, ALGORITHMS)]
+    if settings.task.continuous and not algorithm.continuous:
+        raise ValueError("Only --algorithm sac trains on the continuous environment.")
+    task = replace(settings.task, continuous=algorithm.continuous)
+    full = replace(settings, task=task).completed(algorithm.usual)
+    per_update = full.envs * full.steps_per_update
+    full = replace(full, steps=math.ceil(full.steps / per_update) * per_update)
 
-    record = open_run("train-policy", replace(settings, steps=total), MAY_CHANGE_ON_RESUME)
-    state = (model.policy, [model.policy.optimizer])
+    device = str(choose_device(full.device))
+    arguments = task.env_arguments() | {"device": device, "observation": algorithm.observation}
+    held_out = open_validation(task.maps, open_maps(task.maps, task.split))
+    exam = Exam(arguments | {"maps": held_out, "split": "all"}, full.evaluation_episodes)
+    make = partial(algorithm.make_envs, **arguments)
+    envs = PooledVecEnv(make, full.envs, full.workers) if full.workers else make(full.envs)
+    with contextlib.closing(envs):
+        model = algorithm.build(envs, full, device)
+        model.set_logger(Logger(None, []))
+        origin = _start_from(full.start_from, model, full.algorithm) if full.start_from else {}
+        _train(model, full, exam, origin)
+
+
+def _start_from(name: str, model: BaseAlgorithm, algorithm: str) -> dict[str, Any]:
+    folder = policy_folder(name)
+    if folder is None or algorithm_of(folder) != algorithm:
+        raise ValueError(f"--start-from needs a policy of the same --algorithm, and {name} is not.")
+    stored.load_weights(folder, model.policy)
+    return origin_of(folder)
+
+
+def _train(model: Any, settings: Any, exam: Exam, origin: dict[str, Any]) -> None:
+    total, per_update = settings.steps, settings.envs * settings.steps_per_update
+    record = open_run("train-policy", settings, MAY_CHANGE_ON_RESUME)
+    learners = [model.actor, model.critic] if isinstance(model, SAC) else [model.policy]
+    state = (model.policy, [learner.optimizer for learner in learners])
     model.num_timesteps = done = restore_checkpoint(settings.out, *state)
     model.set_random_seed((settings.seed + done) % 2**32)  # a resumed run meets new episodes
 
     def export(step: int) -> None:
-        made = provenance(record, step) | {"weights": exam.weights}
+        made = provenance(record, step) | {"weights": exam.weights} | origin
         save_policy(settings.out, model.policy, exam.choice.recorded, **made)
 
     if done:  # the last run may have stopped between its checkpoint and its weights
         export(done)
     with RunLog(record, done) as log:
         for step in range(done + per_update, total + 1, per_update):
-            rate = settings.learning_rate * (total - step + per_update) / total
-            figures = _update(model, per_update, rate)
+            figures = _update(
+                model, per_update, settings.learning_rate, (step - per_update) / total
+            )
             log.reached(step)
             if step < total and step % settings.checkpoint_every >= per_update:
                 log.scalars(step, figures)
@@ -63,35 +94,26 @@ def train_policy(settings: PolicyTraining) -> None:
             log.scalars(step, figures | errors, show=(*errors, "return", "steps_per_s"))
             save_checkpoint(settings.out, step, *state)
             export(step)
-            frames = list(film_episode(episodes[0], f"PPO after {step:,} steps", exam.choice))
-            for name in ("flight.gif", "reconstruction.png"):
-                save_video(frames, settings.out / name)
-                log.media(step, settings.out / name)
+            _show(episodes[0], exam, settings, step, log)
 
 
-def _ppo(env: SurveyVecEnv, settings: PolicyTraining, device: str) -> PPO:
-    model = PPO(
-        SurveyPolicy,
-        env,
-        n_steps=settings.steps_per_update,
-        batch_size=settings.batch_size,
-        n_epochs=settings.epochs,
-        gamma=settings.gamma,
-        gae_lambda=settings.gae_lambda,
-        ent_coef=settings.entropy,
-        seed=settings.seed,
-        device=device,
-    )
-    model.set_logger(Logger(None, []))
-    return model
+def _show(episode: Episode, exam: Exam, settings: PolicyTraining, step: int, log: RunLog) -> None:
+    frames = list(film_episode(episode, f"{settings.algorithm} after {step:,} steps", exam.choice))
+    for name in ("flight.gif", "reconstruction.png"):
+        save_video(frames, settings.out / name)
+        log.media(step, settings.out / name)
 
 
-def _update(model: PPO, steps: int, rate: float) -> dict[str, float]:
-    """Gather one rollout, learn from it, and return the figures to log."""
+def _update(model: Any, steps: int, first_rate: float, share_done: float) -> dict[str, float]:
+    """Take some steps, learn from them, and return the figures to log."""
     began = time.perf_counter()
-    model.lr_schedule = ConstantSchedule(rate)
-    model.learn(steps, reset_num_timesteps=False)
-    figures = {key.removeprefix("train/"): model.logger.name_to_value[key] for key in LOGGED}
+    model.lr_schedule = ConstantSchedule(first_rate * (1 - share_done))
+    if isinstance(model, DQN):
+        exploring = max(1 - share_done / EXPLORING_SHARE, RANDOM_SHARE)
+        model.exploration_schedule = ConstantSchedule(exploring)
+    model.learn(steps, log_interval=None, reset_num_timesteps=False)
+    logged = model.logger.name_to_value
+    figures = {key: logged[f"train/{key}"] for key in LOGGED if f"train/{key}" in logged}
     if model.ep_info_buffer:
         figures["return"] = np.mean([episode["r"] for episode in model.ep_info_buffer]).item()
         figures["length"] = np.mean([episode["l"] for episode in model.ep_info_buffer]).item()

@@ -32,7 +32,6 @@ class SurveyVecEnv(VecEnv):
         self.core = (GlidingCore if continuous else LegCore)(num_envs, **arguments)
         self._viewer = Viewer(self.core)
         super().__init__(num_envs, self.core.observation_space, self.core.action_space)
-        self._returns = np.zeros(num_envs)
         self._began = time.monotonic()
         fresh = np.random.default_rng()
         for slot in range(num_envs):
@@ -46,7 +45,6 @@ class SurveyVecEnv(VecEnv):
             self.reset_infos[slot] = self.core.info(slot)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = 0
         return self.core.observe()
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -55,7 +53,6 @@ class SurveyVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         core = self.core
         rewards = core.step(self._actions)
-        self._returns += rewards
         observations, dones = core.observe(), core.fleet["over"].copy()
         infos = [core.info(slot) | {"TimeLimit.truncated": False} for slot in range(self.num_envs)]
         if core.settings.render_mode == "human":
@@ -64,9 +61,8 @@ class SurveyVecEnv(VecEnv):
             ended = np.flatnonzero(dones)
             for slot in ended.tolist():
                 last = {key: batch[slot].copy() for key, batch in observations.items()}
-                infos[slot].update(terminal_observation=last, episode=self._summary(slot))
+                infos[slot].update(terminal_observation=last, episode=self.episode_summary(slot))
             core.reset(ended)
-            self._returns[ended] = 0
             for slot in ended.tolist():
                 self.reset_infos[slot] = core.info(slot)
             observations = core.observe()
@@ -100,6 +96,6 @@ class SurveyVecEnv(VecEnv):
     def close(self) -> None:
         self._viewer.close()
 
-    def _summary(self, slot: int) -> dict[str, float]:
+    def episode_summary(self, slot: int) -> dict[str, float]:
         steps, seconds = int(self.core.fleet["steps"][slot]), time.monotonic() - self._began
-        return {"r": float(self._returns[slot]), "l": steps, "t": seconds}
+        return {"r": self.core.earned(slot), "l": steps, "t": seconds}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from agents.routing.routes import Router
 from agents.scripted.pattern import Pattern
-from agents.scripted.routes import Router
 from uavradio_env.flight.survey import Survey
 
 POINTS_PER_LANE = 4  # they pull the route back to its lane after a detour

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from agents.routing.routes import Router
 from agents.scripted.pattern import Pattern
-from agents.scripted.routes import Router
 from uavradio_env.flight.survey import Survey
 
 # The corners and the middles of the sides, which pull the route back to its ring after a detour.

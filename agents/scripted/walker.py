@@ -1,5 +1,6 @@
 """The paper's Algorithm 1 as an agent, one cell a step."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -9,13 +10,17 @@ from uavradio_env.agent import Agent
 from uavradio_env.flight.actions import COL_STEP, NO_HEADING, ROW_STEP, encode_action
 from uavradio_env.flight.chance import new_chance
 from uavradio_env.flight.gliding import CELLS_PER_STEP
+from uavradio_env.flight.survey import Survey
 from uavradio_env.sampling import walk
+
+SPARE_SHARE, SPARE_MOVES = 0.03, 4  # for the samples that walls and repeated cells put off
+
+Env = gymnasium.Env[Any, Any]
+Rule = Callable[[Survey, int], walk.Walk]  # also given the moves since the last sample
 
 
 class Walker:
-    def __init__(
-        self, env: gymnasium.Env[Any, Any], rng: np.random.Generator, rule: walk.Walk
-    ) -> None:
+    def __init__(self, env: Env, rng: np.random.Generator, rule: Rule) -> None:
         self._env, self._rule, self._chance = env, rule, new_chance(rng)
         self.reset()
 
@@ -31,7 +36,7 @@ class Walker:
             self._moves = 0 if len(survey.cells) > self._samples else self._moves + 1
         self._legs, self._samples = len(survey.waypoints), len(survey.cells)
         self._heading, measure = walk.choose_move(
-            *self._rule, self._heading, self._moves, self._chance
+            *self._rule(survey, self._moves), self._heading, self._moves, self._chance
         )
         return encode_action(self._heading, measure)
 
@@ -39,46 +44,71 @@ class Walker:
 class GlidingWalker:
     """The same walk in the continuous environment, where a step stands for eight moves."""
 
-    def __init__(
-        self, env: gymnasium.Env[Any, Any], rng: np.random.Generator, rule: walk.Walk
-    ) -> None:
-        self._env, self._chance = env, new_chance(rng)
-        self._rule = walk.Walk(
-            rule.persistence**CELLS_PER_STEP,
-            1 - (1 - rule.trigger) ** CELLS_PER_STEP,
-            max(round(rule.interval / CELLS_PER_STEP), 1),
-        )
+    def __init__(self, env: Env, rng: np.random.Generator, rule: Rule) -> None:
+        self._env, self._rule, self._chance = env, rule, new_chance(rng)
         self.reset()
 
     def reset(self) -> None:
         self._heading, self._steps, self._cells = NO_HEADING, 0, 0
 
     def act(self, observation: dict[str, np.ndarray]) -> np.ndarray:
-        cells = len(self._env.get_wrapper_attr("survey").waypoints)
-        heading = self._heading if cells > self._cells else NO_HEADING
-        self._heading, measure = walk.choose_move(*self._rule, heading, self._steps, self._chance)
+        survey = self._env.get_wrapper_attr("survey")
+        cells, rule = len(survey.waypoints), self._rule(survey, self._steps * CELLS_PER_STEP)
+        self._heading, measure = walk.choose_move(
+            rule.persistence**CELLS_PER_STEP,
+            1 - (1 - rule.trigger) ** CELLS_PER_STEP,
+            max(round(rule.interval / CELLS_PER_STEP), 1),
+            self._heading if cells > self._cells else NO_HEADING,
+            self._steps,
+            self._chance,
+        )
         self._steps, self._cells = 0 if measure else self._steps + 1, cells
         direction = (ROW_STEP[self._heading], COL_STEP[self._heading])
         return np.array([*direction, 1 if measure else -1], np.float32)
 
 
-def _walker(env: gymnasium.Env[Any, Any], rng: np.random.Generator, rule: walk.Walk) -> Agent:
-    return (GlidingWalker if env.action_space.shape == (3,) else Walker)(env, rng, rule)
-
-
 def st_tbs(
-    env: gymnasium.Env[Any, Any],
+    env: Env,
     rng: np.random.Generator,
     persistence: float = walk.PERSISTENCE,
     trigger: float = walk.TRIGGER,
 ) -> Agent:
-    return _walker(env, rng, walk.st_tbs_walk(persistence, trigger))
+    rule = walk.st_tbs_walk(persistence, trigger)
+    return _walker(env, rng, lambda *_: rule)
 
 
 def l_tbs(
-    env: gymnasium.Env[Any, Any],
+    env: Env,
     rng: np.random.Generator,
     persistence: float = walk.PERSISTENCE,
     interval: int = walk.INTERVAL,
 ) -> Agent:
-    return _walker(env, rng, walk.l_tbs_walk(persistence, interval))
+    rule = walk.l_tbs_walk(persistence, interval)
+    return _walker(env, rng, lambda *_: rule)
+
+
+def fitted_st_tbs(
+    env: Env, rng: np.random.Generator, persistence: float = walk.PERSISTENCE
+) -> Agent:
+    """Its trigger is set, at every move, so that the samples and the range end together."""
+    rule = walk.st_tbs_walk(persistence)
+    return _walker(env, rng, lambda survey, _: rule._replace(trigger=1 / _spacing(survey, 0)))
+
+
+def fitted_l_tbs(
+    env: Env, rng: np.random.Generator, persistence: float = walk.PERSISTENCE
+) -> Agent:
+    """The same for the interval."""
+    rule = walk.l_tbs_walk(persistence)
+    return _walker(env, rng, lambda *now: rule._replace(interval=int(_spacing(*now))))
+
+
+def _spacing(survey: Survey, moves_since_sample: int) -> float:
+    moves = (1 - SPARE_SHARE) * survey.range_left_m / survey.cell_m - SPARE_MOVES
+    if survey.home is not None:  # and as much again for the buildings on the way
+        moves -= 2 * np.abs(np.subtract(survey.position, survey.home)).sum()
+    return max((moves + moves_since_sample) / max(survey.samples_left, 1), 1.0)
+
+
+def _walker(env: Env, rng: np.random.Generator, rule: Rule) -> Agent:
+    return (GlidingWalker if env.action_space.shape == (3,) else Walker)(env, rng, rule)

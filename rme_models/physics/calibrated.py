@@ -1,10 +1,12 @@
 """The explanation that there is one transmitter, with RadioMapSeer's power, scale and cells."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
-from rme_models.physics.explanation import Belief, moments
-from rme_models.physics.kriging import distances, krige
+from rme_models.physics.explanation import Belief, Doubt, disagreement, moments
+from rme_models.physics.kriging import distances, given_samples, krige
 from rme_models.physics.likelihood import SHADOW_FROM
 from rme_models.physics.scene import ROUND, STRAIGHT, Scene
 
@@ -24,18 +26,9 @@ class Calibrated:
 
     def rebuild(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
         mean, doubt, *parts = self.averaged(draws)
-        width, at = self._scene.shape[1], np.ravel_multi_index(tuple(cells.T), self._scene.shape)
-        sizes, kinds = parts[:2], parts[2:]
-
-        def covariance(flat: np.ndarray) -> np.ndarray:
-            """Errors are alike at cells that are near each other and are reached in a like way."""
-            apart, total = distances(flat, cells, width) / LENGTH_M, np.zeros((), np.float32)
-            for size, kind in zip(sizes, kinds, strict=True):
-                alike = np.exp(-apart - np.abs(kind[flat, None] - kind[at])) + COMMON_SHARE
-                total = total + alike * size[flat, None] * size[at]
-            return total
-
-        usual = (1 + COMMON_SHARE) * np.square(sizes).sum(0)
+        at = np.ravel_multi_index(tuple(cells.T), self._scene.shape)
+        covariance = partial(self._error_covariance, parts, cells)
+        usual = (1 + COMMON_SHARE) * np.square(parts[:2]).sum(0)
         own = OWN_SHARE * usual[at] + doubt[at] + self.noise**2 + ERROR_FLOOR**2
         errors = values - mean[at]
         own += np.maximum(errors**2 - OUTLIER_FROM**2 * (usual[at] + own), 0)
@@ -43,6 +36,30 @@ class Calibrated:
         (correction,), explained = krige(covariance, among, errors[None], mean.size)
         variance = doubt + STD_GAIN**2 * ((1 + OWN_SHARE) * usual - explained) + ERROR_FLOOR**2 / 2
         return np.stack([mean + correction, variance]).reshape(2, *self._scene.shape)
+
+    def doubt(self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int) -> Doubt:
+        both, (drawn, shares) = np.concatenate([cells, points]), self.belief.draws(draws)
+        at = np.ravel_multi_index(tuple(both.T), self._scene.shape)
+        errors = self._error_covariance(list(self.averaged(draws)[2:]), both, at)
+        own = OWN_SHARE * errors.diagonal() + self.noise**2 + ERROR_FLOOR**2
+        fields = self._scene.strongest(self.belief.places[drawn])[:, points[:, 0], points[:, 1]]
+        unplaced = disagreement(fields * np.float32(1 / 255), shares)
+        return Doubt(
+            unplaced.covariance + given_samples(errors, own[: len(cells)]),
+            unplaced.own + own[len(cells) :],
+        )
+
+    def _error_covariance(
+        self, parts: list[np.ndarray], cells: np.ndarray, flat: np.ndarray
+    ) -> np.ndarray:
+        """Errors are alike at cells that are near each other and are reached in a like way."""
+        at = np.ravel_multi_index(tuple(cells.T), self._scene.shape)
+        apart = distances(flat, cells, self._scene.shape[1]) / LENGTH_M
+        total = np.zeros((), np.float32)
+        for size, kind in zip(parts[:2], parts[2:], strict=True):
+            alike = np.exp(-apart - np.abs(kind[flat, None] - kind[at])) + COMMON_SHARE
+            total = total + alike * size[flat, None] * size[at]
+        return total
 
     def averaged(self, draws: int) -> np.ndarray:
         """Over the transmitters drawn: the field's mean and variance, and for both parts of the

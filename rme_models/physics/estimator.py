@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, is_unit_scale, merge_samples
 from rme_models.networks.fast.samples import SILENT
+from rme_models.physics.explanation import Doubt
 from rme_models.physics.posterior import URBAN_SHAPE, Posterior
 from rme_models.physics.scene import Scene
 from rme_models.physics.walls import WallNetwork
@@ -75,6 +76,20 @@ class Accurate:
             transmitter=transmitter,
             transmitter_chances=chances,
         )
+
+    @ThreadpoolController().wrap(limits=1, user_api="blas")
+    def doubt(
+        self,
+        blocked: np.ndarray,
+        cells: np.ndarray,
+        values: np.ndarray,
+        points: np.ndarray,
+        draws: int,
+    ) -> Doubt:
+        """For planning: what samples in [0, 1] leave unknown at some points."""
+        scene, factor = self.scene(blocked), square_side(blocked.shape)
+        posterior = Posterior(scene, *heard_samples(scene, cells // factor, values), factor == 1)
+        return posterior.doubt(points // factor, draws)
 
     def _new_scene(self, mask: bytes, shape: tuple[int, int], changes: int) -> Scene:
         blocked, factor = np.frombuffer(mask, bool).reshape(shape), square_side(shape)

@@ -1,13 +1,15 @@
 """What the competing explanations of a survey have in common."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import logsumexp
 
 # The model's errors are less independent than any likelihood assumes, so all are softened.
 TEMPERING = 0.4
+# A few readings tell a few draws apart, but not the many transmitters that those stand for.
+UNDRAWN_SHARE = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Belief:
         return drawn, (times / count).astype(np.float32)
 
 
+class Doubt(NamedTuple):
+    """What is still unknown about the signal at n points."""
+
+    covariance: np.ndarray  # (n, n)
+    own: np.ndarray  # (n,): the variance of what a reading at a point says about no other
+
+
 class Explanation(Protocol):
     belief: Belief
 
@@ -47,8 +56,19 @@ class Explanation(Protocol):
         """The (2, H, W) mean and variance of the field, if this explanation is the true one."""
         ...
 
+    def doubt(self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int) -> Doubt:
+        """The same variance at some (n, 2) points, with how it is shared between them."""
+        ...
+
 
 def moments(fields: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean and variance along the first axis."""
     mean = np.tensordot(shares, fields, 1)
     return mean, np.tensordot(shares, np.square(fields - mean), 1)
+
+
+def disagreement(fields: np.ndarray, shares: np.ndarray) -> Doubt:
+    """Between the (draws, n) fields of the transmitters drawn."""
+    apart = fields - shares @ fields
+    covariance = apart.T * shares @ apart
+    return Doubt(covariance, UNDRAWN_SHARE * covariance.diagonal())

@@ -13,8 +13,8 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln
 
-from rme_models.physics.explanation import Belief, moments
-from rme_models.physics.kriging import distances, krige
+from rme_models.physics.explanation import Belief, Doubt, disagreement, moments
+from rme_models.physics.kriging import distances, given_samples, krige
 from rme_models.physics.scene import Scene, level_in_sight
 
 LENGTHS = (1 / 16, 1 / 4, 1)  # as shares of the map's longer side
@@ -73,6 +73,20 @@ class Fitted:
         mean, doubt = moments(trends + corrections, shares)
         variance = doubt + fit.variance * np.maximum(1 + LEVEL_VARIANCE - explained, 0)
         return np.stack([mean, variance]).reshape(2, *self._shape)
+
+    def doubt(self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int) -> Doubt:
+        fit, (drawn, shares) = self._fit, self.belief.draws(draws)
+        both, count = np.concatenate([cells, points]), len(cells)
+        shapes = self._shapes_of(self.belief.places[drawn]).reshape(len(drawn), *self._shape)
+        trends = shapes[:, both[:, 0], both[:, 1]] * fit.slopes[drawn, None]
+        process = np.exp(cdist(both, both) / -fit.length) + LEVEL_VARIANCE
+        among = process[:count, :count] + fit.nugget * np.eye(count)
+        kriged = (values - trends[:, :count]) @ np.linalg.solve(among, process[:count, count:])
+        unplaced = disagreement(trends[:, count:] + kriged, shares)
+        left = given_samples(process, np.full(count, fit.nugget))
+        return Doubt(
+            unplaced.covariance + fit.variance * left, unplaced.own + fit.variance * fit.nugget
+        )
 
 
 def explanations(

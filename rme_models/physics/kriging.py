@@ -33,3 +33,10 @@ def distances(flat: np.ndarray, cells: np.ndarray, width: int) -> np.ndarray:
         for axis, other in zip(np.divmod(flat, width), cells.T, strict=True)
     )
     return np.sqrt(down * down + across * across)
+
+
+def given_samples(covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """From the covariance of samples and then points, to the points' once the samples are known."""
+    n = len(noise)
+    among, reach = covariance[:n, :n].astype(float) + np.diag(noise), covariance[:n, n:]
+    return covariance[n:, n:] - reach.T @ np.linalg.solve(among, reach)

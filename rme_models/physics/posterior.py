@@ -1,5 +1,6 @@
 """Weighing the explanations of a survey against each other."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 from rme_models.inputs import merge_samples
 from rme_models.physics import fitted
 from rme_models.physics.calibrated import Calibrated
-from rme_models.physics.explanation import TEMPERING, Belief, Explanation, moments
+from rme_models.physics.explanation import TEMPERING, Belief, Doubt, Explanation, moments
 from rme_models.physics.likelihood import log_likelihood
 from rme_models.physics.scene import Scene
 from uavradio_env.simulation.city import SIDE
@@ -83,6 +84,15 @@ class Posterior:
         )
         mean, doubt = moments(rebuilt[:, 0], shares)
         return mean, doubt + np.tensordot(shares, rebuilt[:, 1], 1)
+
+    def doubt(self, points: np.ndarray, draws: int) -> Doubt:
+        """At (n, 2) points. It leaves out how the explanations differ from each other."""
+        covariance, own = np.zeros((len(points), len(points))), np.zeros(len(points))
+        for one, weight in self.weights.items():
+            doubt = one.doubt(*self._samples, points, math.ceil(draws * weight))
+            covariance += weight * doubt.covariance
+            own += weight * doubt.own
+        return Doubt(covariance, own)
 
 
 def _calibrated(

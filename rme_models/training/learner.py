@@ -17,16 +17,14 @@ from rme_models.networks.registry import NETWORKS, build_network
 from rme_models.networks.saved import load_network, read_network_config
 from rme_models.physics.walls import WallNetwork, WallObjective, WallTarget
 from rme_models.registry import weights_folder
-from rme_models.stored import weights_name
 from rme_models.training.batches import Batches, ExampleMaker
 from rme_models.training.flights import Flights
 from rme_models.training.optimisers import Optimisers
+from rme_models.training.run_folder import origin_of
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.team import Team
 from uavradio_env import RadioMap
 from uavradio_env.estimation import default_estimator
-
-ORIGIN = ("command", "steps_done", "started_from")
 
 Batch = dict[str, torch.Tensor]
 
@@ -40,9 +38,7 @@ class Learner:
         if settings.start_from:
             folder = weights_folder(settings.start_from)
             self.name, self.options, network = _trained(settings, folder)
-            config = read_network_config(folder)
-            made = {key: config[key] for key in ORIGIN if key in config}
-            self.origin = {"started_from": {"weights": weights_name(folder)} | made}
+            self.origin = origin_of(folder)
         else:
             self.name, self.options, network = _untrained(settings, first_maps)
         self.network = network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -19,8 +19,13 @@ FORMAT, FORMAT_VERSION = "uavradio-run", 1
 PACKAGES = ("uavradiomap", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 
 
-def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dict[str, Any]:
-    """Claim `settings.out`, or check that it holds this same run, and return the run's record."""
+def open_run(
+    subcommand: str, settings: Any, may_change: Collection[str], progress: str = checkpoint.FILE
+) -> dict[str, Any]:
+    """Claim `settings.out`, or check that it holds this same run, and return the run's record.
+
+    `progress` is the file that shows that there is work in the folder to go on from.
+    """
     folder = Path(settings.out)
     plain = json.loads(json.dumps(dataclasses.asdict(settings), default=str))
     record = {
@@ -34,12 +39,14 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
     if (folder / FILE).exists():
         earlier = read_json(folder / FILE)
         check_format(earlier, FORMAT, FORMAT_VERSION, folder / FILE)
+        if earlier["command"].split()[1] != subcommand:
+            raise FileExistsError(f"{folder} holds another kind of run. Choose another --out.")
         changed = [
             key
             for key in plain
             if key not in may_change and earlier["settings"].get(key) != plain[key]
         ]
-        has_checkpoint = (folder / checkpoint.FILE).exists()
+        has_checkpoint = (folder / progress).exists()
         if (folder / stored.WEIGHTS).exists() and not has_checkpoint:
             raise FileExistsError(
                 f"{folder} holds weights but no checkpoint. Choose another --out."
@@ -49,7 +56,7 @@ def open_run(subcommand: str, settings: Any, may_change: Collection[str]) -> dic
                 f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
                 f"--out, or resume it with: {earlier['command']}"
             )
-        if has_checkpoint:
+        if has_checkpoint and "steps" in plain:
             record |= {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
             if settings.steps < checkpoint.step_of(folder):
                 raise ValueError(f"{folder} is already past step {settings.steps:,}.")
@@ -72,6 +79,13 @@ def provenance(record: dict[str, Any], step: int) -> dict[str, Any]:
     """What is stored beside weights to say how they were made."""
     kept = ("command", "earlier_commands", "settings", "versions")
     return {"steps_done": step} | {key: record[key] for key in kept if key in record}
+
+
+def origin_of(folder: Path) -> dict[str, Any]:
+    """What is stored beside weights that began as this folder's."""
+    config = read_json(folder / stored.CONFIG)
+    made = {key: config[key] for key in ("command", "steps_done", "started_from") if key in config}
+    return {"started_from": {"weights": stored.weights_name(folder)} | made}
 
 
 def _command(subcommand: str, plain: dict[str, Any], defaults: Any) -> str:

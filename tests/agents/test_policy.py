@@ -1,18 +1,14 @@
-import csv
 import json
 import pickle
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from stable_baselines3 import PPO
 
-from agents import make_agent, make_vec_env
+from agents import make_agent
 from agents.learning.policy import SurveyPolicy
 from agents.learning.saved import save_policy
-from tests.helpers import MeanEstimator, bare_env
+from tests.helpers import bare_env
 from uavradio_env import RadioMap
 from uavradio_env.flight.actions import DOWN, LEFT, RIGHT, UP, encode_action
 
@@ -67,26 +63,3 @@ def test_turning_the_world_turns_the_policys_choices():
     plain, turned = (logits(policy, observation).view(12, 4) for observation in seen)
     torch.testing.assert_close(turned[:, [LEFT, RIGHT, DOWN, UP]], plain, atol=1e-4, rtol=0)
     assert not torch.allclose(turned, plain, atol=1e-2)
-
-
-def test_ppo_learns_to_measure_before_its_range_runs_out():
-    flat = RadioMap(np.full((40, 40), 0.9))
-    env = make_vec_env(
-        16, reward_factor=0.1, maps=flat, samples=1, range_m=1, estimator=MeanEstimator()
-    )
-    model = PPO(SurveyPolicy, env, 1e-3, n_steps=8, batch_size=64, n_epochs=3, seed=0, device="cpu")
-    model.learn(768)
-    assert (model.rollout_buffer.rewards > 0).mean() > 0.75
-
-
-def test_training_resumes_from_its_checkpoint(policy_folder, packed, uavradio):
-    shutil.copytree(policy_folder, "ppo")
-    tiny = "--envs 2 --steps-per-update 16 --batch-size 16 --evaluation-episodes 2 --samples 4"
-    printed = uavradio(f"train-policy {tiny} --out ppo --steps 90 --maps", packed)
-    assert "step 96" in printed
-    assert "--steps 64" in json.loads(Path("ppo/config.json").read_text())["earlier_commands"][0]
-    with Path("ppo/log.csv").open() as file:
-        assert [row["step"] for row in csv.DictReader(file)] == ["32", "64", "96"]
-    assert "other settings (gamma)" in uavradio(
-        f"train-policy {tiny} --out ppo --gamma 0.5 --maps", packed, status=1
-    )

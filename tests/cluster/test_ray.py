@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from agents import collection, make_agent
-from agents.evaluation import fixed_trials, fly_trials
+from agents.evaluation import Outcome, fly_trials
+from agents.trials import fixed_trials
 from rme_models.reproduction import running
 from rme_models.reproduction.plan import RANDOM, ST_TBS, URBAN, Cell, trained
 from rme_models.reproduction.study import Study
@@ -72,7 +73,7 @@ def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
         trials=fixed_trials(10, 12, 0),
         arguments={"maps": packed, "estimator": "gp", "samples": 5},
     )
-    assert list(fly(mortal_agent, ray=cluster)) == list(fly("random"))
+    assert list(fly({"one": mortal_agent}, ray=cluster)) == list(fly({"one": "random"}))
     assert (tmp_path / "killed-evaluating").exists()
     workers = set((tmp_path / "workers").read_text().split())
     assert len(workers - {str(os.getpid())}) >= 3
@@ -80,7 +81,8 @@ def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
     line = "evaluate --agents lawnmower --episodes 6 --samples 5 --maps"
     uavradio(line, packed, "--out", "alone.json")
     uavradio(line, packed, "--out", "spread.json", "--ray", cluster)
-    assert json.loads(Path("alone.json").read_text()) == json.loads(Path("spread.json").read_text())
+    alone, together = (json.loads(Path(f"{n}.json").read_text()) for n in ("alone", "spread"))
+    assert [Outcome(**e) for e in alone["episodes"]] == [Outcome(**e) for e in together["episodes"]]
     assert "Did you mean 'kriging'" in uavradio(
         line, packed, "--estimator", "krigging", "--ray", cluster, status=1
     )

@@ -1,4 +1,3 @@
-import json
 import re
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from uavradio_cli import play
 from uavradio_cli.benchmarks import stepping, timing
 from uavradio_cli.main import SUBCOMMANDS, main
 
-from agents import collection
+from agents import trials
 from tests.helpers import assert_same
 from uavradio_env import open_maps
 from uavradio_env.rendering.window import Window
@@ -44,25 +43,14 @@ def test_maps_describes_shows_and_packs(uavradio):
     assert "aerial (simulated), split val, 3 maps" in uavradio("maps maps.h5")
 
 
-def test_evaluate_reports_on_the_test_split(uavradio, packed, policy_folder):
-    printed = uavradio(
-        "evaluate --episodes 8 --samples 5 --estimator gp --out r.json --agents random",
-        policy_folder,
-        "--maps",
-        packed,
-    )
-    report = json.loads(Path("r.json").read_text())
-    assert f"{report['summary'][str(policy_folder)]['rmse']:.4f}" in printed
-    assert report["weights"] == ["gp"]
-    flown = {episode["layout"] for episode in report["episodes"]["random"]}
-    assert flown == {m.layout for m in open_maps(packed, "test")}
-
-
 def test_fly_saves_an_agent_or_a_rollout(uavradio, packed, policy_folder):
     task = ("--range-m", 30, "--maps", packed)
     uavradio("fly --save policy.mp4 --uncertainty --agent", policy_folder, *task)
     with imageio.v2.get_reader("policy.mp4") as video:
         assert video.get_data(0).shape == (656, 1056, 3)
+    assert uavradio("fly --beside spiral --samples 5 --save two.png", *task).count("RMSE") == 2
+    with Image.open("two.png") as both:
+        assert both.size == (1056, 896)
     uavradio("collect --agent lawnmower --episodes 2 --estimator kriging", *task)
     rmse = Rollouts("rollouts.h5")[1].infos["rmse"][-1]
     assert f"RMSE {rmse:.4f}" in uavradio("fly --rollout rollouts.h5 --episode 1 --save replay.gif")
@@ -71,7 +59,7 @@ def test_fly_saves_an_agent_or_a_rollout(uavradio, packed, policy_folder):
 def test_an_interrupted_collection_goes_on_to_the_same_file(uavradio, packed, monkeypatch):
     line = "collect --agent random --episodes 20 --samples 3 --estimator none --maps"
     uavradio(line, packed, "--out", "straight.h5")
-    record, seeds = collection.record_episode, []
+    record, seeds = trials.record_episode, []
 
     def stopping_once(env, agent, seed, *more):
         seeds.append(seed)
@@ -79,7 +67,7 @@ def test_an_interrupted_collection_goes_on_to_the_same_file(uavradio, packed, mo
             raise KeyboardInterrupt
         return record(env, agent, seed, *more)
 
-    monkeypatch.setattr(collection, "record_episode", stopping_once)
+    monkeypatch.setattr(trials, "record_episode", stopping_once)
     uavradio(line, packed, status=130)
     assert "other settings" in uavradio(line, packed, "--seed", 1, status=1)
     uavradio(line, packed)
@@ -124,6 +112,11 @@ def test_play_flies_by_the_keys(uavradio, packed, monkeypatch):
         ("train-rme --samplers tbs", "Unknown sampler"),
         ("train-rme --device gpu", "Cannot use device"),
         ("train-policy --estimator none", "no reward"),
+        ("train-policy --algorithm a2c", "Unknown algorithm"),
+        ("train-policy --continuous", "--algorithm sac"),
+        ("train-policy --start-from ppo", "same --algorithm"),
+        ("train-joint --policy spiral", "no weights"),
+        ("train-joint --estimator kriging", "Unknown estimator"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_files(uavradio, line, message):

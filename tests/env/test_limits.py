@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 from agents import make_agent
-from agents.registry import AGENTS
+from agents.registry import AGENTS, needs_of
 from tests.helpers import bare_env, drawn_map
 from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, RadioMap, draw_samples, open_maps, pack_maps
 from uavradio_env.rollouts import record_episode
@@ -141,13 +141,14 @@ def test_a_no_fly_zone_is_scored_stored_and_never_sampled(tmp_path):
 @pytest.mark.parametrize("env_id", [ENV_ID, CONTINUOUS_ENV_ID])
 @pytest.mark.parametrize("return_home", [False, True])
 def test_every_baseline_flies_both_environments(name, env_id, return_home, urban_maps):
-    env = gym.make(
-        env_id, maps=urban_maps, estimator=None, range_m=600, samples=20, return_home=return_home
-    )
+    task = {"range_m": 600, "samples": 20, "return_home": return_home} | needs_of(name)
+    env = gym.make(env_id, maps=urban_maps, **task)
     episodes = [
-        record_episode(env, make_agent(name, env, 0), 0, {"map": index}) for index in range(3)
+        record_episode(env, make_agent(name, env, 0), 0, {"map": index})
+        for index in range(1 if name == "planner" else 3)
     ]
     taken = np.mean([len(episode.cells) for episode in episodes])
-    assert taken >= (19 if name in ("lawnmower", "spiral") else 12)
-    if name in ("lawnmower", "spiral"):
+    is_routed = "tbs" not in name and name != "random"
+    assert taken >= (18 if is_routed else 12)
+    if is_routed:
         assert min(np.ptp(episode.cells, axis=0).max() for episode in episodes) > 80

@@ -65,6 +65,7 @@ class SurveyCore(ABC):
         self._values = np.zeros((uavs, settings.samples), np.float32)
         self._waypoints = np.zeros((uavs, 1, 2), np.int16)
         self._spare_waypoints = 0
+        self._first_errors = np.zeros(uavs)
         self._unpaid_from = np.zeros(uavs)  # the error at which each UAV was last paid
         self._range_m = settings.range_bounds_m()
 
@@ -109,7 +110,7 @@ class SurveyCore(ABC):
         if self.referee:
             self.referee.begin(slots)
             self._score(self.referee, slots)
-            self._unpaid_from[slots] = self.referee.errors[slots, 1]
+            self._first_errors[slots] = self._unpaid_from[slots] = self.referee.errors[slots, 1]
         self._flying = was_flying or bool((self.fleet["entry"] >= 0).all())
 
     def step(self, actions: np.ndarray) -> np.ndarray:
@@ -124,6 +125,21 @@ class SurveyCore(ABC):
             for slot in np.flatnonzero(ended).tolist():
                 self._fly_home(slot)
         return self._rewards(self.referee, ended) if self.referee else np.zeros(len(actions))
+
+    def step_some(self, actions: np.ndarray, moving: np.ndarray) -> np.ndarray:
+        """As `step`, while the UAVs that are not `moving` wait."""
+        waiting = ~(moving | self.fleet["over"])
+        self.fleet["over"][waiting] = True
+        try:
+            return self.step(actions)
+        finally:
+            self.fleet["over"][waiting] = False
+
+    def earned(self, slot: int) -> float:
+        """The sum of this episode's rewards so far."""
+        if not self.referee:
+            return 0.0
+        return REWARD_SCALE * float(self._first_errors[slot] - self._unpaid_from[slot])
 
     @abstractmethod
     def checked_actions(self, actions: Any) -> np.ndarray: ...

@@ -9,12 +9,17 @@ from uavradio_env.flight.actions import LONGEST_LEG
 from uavradio_env.jit import kernel
 
 VIEW = 64
-BUILDINGS, SAMPLES, POSITION, MEAN = range(4)  # the channels of "map"; the last is MEAN's deviation
+BUILDINGS, SAMPLES, POSITION, MEAN, STD = range(5)  # the channels of "map"
 SAMPLE_FLOOR = 64  # a sample that read 0 must still show
 
 # The entries of "state".
 ROW, COL, HEADING, SAMPLES_LEFT, RANGE_LEFT, FREE_RUN, STATE_SIZE = 0, 1, 2, 6, 7, 8, 12
 SAMPLES_UNIT, RANGE_UNIT_CELLS, MOST_UNITS = 50, 1000, 200
+
+
+def shows_estimate(space: spaces.Space[Any]) -> bool:
+    seen = space.spaces if isinstance(space, spaces.Dict) else {}
+    return "map" in seen and seen["map"].shape == (STD + 1, VIEW, VIEW)
 
 
 class Observer:

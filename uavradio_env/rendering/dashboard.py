@@ -12,6 +12,7 @@ from uavradio_env.rendering.scene import Scene
 SIZE = (1056, 656)
 PANELS = [Rect(24 + 344 * index, 84, 320, 320) for index in range(3)]
 BUDGETS, CURVE = Rect(24, 464, 320, 172), Rect(368, 464, 664, 172)
+MAPS_HEIGHT = 448
 HATCHES = 128
 UAV_COLOUR = (255, 61, 200)
 
@@ -56,7 +57,8 @@ class Dashboard:
             limits,
             colours.SIGNAL_COLOURS,
         )
-        label, spread = "Error", np.abs(mean - truth.signal)
+        rmse, rmse_free = estimate_errors(mean, truth)
+        label, spread = f"Error: RMSE {rmse:.3f}", np.abs(mean - truth.signal)
         if self.shows_uncertainty and std is not None:
             label, spread = "Uncertainty", std
         most = colours.error_limit(truth)
@@ -64,7 +66,7 @@ class Dashboard:
         for point in _on_screen(scene.cells, truth.shape, map_area(2, truth.shape)):
             pen.dot(point, 2, TEAL)
         self._colour_bar(PANELS[2], (0, most * truth.span_db), colours.ERROR_COLOURS, "dB")
-        self._curve(scene, *estimate_errors(mean, truth))
+        self._curve(scene, rmse, rmse_free)
         return pen.pixels()
 
     def _map(

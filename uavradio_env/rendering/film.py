@@ -1,6 +1,7 @@
 """A flight as a sequence of scenes at a steady speed, and as a GIF or MP4 file."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def film_episode(
     viewer.dashboard.title, viewer.dashboard.shows_uncertainty = title, uncertainty
     scenes = (viewer.scene(0) for _ in episode.replay(env))
     return map(viewer.dashboard.draw, at_steady_speed(_with_error_curve(scenes)))
+
+
+def one_above_the_other(*films: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The maps of several films, without their budgets. The first to end holds its last frame."""
+    from uavradio_env.rendering.dashboard import MAPS_HEIGHT
+
+    shown: list[np.ndarray] = []
+    for frames in itertools.zip_longest(*films):
+        shown = [shown[n] if new is None else new[:MAPS_HEIGHT] for n, new in enumerate(frames)]
+        yield np.vstack(shown)
 
 
 def _with_error_curve(scenes: Iterable[Scene]) -> Iterator[Scene]:

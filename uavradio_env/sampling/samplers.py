@@ -1,6 +1,5 @@
 """`draw_samples`, the samplers that it knows by name, and `read_samples`."""
 
-import json
 from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
@@ -46,12 +45,8 @@ def make_sampler(name: str, **options: Any) -> Sampler:
     """A name such as "my_module:my_sampler" is the user's own `Sampler`."""
     if checks.is_own(name):
         return _checked(name, checks.own("sampler", name))
-    name, *written = str(name).split(",")
-    for key, _, value in (option.partition("=") for option in written):
-        try:
-            options[key.strip()] = json.loads(value)
-        except ValueError:
-            raise ValueError(f"Write {name}'s option {key!r} as {name},{key}=NUMBER.") from None
+    name, written = checks.with_options(str(name))
+    options |= written
     factory = SAMPLERS[checks.one_of("sampler", name, SAMPLERS)]
     return checks.call(
         name, resolve_name(factory) if isinstance(factory, str) else factory, **options

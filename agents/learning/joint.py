@@ -1,0 +1,119 @@
+"""Training a policy and its estimator in turn, each on the other's latest weights."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from agents.collection import collect
+from agents.evaluation import fly_trials
+from agents.leaderboard import Board, summarise
+from agents.registry import needs_of, policy_folder
+from agents.task import Task
+from agents.trials import fixed_trials
+from rme_models.registry import load_estimator, weights_folder
+from rme_models.training.run_folder import open_run
+from uavradio_env import checks
+from uavradio_env.estimation import default_estimator
+from uavradio_env.storage import write_json
+
+FORMAT, FORMAT_VERSION = "uavradio-joint-report", 1
+MAY_CHANGE_ON_RESUME = ("out", "rounds", "judges", "test_episodes", "workers", "device", "wandb")
+
+
+@dataclass(frozen=True)
+class JointTraining:
+    """In each round: record the policy's flights, train the estimator on them, and then train the
+    policy with that estimator. Ends by comparing the last pair with the first."""
+
+    out: Path = Path("runs/joint")
+    """The run's folder. Running the same command again resumes."""
+    policy: str = "ppo"
+    """The policy to start from: ppo, or a folder from train-policy. --estimator is the other."""
+    task: Task = field(default_factory=Task)
+    rounds: int = 2
+    episodes: int = 1000
+    """Flights recorded in a round. Fresh ones of the usual kinds make up half of the examples."""
+    estimator_steps: int = 1000
+    policy_steps: int = 40_960
+    learning_rate: float = 2e-4
+    """For both. It is low, because both start out trained."""
+    judges: tuple[str, ...] = ("accurate",)
+    """Estimators that take no part in the training, and also score the comparison."""
+    test_episodes: int = 100
+    seed: int = 0
+    workers: int = 0
+    """Processes that fly."""
+    device: str = "auto"
+    wandb: bool = False
+
+
+def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
+    """The last policy's folder, the last estimator's, and the comparison."""
+    for name in ("rounds", "episodes", "estimator_steps", "policy_steps", "test_episodes"):
+        checks.whole_number(name, getattr(settings, name), 1)
+    checks.positive("learning_rate", settings.learning_rate)
+    if policy_folder(settings.policy) is None:
+        raise ValueError(
+            f"{settings.policy} has no weights to train. Give ppo or a policy's folder."
+        )
+    needs_of(settings.policy)
+    arguments: dict[str, Any] = settings.task.test_arguments()
+    first = settings.task.estimator
+    first = default_estimator(arguments["maps"][0]) if first == "default" else first
+    weights_folder(first)
+    for judge in settings.judges:
+        load_estimator(judge)
+    open_run("train-joint", settings, MAY_CHANGE_ON_RESUME, progress="round-1")
+
+    policy, estimator = settings.policy, first
+    for number in range(1, settings.rounds + 1):
+        policy, estimator = _round(settings, number, policy, estimator)
+
+    trials = fixed_trials(len(arguments["maps"]), settings.test_episodes, seed=0)
+    scorers = {first: first, "trained": estimator} | {name: name for name in settings.judges}
+    pair = {"before": settings.policy, "after": policy}
+    flown = fly_trials(pair, trials, arguments, scorers=scorers, workers=settings.workers)
+    boards = summarise(flown)
+    report = {"format": FORMAT, "format_version": FORMAT_VERSION, "boards": list(map(vars, boards))}
+    write_json(settings.out / "report.json", report)
+    return Path(policy), Path(estimator), boards
+
+
+def _round(settings: JointTraining, number: int, policy: str, estimator: str) -> tuple[str, str]:
+    from agents.learning.saved import algorithm_of
+    from agents.learning.settings import PolicyTraining
+    from agents.learning.trainer import train_policy
+    from rme_models.training.settings import EstimatorTraining
+    from rme_models.training.trainer import train_estimator
+
+    folder, task = settings.out / f"round-{number}", replace(settings.task, estimator=estimator)
+    flights, seed = folder / "flights.h5", settings.seed + number
+    shared: dict[str, Any] = {"learning_rate": settings.learning_rate, "seed": seed}
+    shared |= {"device": settings.device, "wandb": settings.wandb}
+    print(f"Round {number} of {settings.rounds}: flights, the estimator, the policy.", flush=True)
+    if not flights.exists():
+        collect(flights, policy, task, settings.episodes, seed, workers=settings.workers)
+    train_estimator(
+        EstimatorTraining(
+            out=folder / "estimator",
+            start_from=estimator,
+            maps=(task.maps,),
+            split=task.split,
+            rollouts=(flights,),
+            samples=(0, min(2 * task.samples, 1024)),
+            steps=settings.estimator_steps,
+            **shared,
+        )
+    )
+    train_policy(
+        PolicyTraining(
+            out=folder / "policy",
+            algorithm=algorithm_of(policy_folder(policy) or Path(policy)),
+            start_from=policy,
+            task=replace(task, estimator=str(folder / "estimator")),
+            steps=settings.policy_steps,
+            workers=settings.workers,
+            **shared,
+        )
+    )
+    return str(folder / "policy"), str(folder / "estimator")

@@ -1,0 +1,93 @@
+"""The network that scores each choice. It treats all directions alike, and left like right."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import MultiInputActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import nn
+
+from agents.learning.policy import draw_from, restart_optimiser
+from agents.learning.waypoints import view
+from agents.learning.waypoints.choices import CHOICES, SECTORS, STRIDES
+
+WIDTH, BLOCKS = 96, 3
+NOT_OFFERED = -1e4
+OBSERVATION_SPACE = spaces.Dict({"view": spaces.Box(-np.inf, np.inf, (SECTORS, view.WIDTH))})
+ACTION_SPACE = spaces.Discrete(CHOICES)
+
+
+class WaypointPolicy(MultiInputActorCriticPolicy):
+    def __init__(
+        self,
+        observation_space: spaces.Dict,
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        **options: Any,
+    ) -> None:
+        own: dict[str, Any] = {"features_extractor_class": _Sectors, "net_arch": []}
+        own |= options | {"ortho_init": False}
+        super().__init__(observation_space, action_space, lr_schedule, **own)
+        self.action_net, self.value_net = _ChoiceHead(), _ValueHead()  # type: ignore[assignment]
+        restart_optimiser(self, lr_schedule)
+
+    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
+        return draw_from(self.get_distribution(self.obs_to_tensor(observation)[0]), rng)
+
+
+class _Sectors(BaseFeaturesExtractor):
+    """For each sector: WIDTH features, and then whether each of its choices is offered."""
+
+    def __init__(self, observation_space: spaces.Dict) -> None:
+        super().__init__(observation_space, SECTORS * (WIDTH + len(STRIDES)))
+        blocks = (_Block() for _ in range(BLOCKS))
+        self.layers = nn.Sequential(nn.Linear(view.WIDTH, WIDTH), *blocks, nn.LayerNorm(WIDTH))
+
+    def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
+        seen = observations["view"]
+        offered = seen[..., view.OFFERED : len(STRIDES) * view.PER_CHOICE : view.PER_CHOICE]
+        return torch.cat([self.layers(seen), offered], 2)
+
+
+class _Block(nn.Module):
+    """Each feature is mixed round the circle, by a weight for each angle between two sectors."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        turn = (torch.arange(SECTORS)[:, None] - torch.arange(SECTORS)) % SECTORS
+        self.angles: torch.Tensor
+        self.register_buffer("angles", torch.minimum(turn, SECTORS - turn), persistent=False)
+        waves = torch.arange(WIDTH)[:, None] % 4 * torch.arange(SECTORS // 2 + 1)
+        self.mixing = nn.Parameter(torch.cos(waves * (2 * torch.pi / SECTORS)))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.layers = nn.Sequential(
+            nn.Linear(2 * WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, WIDTH)
+        )
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        own = self.norm(hidden)
+        mixed = own.permute(2, 0, 1).contiguous() @ (self.mixing[:, self.angles] * (2 / SECTORS))
+        return hidden + self.layers(torch.cat([own, mixed.permute(1, 2, 0)], 2))
+
+
+class _ChoiceHead(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.logits = nn.Linear(WIDTH, len(STRIDES))
+        WaypointPolicy.init_weights(self.logits, gain=0.01)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        logits, offered = self.logits(features[..., :WIDTH]), features[..., WIDTH:]
+        return (logits + NOT_OFFERED * (1 - offered)).flatten(1)
+
+
+class _ValueHead(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.layers(features[..., :WIDTH].mean(1))

@@ -1,0 +1,141 @@
+"""The `map` observation and the survey as seen from the UAV: one row of numbers for each direction.
+
+No number says which way is north, so what is learnt about one heading holds for all.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from agents.learning.waypoints.choices import NONE, SECTORS, STRIDES, Choices, bearing
+from uavradio_env.envs.observation import MEAN, STD, VIEW
+from uavradio_env.flight.survey import Survey
+from uavradio_env.jit import kernel
+
+# Lengths here are in pixels of the observation, which is 64 along the map's longer side.
+RING_EDGES = np.array([0, 2, 4, 6, 9, 13, 18, 25, 34, 46, 64], float)
+RINGS, PROBES_ACROSS, PROBES_ALONG = len(RING_EDGES) - 1, 4, 4
+MAPPED, FREE, LEVEL, PEAK, DOUBT, IN_RANGE, DETOUR, SAMPLES, PER_RING = range(9)
+OFFERED, PROGRESS, ITS_LEVEL, ITS_DOUBT, CLEARANCE, PER_CHOICE = range(6)
+PER_SECTOR, OVERALL = 4, 6
+WIDTH = len(STRIDES) * PER_CHOICE + RINGS * PER_RING + PER_SECTOR + OVERALL
+
+_ANGLES = np.arange(SECTORS) * math.tau / SECTORS
+_HEADINGS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
+
+
+def _probes() -> np.ndarray:
+    """(SECTORS, RINGS, probes, 2) offsets, spread evenly over each sector of each ring."""
+    across = ((np.arange(PROBES_ACROSS) + 0.5) / PROBES_ACROSS - 0.5) * math.tau / SECTORS
+    along = (np.arange(PROBES_ALONG) + 0.5) / PROBES_ALONG
+    radii = np.array([near + (far - near) * along for near, far in itertools.pairwise(RING_EDGES)])
+    offsets = radii[:, :, None] * np.exp(1j * (_ANGLES[:, None, None, None] + across))
+    return np.stack([offsets.imag, offsets.real], -1).reshape(SECTORS, RINGS, -1, 2)
+
+
+_PROBES = _probes()
+
+
+def look_around(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarray:
+    """float32 (SECTORS, WIDTH). Each row begins with its three choices."""
+    shape, here = survey.blocked.shape, np.array(survey.position)
+    pixel = max(shape) / VIEW
+    seen = (picture, choices.moves, survey.cells, here, pixel)
+    to_middle = (np.divide(shape, 2) - here - 0.5) / max(shape)
+    behind = [*survey.waypoints[:1], *survey.cells[-5:-1]]
+    lately, last = here - behind[min(1, len(behind) - 1)], here - behind[-1]
+    ways = np.array([4 * to_middle, *(way / max(math.hypot(*way), 1) for way in (lately, last))])
+
+    view = np.empty((SECTORS, WIDTH), np.float32)
+    view[:, -OVERALL:] = (
+        min(survey.samples_left / 25, 4) - 1,
+        math.log(max(survey.samples_left, 1)) / 2 - 1,
+        math.log1p(choices.range_moves / pixel) / 2 - 2,
+        min(math.log(max(choices.stride, 1) / pixel) - 1, 3),
+        4 * math.hypot(*to_middle) - 1,
+        math.log1p(min(len(survey.cells), 200)) - 3,
+    )
+    view[:, :-OVERALL] = np.column_stack(
+        [
+            _choices_seen(*seen, choices.cells).reshape(SECTORS, -1),
+            _rings_seen(*seen, survey.blocked, choices.range_moves, _PROBES).reshape(SECTORS, -1),
+            _HEADINGS @ ways.T,
+            np.cos(4 * _ANGLES),  # a diagonal costs more to fly
+        ]
+    )
+    return view
+
+
+@kernel
+def _estimate_at(picture: np.ndarray, moves: np.ndarray, row: int, col: int) -> tuple[float, float]:
+    r, c = row * VIEW // moves.shape[0], col * VIEW // moves.shape[1]
+    return picture[MEAN, r, c] / 32 - 3, picture[STD, r, c] / 32
+
+
+@kernel
+def _choices_seen(
+    picture: np.ndarray,
+    moves: np.ndarray,
+    samples: np.ndarray,
+    here: np.ndarray,
+    pixel: float,
+    cells: np.ndarray,
+) -> np.ndarray:
+    seen = np.zeros((SECTORS, cells.shape[1], PER_CHOICE))
+    for sector in range(SECTORS):
+        for ring in range(cells.shape[1]):
+            row, col, own = cells[sector, ring, 0], cells[sector, ring, 1], seen[sector, ring]
+            if row == NONE:
+                continue
+            nearest = (VIEW * pixel) ** 2
+            for index in range(len(samples)):
+                down, right = samples[index, 0] - row, samples[index, 1] - col
+                nearest = min(nearest, down * down + right * right)
+            own[OFFERED] = 1
+            own[PROGRESS] = 3 * math.hypot(row - here[0], col - here[1]) / moves[row, col] - 2
+            own[ITS_LEVEL], own[ITS_DOUBT] = _estimate_at(picture, moves, row, col)
+            own[CLEARANCE] = min(math.sqrt(nearest) / moves[row, col], 1.5)
+    return seen
+
+
+@kernel
+def _rings_seen(
+    picture: np.ndarray,
+    moves: np.ndarray,
+    samples: np.ndarray,
+    here: np.ndarray,
+    pixel: float,
+    blocked: np.ndarray,
+    range_moves: int,
+    probes: np.ndarray,
+) -> np.ndarray:
+    seen, share = np.zeros((SECTORS, RINGS, PER_RING)), 1 / probes.shape[2]
+    for sector in range(SECTORS):
+        for ring in range(RINGS):
+            own = seen[sector, ring]
+            for probe in range(probes.shape[2]):
+                down = round(probes[sector, ring, probe, 0] * pixel)
+                right = round(probes[sector, ring, probe, 1] * pixel)
+                row, col = here[0] + down, here[1] + right
+                if not (0 <= row < moves.shape[0] and 0 <= col < moves.shape[1]):
+                    continue
+                own[MAPPED] += share
+                if blocked[row, col]:
+                    continue
+                level, doubt = _estimate_at(picture, moves, row, col)
+                own[FREE] += share
+                own[LEVEL] += share * level
+                own[PEAK] = max(own[PEAK], level)
+                own[DOUBT] += share * doubt * doubt
+                if moves[row, col] > 0:
+                    own[IN_RANGE] += share * min(2 - 2 * moves[row, col] / max(range_moves, 1), 1)
+                    own[DETOUR] += share * math.log(moves[row, col] / (abs(down) + abs(right)))
+            own[DOUBT], own[DETOUR] = math.sqrt(own[DOUBT]), 3 * own[DETOUR]
+    for index in range(len(samples)):
+        down, right = samples[index, 0] - here[0], samples[index, 1] - here[1]
+        ring = np.searchsorted(RING_EDGES, math.hypot(down, right) / pixel) - 1
+        if 0 <= ring < RINGS:
+            own = seen[round(bearing(down, right)) % SECTORS, ring]
+            own[SAMPLES] = math.sqrt(own[SAMPLES] ** 2 + 1)
+    return seen

@@ -1,0 +1,92 @@
+"""Several batched environments, each in its own process, as one."""
+
+import contextlib
+import multiprocessing
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+
+class PooledVecEnv(VecEnv):
+    """`make(n)` gives a batch of n. The episodes are those of `make(num_envs)` in one process."""
+
+    def __init__(self, make: Callable[[int], VecEnv], num_envs: int, workers: int) -> None:
+        context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+        self._slots = np.array_split(np.arange(num_envs), min(workers, num_envs))
+        self._pipes = []
+        for slots in self._slots:
+            ours, theirs = context.Pipe()
+            context.Process(target=_serve, args=(theirs, make, len(slots)), daemon=True).start()
+            theirs.close()
+            self._pipes.append(ours)
+        super().__init__(num_envs, *self._answers()[0])
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        for pipe, slots in zip(self._pipes, self._slots, strict=True):
+            pipe.send(("seed", None if seed is None else seed + int(slots[0])))
+        return [one for seeds in self._answers() for one in seeds]
+
+    def reset(self) -> dict[str, np.ndarray]:
+        return _joined(self._ask("reset"))
+
+    def step_async(self, actions: np.ndarray) -> None:
+        for pipe, slots in zip(self._pipes, self._slots, strict=True):
+            pipe.send(("step", actions[slots]))
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = zip(*self._answers(), strict=True)
+        every_info = [info for some in infos for info in some]
+        return _joined(observations), np.concatenate(rewards), np.concatenate(dones), every_info
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return self._each(indices, "get_attr", attr_name)
+
+    def has_attr(self, attr_name: str) -> bool:
+        return all(self._ask("has_attr", attr_name))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name} cannot be set in the workers.")
+
+    def env_method(
+        self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
+    ) -> Any:
+        return self._each(indices, "env_method", method_name)
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return self._each(indices, "env_is_wrapped", wrapper_class)
+
+    def close(self) -> None:
+        for pipe in self._pipes:
+            pipe.close()
+
+    def _each(self, indices: VecEnvIndices, *request: Any) -> list[Any]:
+        answers = [one for some in self._ask(*request) for one in some]
+        return [answers[slot] for slot in self._get_indices(indices)]
+
+    def _ask(self, *request: Any) -> list[Any]:
+        for pipe in self._pipes:
+            pipe.send(request)
+        return self._answers()
+
+    def _answers(self) -> list[Any]:
+        try:
+            return [pipe.recv() for pipe in self._pipes]
+        except EOFError:
+            raise ChildProcessError("A worker died. Run the same command again to go on.") from None
+
+
+def _serve(pipe: Connection, make: Callable[[int], VecEnv], num_envs: int) -> None:
+    with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):  # the trainer has ended
+        env = make(num_envs)
+        pipe.send((env.observation_space, env.action_space))
+        while True:
+            method, *arguments = pipe.recv()
+            pipe.send(getattr(env, method)(*arguments))
+
+
+def _joined(observations: Any) -> dict[str, np.ndarray]:
+    return {key: np.concatenate([some[key] for some in observations]) for key in observations[0]}

@@ -1,0 +1,1 @@
+"""Agents that search for the route which leaves least in doubt."""

@@ -1,0 +1,30 @@
+"""The best route that can be chosen before any reading has been taken."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from agents.planning.lattice import Lattice
+from agents.planning.search import RouteSearch
+from agents.routing.follower import RouteFollower
+from agents.routing.plan import Plan, evenly_along
+from rme_models.physics.explanation import Doubt
+from uavradio_env.flight.survey import Survey
+
+LENGTH = 0.4  # over which the signal is taken to be alike, as a share of the map's side
+OWN_SHARE = 0.1
+MIDDLE_WIDTH = 0.4
+EDITS = 6000
+
+
+class Coverage(RouteFollower):
+    """It knows the buildings and no reading, and takes the signal to vary most mid-map."""
+
+    def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
+        search = RouteSearch(Lattice(survey), self.rng)
+        shape = np.array(survey.blocked.shape)
+        points = (search.lattice.cells + 0.5 - shape / 2) / shape.max()
+        std = np.exp(np.square(points).sum(1) / (-2 * MIDDLE_WIDTH**2))
+        doubt = Doubt(
+            np.exp(cdist(points, points) / -LENGTH) * np.outer(std, std), OWN_SHARE * std**2
+        )
+        return evenly_along(search.best_route(survey, self.router(survey), doubt, EDITS), survey)

@@ -1,0 +1,45 @@
+"""Receding-horizon search over what the `accurate` estimator still doubts."""
+
+import math
+from typing import Any, cast
+
+import gymnasium
+import numpy as np
+
+from agents.planning.lattice import Lattice
+from agents.planning.search import RouteSearch
+from agents.routing.follower import RouteFollower
+from agents.routing.plan import Plan, evenly_along
+from rme_models import load_estimator
+from rme_models.physics.estimator import Accurate
+from uavradio_env.flight.survey import Survey
+
+# The shares of its samples after which it thinks again. Early readings change the most.
+RETHINK_AT = (0.06, 0.14, 0.24, 0.36, 0.5, 0.66, 0.84, 1.0)
+DRAWS = 24
+FIRST_EDITS, EDITS = 3000, 1500
+
+
+class Planner(RouteFollower):
+    """It plans the whole of the remaining flight, flies a part, and plans again.
+
+    While the transmitter is in doubt, the maps of its possible places disagree most where a reading
+    would tell them apart. Afterwards, what is left is the propagation model's error in shadow.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
+        super().__init__(env, rng)
+        self._accurate = cast(Accurate, load_estimator("accurate"))
+        self._search: RouteSearch | None = None
+
+    def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
+        is_first = self._search is None or survey.flown_m == 0
+        if self._search is None or is_first:
+            self._search = RouteSearch(Lattice(survey), self.rng)
+        readings = (survey.blocked, survey.cells, survey.values)
+        doubt = self._accurate.doubt(*readings, self._search.lattice.cells, DRAWS)
+        edits = FIRST_EDITS if is_first else EDITS
+        route = self._search.best_route(survey, self.router(survey), doubt, edits)
+        taken = len(survey.cells)
+        due = [math.ceil(share * (taken + survey.samples_left)) - taken for share in RETHINK_AT]
+        return evenly_along(route, survey).first(min(count for count in due if count > 0))

@@ -1,0 +1,198 @@
+"""Searching a lattice for the route whose samples explain most of a field's variance.
+
+A candidate is a list of corners, joined by shortest ways and cut off where the range ends. For
+samples S, covariance C and noise N, the variance explained over the map is the trace of
+(C[S, S] + N)⁻¹ (C W C)[S, S], where W holds the places' areas. Annealing edits the corners.
+"""
+
+import math
+
+import numpy as np
+
+from agents.planning.lattice import Lattice
+from agents.routing.routes import Router
+from rme_models.physics.explanation import Doubt
+from uavradio_env.flight.chance import below, new_chance, normal, uniform
+from uavradio_env.flight.survey import Survey
+from uavradio_env.jit import kernel
+
+MOST_CORNERS, MOST_STOPS = 40, 64
+NO_HOME = -1
+SHORT_CUTS = 1.04  # a route of cells is shorter than the same one from place to place
+FIRST_HEAT = 0.01  # the share of what is left unexplained that an early edit may lose
+
+
+class RouteSearch:
+    """Each search begins from what the last one left unflown."""
+
+    def __init__(self, lattice: Lattice, rng: np.random.Generator) -> None:
+        self.lattice, self._chance = lattice, new_chance(rng)
+        self._corners, self._due = np.empty(0, np.int64), np.empty(0)
+
+    def best_route(self, survey: Survey, router: Router, doubt: Doubt, edits: int) -> np.ndarray:
+        lattice, flown = self.lattice, survey.flown_m / survey.cell_m
+        start = lattice.nearest[survey.position]
+        home = NO_HOME if survey.home is None else lattice.nearest[survey.home]
+        flight = (start, home, SHORT_CUTS * router.range_m / survey.cell_m)
+        covariance = doubt.covariance.astype(float)
+        field = (covariance, doubt.own.astype(float), covariance * lattice.areas @ covariance)
+        corners = _anneal(
+            (lattice.moves, lattice.towards),
+            flight,
+            field,
+            covariance.diagonal() @ lattice.areas,
+            min(survey.samples_left, MOST_STOPS),
+            lattice.cells[lattice.reachable] / lattice.spacing,
+            lattice.reachable,
+            self._corners[self._due > flown],
+            edits,
+            self._chance,
+        )
+        self._corners = corners
+        self._due = flown + lattice.moves[[start, *corners[:-1]], corners].cumsum() / SHORT_CUTS
+        places, _ = _walk((lattice.moves, lattice.towards), flight, corners)
+        kept = np.isin(places, [*corners, places[-1]]) | (np.arange(len(places)) % 3 == 0)
+        return router.homeward(router.affordable(router.joining(lattice.cells[places[kept][1:]])))
+
+
+Graph = tuple[np.ndarray, np.ndarray]  # a lattice's moves and towards
+Flight = tuple[int, int, float]  # the start, the home and the range in moves
+Field = tuple[np.ndarray, np.ndarray, np.ndarray]  # C, N and C W C
+
+
+@kernel
+def _anneal(
+    graph: Graph,
+    flight: Flight,
+    field: Field,
+    variance: float,
+    samples: int,
+    positions: np.ndarray,
+    reachable: np.ndarray,
+    corners: np.ndarray,
+    edits: int,
+    chance: np.ndarray,
+) -> np.ndarray:
+    best, least, left = corners, math.inf, math.inf
+    for edit in range(edits):
+        offer = _edited(corners, positions, reachable, chance) if edit else corners
+        offer = _fitted(graph[0], flight, offer, reachable, chance)
+        places, moves = _walk(graph, flight, offer)
+        unexplained = variance - _explained(field, _stops(places, moves, samples))
+        heat = FIRST_HEAT * (1 - edit / edits) ** 2
+        if unexplained <= left * (1 - heat * math.log(1 - uniform(chance))):
+            corners, left = offer, unexplained
+            if left < least:
+                best, least = corners, left
+    return best
+
+
+@kernel
+def _edited(
+    corners: np.ndarray, positions: np.ndarray, reachable: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
+    """With one corner moved, added or dropped, or with some flown in reverse."""
+    kind, at, edited = uniform(chance), below(chance, len(corners)), corners.copy()
+    if kind < 0.7:
+        reach = math.exp(2.5 * uniform(chance))
+        aim = positions[np.searchsorted(reachable, corners[at])]
+        row, col = aim[0] + reach * normal(chance), aim[1] + reach * normal(chance)
+        edited[at] = reachable[
+            ((positions[:, 0] - row) ** 2 + (positions[:, 1] - col) ** 2).argmin()
+        ]
+        if kind < 0.5 or len(corners) == MOST_CORNERS:
+            return edited
+        first, second = (edited, corners) if kind < 0.6 else (corners, edited)
+        return np.concatenate((first[: at + 1], second[at:]))
+    if kind < 0.85:
+        return np.concatenate((corners[:at], corners[at + 1 :]))
+    end = at + 1 + below(chance, len(corners) - at)
+    for index in range(at, end):
+        edited[index] = corners[at + end - 1 - index]
+    return edited
+
+
+@kernel
+def _fitted(
+    moves: np.ndarray,
+    flight: Flight,
+    corners: np.ndarray,
+    reachable: np.ndarray,
+    chance: np.ndarray,
+) -> np.ndarray:
+    """Without the corners that lie beyond the range, and with new ones if it is not yet spent."""
+    here, home, left = flight
+    fitted, count = np.empty(MOST_CORNERS, np.int64), 0
+    while count < MOST_CORNERS and (not count or left > (moves[here, home] if home >= 0 else 0)):
+        is_new = count >= len(corners)
+        fitted[count] = reachable[below(chance, len(reachable))] if is_new else corners[count]
+        here, left = fitted[count], left - moves[here, fitted[count]]
+        count += 1
+    return fitted[:count]
+
+
+@kernel
+def _walk(graph: Graph, flight: Flight, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every place passed, and the moves flown on reaching it."""
+    (moves, towards), (here, home, range_moves) = graph, flight
+    places, flown = [here], [0.0]
+    for index in range(len(corners) + (home >= 0)):
+        corner = corners[index] if index < len(corners) else home
+        while here != corner and flown[-1] < range_moves:
+            there = np.int64(towards[corner, here])
+            after = flown[-1] + moves[here, there]
+            if home >= 0 and index < len(corners) and after + moves[there, home] > range_moves:
+                break
+            here = there
+            places.append(here)
+            flown.append(after)
+    return np.array(places), np.array(flown)
+
+
+@kernel
+def _stops(places: np.ndarray, flown: np.ndarray, samples: int) -> np.ndarray:
+    """The places nearest to even steps along the route. One place counts only once."""
+    stops, count, at = np.empty(samples, np.int64), 0, 0
+    for sample in range(samples):
+        due = flown[-1] * (sample + 1) / samples
+        while at + 1 < len(places) and flown[at] + flown[at + 1] < 2 * due:
+            at += 1
+        is_new = True
+        for earlier in range(count):
+            is_new &= stops[earlier] != places[at]
+        if is_new:
+            stops[count] = places[at]
+            count += 1
+    return stops[:count]
+
+
+@kernel
+def _explained(field: Field, stops: np.ndarray) -> float:
+    """Row k of `whiten` turns the readings into what reading k adds to those before it."""
+    covariance, own, reach = field
+    whiten, shared = np.zeros((len(stops), len(stops))), np.empty((len(stops), len(stops)))
+    column, total = np.empty(len(stops)), 0.0
+    for k in range(len(stops)):
+        for j in range(k + 1):
+            column[j] = covariance[stops[k], stops[j]]
+            shared[k, j] = shared[j, k] = reach[stops[k], stops[j]]
+        row, news = whiten[k], column[k] + own[stops[k]]
+        row[k] = 1
+        for i in range(k):
+            overlap = _dot(whiten[i], column, i + 1)
+            news -= overlap * overlap
+            for j in range(i + 1):
+                row[j] -= overlap * whiten[i, j]
+        for j in range(k + 1):
+            row[j] /= math.sqrt(news)
+        for j in range(k + 1):
+            total += row[j] * _dot(shared[j], row, k + 1)
+    return total
+
+
+@kernel
+def _dot(one: np.ndarray, other: np.ndarray, count: int) -> float:
+    total = 0.0
+    for index in range(count):
+        total += one[index] * other[index]
+    return total

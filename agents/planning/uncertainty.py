@@ -1,0 +1,66 @@
+"""Flying to where the expected gain for each metre is greatest."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from scipy import ndimage
+
+from agents.routing.follower import RouteFollower
+from agents.routing.plan import Plan, evenly_along
+from agents.routing.routes import moves_from, way_down
+from uavradio_env.envs.observation import STD, VIEW, shows_estimate
+from uavradio_env.flight.survey import Survey
+
+REACH = 0.12  # of what a reading tells about, as a share of the map's side
+LEAST_TRIP = 0.5  # every target is taken to cost this share of the side more, or it never leaves
+CLEAR_OF_SAMPLES = 0.15
+
+
+class Uncertainty(RouteFollower):
+    """Greedy. It reads the estimator's uncertainty from the `map` observation, heads for the best
+    target, and chooses again after every sample.
+    """
+
+    needs: ClassVar = {"observation": "map", "estimator": "default"}
+
+    def __init__(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
+        super().__init__(env, rng)
+        if not shows_estimate(env.observation_space):
+            raise ValueError("uncertainty needs an environment with an estimator and the map view.")
+
+    def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
+        router, shape = self.router(survey), survey.shut.shape
+        moves = moves_from(survey.shut, [survey.position], survey.shut.size)
+        moves_left = router.range_m / survey.cell_m
+        stride = max(round(moves_left / survey.samples_left), 1)
+        spare = moves_left - moves
+        if survey.home is not None:
+            spare -= moves_from(survey.shut, [survey.home], survey.shut.size)
+
+        worth = _gains(survey, observation["map"][STD]) / (moves + LEAST_TRIP * max(shape))
+        # A target that is too near would spend the samples before the range.
+        rank = (moves > 0) * (1 + 2 * (spare >= 0) + (moves >= stride))
+        rank[tuple(survey.cells.T)] = 0
+        row, col = divmod(int(np.where(rank == rank.max(), worth, -1).argmax()), shape[1])
+        if not rank.any():
+            return evenly_along(np.array([survey.position]), survey)
+        way = way_down(moves, row, col)[::-1]
+        fresh = evenly_along(way[: stride + 1], survey, 1)
+        return fresh if len(fresh.stops) else Plan(way, np.array([len(way) - 1]))
+
+
+def _gains(survey: Survey, std: np.ndarray) -> np.ndarray:
+    """For each cell: the variance round it, of which less is left to explain near a sample."""
+    rows, cols = ((np.arange(side) * VIEW) // side for side in survey.blocked.shape)
+    variance = (1.0 + std) ** 2 * ~survey.blocked[
+        np.ix_(*(np.arange(VIEW) * side // VIEW for side in survey.blocked.shape))
+    ]
+    gains = ndimage.gaussian_filter(variance, REACH * VIEW, mode="constant")
+    if len(survey.cells):
+        unsampled = np.ones((VIEW, VIEW), bool)
+        unsampled[rows[survey.cells[:, 0]], cols[survey.cells[:, 1]]] = False
+        gains *= 1.01 - np.exp(
+            ndimage.distance_transform_edt(unsampled) / (-CLEAR_OF_SAMPLES * VIEW)
+        )
+    return gains[np.ix_(rows, cols)]

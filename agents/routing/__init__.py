@@ -1,0 +1,1 @@
+"""From "go there and measure" to the actions of either environment."""

@@ -1,0 +1,57 @@
+"""Flying a plan in the discrete environment."""
+
+import itertools
+
+import numpy as np
+
+from agents.routing.plan import Plan
+from uavradio_env.envs.settings import LegSettings
+from uavradio_env.flight.actions import DOWN, LEFT, LEG_LENGTHS, RIGHT, UP, encode_action
+from uavradio_env.flight.fleet import ROUNDING
+from uavradio_env.flight.survey import Survey
+from uavradio_env.jit import kernel
+
+SPEND_THE_RANGE = encode_action(UP, True, LEG_LENGTHS - 1)
+MEASURE = encode_action(UP, measure=True)
+
+
+class LegPilot:
+    def __init__(self, plan: Plan, survey: Survey, settings: LegSettings) -> None:
+        longest = settings.longest_leg_m() / survey.cell_m
+        parts = itertools.pairwise([0, *plan.stops])
+        self._actions = [a for i, j in parts for a in legs_along(plan.route[i : j + 1], longest)]
+        self._actions.reverse()
+        self._route, self._place, self._legs = plan.route, 0, len(survey.waypoints)
+
+    def is_done(self, survey: Survey) -> bool:
+        """Also if a new episode has begun, or someone else has flown the UAV."""
+        expected = (self._legs, *self._route[self._place])
+        return not self._actions or expected != (len(survey.waypoints), *survey.position)
+
+    def act(self, survey: Survey) -> int:
+        if not self._actions:  # nothing new is in reach
+            return SPEND_THE_RANGE
+        action = int(self._actions.pop())
+        self._place += 1 << (action >> 3)
+        self._legs += 1
+        return action
+
+
+@kernel
+def legs_along(way: np.ndarray, longest: float) -> np.ndarray:
+    """The fewest actions that fly a way in legs of at most `longest` cells, and measure its end."""
+    actions, count, place = np.empty(len(way), np.int64), 0, 0
+    while place < len(way) - 1:
+        down, right = way[place + 1, 0] - way[place, 0], way[place + 1, 1] - way[place, 1]
+        k = 0
+        while k + 1 < LEG_LENGTHS and place + (2 << k) < len(way):
+            leg = 2 << k
+            gone = way[place + leg, 0] - way[place, 0], way[place + leg, 1] - way[place, 1]
+            if leg > longest + ROUNDING or gone != (down * leg, right * leg):
+                break
+            k += 1
+        direction = (DOWN if down > 0 else UP) if down else (RIGHT if right > 0 else LEFT)
+        place += 1 << k
+        actions[count] = direction + MEASURE * (place == len(way) - 1) + 8 * k
+        count += 1
+    return actions[:count]

@@ -1,0 +1,112 @@
+"""Routes round buildings. A route is an (n, 2) array of every cell flown through."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from uavradio_env.flight.actions import COL_STEP, ROW_STEP
+from uavradio_env.flight.survey import Survey
+from uavradio_env.jit import kernel
+
+UNREACHED, SHUT = -1, -2
+
+Cell = Sequence[int] | np.ndarray
+
+
+class Router:
+    """Joins points by shortest ways, within the region that the UAV can reach.
+
+    `range_m` is what its routes may cost, with their turns and the way home.
+    """
+
+    def __init__(self, survey: Survey, range_m: float, turn_cost_m: float) -> None:
+        regions, _ = ndimage.label(~survey.shut)
+        self._survey, self._turn_cost_m, self.range_m = survey, turn_cost_m, range_m
+        self.reachable = np.argwhere(regions == regions[survey.position])
+
+    def through(self, points: Iterable[Sequence[float]]) -> np.ndarray:
+        """From the UAV through the reachable cell nearest to each point."""
+        rows, cols = self.reachable.T
+        nearest = [np.argmin((rows - row) ** 2 + (cols - col) ** 2) for row, col in points]
+        return self.joining(self.reachable[nearest])
+
+    def joining(self, cells: Iterable[Cell]) -> np.ndarray:
+        """From the UAV through each of these reachable cells."""
+        parts = [np.array([self._survey.position])]
+        for cell in cells:
+            parts.append(shortest_way(self._survey.shut, parts[-1][-1], cell))
+        return np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
+
+    def homeward(self, route: np.ndarray) -> np.ndarray:
+        """With the way home added, if the flight must end there."""
+        if self._survey.home is None:
+            return route
+        way = shortest_way(self._survey.shut, route[-1], self._survey.home)
+        return np.concatenate([route, way[1:]])
+
+    def cost_m(self, route: np.ndarray) -> float:
+        moves = np.diff(self.homeward(route), axis=0)
+        right_angles = (1 - (moves[1:] * moves[:-1]).sum(1)).sum() + 2  # it may first turn round
+        return len(moves) * self._survey.cell_m + right_angles * self._turn_cost_m
+
+    def affordable(self, route: np.ndarray) -> np.ndarray:
+        """As much of the route as the range pays for, and at least one move."""
+        fits, too_long = 2, len(route) + 1
+        while too_long - fits > 1:
+            middle = (fits + too_long) // 2
+            if self.cost_m(route[:middle]) <= self.range_m:
+                fits = middle
+            else:
+                too_long = middle
+        return route[:fits]
+
+
+def shortest_way(shut: np.ndarray, start: Cell, end: Cell) -> np.ndarray:
+    moves = _flood(shut, np.array([end], np.int64), shut.size, start[0], start[1])
+    return way_down(moves[1:-1, 1:-1], start[0], start[1])
+
+
+def moves_from(shut: np.ndarray, cells: Sequence[Cell] | np.ndarray, most: int) -> np.ndarray:
+    """int32 (H, W): the moves to each cell from the nearest of these. Negative beyond `most`."""
+    return _flood(shut, np.array(cells, np.int64), most, -1, -1)[1:-1, 1:-1]
+
+
+@kernel
+def _flood(shut: np.ndarray, sources: np.ndarray, most: int, row: int, col: int) -> np.ndarray:
+    """Stops on reaching (row, col). The grid has a shut border, so no bounds need checking."""
+    width = shut.shape[1] + 2
+    grid = np.full((shut.shape[0] + 2, width), SHUT, np.int32)
+    for r in range(shut.shape[0]):
+        for c in range(shut.shape[1]):
+            grid[r + 1, c + 1] = SHUT if shut[r, c] else UNREACHED
+    moves, queue, goal = grid.ravel(), np.empty(shut.size, np.int32), (row + 1) * width + col + 1
+    for index in range(len(sources)):
+        queue[index] = (sources[index, 0] + 1) * width + sources[index, 1] + 1
+        moves[queue[index]] = 0
+    head, tail = 0, len(sources)
+    while head < tail and moves[goal] < 0 and moves[queue[head]] < most:
+        here = queue[head]
+        head += 1
+        for there in (here - width, here + width, here - 1, here + 1):
+            if moves[there] == UNREACHED:
+                moves[there], queue[tail] = moves[here] + 1, there
+                tail += 1
+    return grid
+
+
+@kernel
+def way_down(moves: np.ndarray, row: int, col: int) -> np.ndarray:
+    """From a reached cell to where `moves` were counted from, turning only when forced."""
+    route, way = np.empty((moves[row, col] + 1, 2), np.int64), 0
+    route[0, 0], route[0, 1] = row, col
+    for index in range(1, len(route)):
+        while True:
+            r, c = row + ROW_STEP[way], col + COL_STEP[way]
+            is_inside = 0 <= r < moves.shape[0] and 0 <= c < moves.shape[1]
+            if is_inside and moves[r, c] == moves[row, col] - 1:
+                break
+            way = (way + 1) % 4
+        row, col = r, c
+        route[index, 0], route[index, 1] = row, col
+    return route

@@ -1,0 +1,88 @@
+"""The fixed list of episodes on which agents are recorded and compared."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from agents.registry import make_agent
+from agents.task import make_env
+from uavradio_env import checks
+from uavradio_env.agent import Agent
+from uavradio_env.rollouts import Episode, record_episode
+
+TRIALS_VERSION = 1  # raise it with any change to the maps or starts that a seed gives
+
+# Whatever `make_agent` takes, or a function of (env, seed) that makes the user's own agent.
+Contender = str | os.PathLike[str] | Callable[[gymnasium.Env[Any, Any], int], Agent]
+
+
+class Trial(NamedTuple):
+    """With the environment's settings, this fixes the map, start, range and noise of an episode."""
+
+    map_index: int
+    seed: int
+
+
+def fixed_trials(maps: int, episodes: int, seed: int) -> list[Trial]:
+    """Every map is flown once before any is flown again, and a longer list extends a shorter."""
+    checks.whole_number("episodes", episodes, 1, 1_000_000)
+    checks.whole_number("seed", seed, 0, 2**31)
+    order = np.random.default_rng(seed).permutation(maps)
+    return [Trial(int(order[number % maps]), (seed << 32) + number) for number in range(episodes)]
+
+
+def in_groups(trials: Sequence[Trial], size: int) -> list[Sequence[Trial]]:
+    return [trials[start : start + size] for start in range(0, len(trials), size)]
+
+
+class Entrant:
+    """An agent with the environment that it flies in, which is made anew in each process."""
+
+    def __init__(
+        self, contender: Contender, arguments: dict[str, Any], observations: bool = False
+    ) -> None:
+        self._contender, self._arguments, self._observations = contender, arguments, observations
+        self.decide_s = 0.0  # what the agent spent on its latest episode
+
+    @cached_property
+    def env(self) -> gymnasium.Env[Any, Any]:
+        return make_env(**self._arguments)
+
+    def fly(self, trial: Trial) -> Episode:
+        who, env, seed = self._contender, self.env, trial.seed
+        agent = who(env, seed) if callable(who) else make_agent(who, env, seed)
+        name, timed = type(agent).__name__ if callable(who) else os.fspath(who), _Timed(agent)
+        options = {"map": trial.map_index}
+        episode = record_episode(env, timed, seed, options, name, self._observations)
+        self.decide_s = timed.seconds
+        return episode
+
+    def __call__(self, trials: Sequence[Trial]) -> list[Episode]:
+        return list(map(self.fly, trials))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "env"}
+
+
+class _Timed:
+    def __init__(self, agent: Agent) -> None:
+        if not isinstance(agent, Agent):
+            raise ValueError(f"An agent needs reset() and act(observation), and {agent!r} has not.")
+        self._agent, self.seconds = agent, 0.0
+
+    def reset(self) -> None:
+        self._clocked(self._agent.reset)
+
+    def act(self, observation: dict[str, np.ndarray]) -> Any:
+        return self._clocked(self._agent.act, observation)
+
+    def _clocked(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        began = time.perf_counter()
+        answer = method(*arguments)
+        self.seconds += time.perf_counter() - began
+        return answer

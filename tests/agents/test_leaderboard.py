@@ -1,0 +1,109 @@
+import json
+import time
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from agents import make_agent
+from agents.evaluation import fly_trials
+from agents.leaderboard import summarise
+from agents.trials import TRIALS_VERSION, Entrant, fixed_trials
+from uavradio_env import open_maps
+
+
+def own_agent(env, seed):
+    return make_agent("random", env, seed)
+
+
+def test_agents_meet_the_same_episodes_in_any_number_of_processes(small_maps):
+    arguments = {"maps": small_maps, "samples": 9, "estimator": "kriging"}
+    contenders = {"l-tbs": "l-tbs", "random": "random", "own": own_agent}
+    trials = fixed_trials(3, 5, seed=1)
+    flown = list(fly_trials(contenders, trials, arguments, observed="kriging"))
+    del contenders["own"]
+    together = fly_trials(contenders, trials, arguments, workers=2)
+    assert [outcomes[:2] for outcomes in flown] == list(together)
+
+    (board,) = summarise(flown)
+    assert board.agents["own"]["change"]["random"] == {"share": 0, "interval": (0, 0)}
+    rmse = {name: figures["rmse"] for name, figures in board.agents.items()}
+    change = board.agents["random"]["change"]["l-tbs"]["share"]
+    assert change == pytest.approx(rmse["random"] / rmse["l-tbs"] - 1)
+
+
+def test_the_list_of_episodes_changes_only_with_its_version():
+    maps, starts = open_maps("urban", "test"), set()
+    for name, range_m in (("l-tbs", 125), ("spiral", 500)):
+        entrant = Entrant(name, {"maps": maps, "estimator": None, "range_m": range_m})
+        episodes = entrant(fixed_trials(len(maps), 2, seed=0))
+        starts.add(tuple((e.radio_map.name, *e.infos["position"][0].tolist()) for e in episodes))
+    assert (TRIALS_VERSION, starts) == (1, {(("urban-910812", 208, 0), ("urban-926894", 139, 241))})
+
+
+def test_what_an_agent_observes_is_chosen_apart_from_what_scores(small_maps):
+    shown = []
+
+    def watching(env, seed):
+        shown.append(sorted(env.observation_space))
+        env.reset(seed=0)
+        shown.append(env.unwrapped.estimator_name)
+        return own_agent(env, seed)
+
+    def scorers(**options):
+        arguments = {"maps": small_maps, "samples": 3, "estimator": "gp"}
+        flown = fly_trials({"own": watching}, fixed_trials(3, 1, 0), arguments, **options)
+        return [board.weights for board in summarise(flown)]
+
+    assert scorers(observed="kriging") == [["gp"]]
+    watching.needs = {"observation": "vector", "estimator": None}
+    assert scorers(observed="gp", scorers={"a": "cubic", "b": "gp"}) == [["cubic"], ["gp"]]
+    assert shown == [["map", "rss", "state"], "kriging", ["rss", "samples", "state"], ""]
+
+
+def test_the_time_to_decide_is_the_agents_alone(small_maps, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+
+    class Slow:
+        def __init__(self, env, seed):
+            step = env.step
+            env.step = lambda action: (clock.append(clock.pop() + 100), step(action))[1]
+
+        def reset(self):
+            clock[0] += 0.5
+
+        def act(self, observation):
+            clock[0] += 1
+            return 0
+
+    entrant = Entrant(Slow, {"maps": small_maps, "estimator": None, "range_m": 7})
+    entrant.fly(fixed_trials(3, 1, 0)[0])
+    assert entrant.decide_s == 7.5
+
+
+def test_evaluate_ranks_a_policy_and_a_users_agent_at_four_ranges(uavradio, packed, policy_folder):
+    Path("my_agents.py").write_text(
+        "from agents import make_agent\n"
+        "def slow(env, seed, interval=1): return make_agent('l-tbs', env, seed, interval=interval)"
+    )
+    Path("leaderboard.png").write_text("mine")
+    printed = uavradio(
+        "evaluate --episodes 8 --samples 3 --estimator gp --also-score kriging --out r.json",
+        *("--agents", "l-tbs,interval=9", "my_agents:slow,interval=9", policy_folder),
+        *("--maps", packed),
+    )
+    report = json.loads(Path("r.json").read_text())
+    assert [(board["scorer"], board["range_m"]) for board in report["boards"]] == [
+        (scorer, range_m) for scorer in ("gp", "kriging") for range_m in (125, 250, 500, 1500)
+    ]
+    for board in report["boards"]:
+        built_in, own, policy = board["agents"].values()
+        assert built_in["rmse"] == own["rmse"]
+        assert f"{policy['rmse']:.4f}" in printed
+    assert {one["layout"] for one in report["episodes"]} == {
+        m.layout for m in open_maps(packed, "test")
+    }
+    assert Path("leaderboard.png").read_text() == "mine"
+    with Image.open("leaderboard-2.png") as plot:
+        assert plot.width > plot.height

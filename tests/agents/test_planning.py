@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from agents.planning import search
+from agents.planning.lattice import Lattice
+from agents.routing.leg_pilot import legs_along
+from agents.routing.routes import Router, moves_from, shortest_way
+from rme_models import load_estimator
+from rme_models.physics.explanation import Doubt
+from tests.helpers import bare_env, drawn_map
+from uavradio_env import RadioMap, draw_samples, read_samples
+
+
+def survey_of(radio_map, start, **arguments):
+    env = bare_env(radio_map, **arguments)
+    env.reset(seed=0, options={"start": start})
+    return env.unwrapped.survey
+
+
+def test_legs_fly_exactly_their_way_and_measure_at_its_end(urban_maps):
+    rng = np.random.default_rng(0)
+    for seed, longest in enumerate([np.inf, 1, 5, 16] * 3):
+        env = bare_env(urban_maps, max_leg_m=min(longest, 99))
+        env.reset(seed=seed)
+        survey = env.unwrapped.survey
+        moves = moves_from(survey.shut, [survey.position], 300)
+        end = rng.choice(np.argwhere(moves > 0))
+        way = shortest_way(survey.shut, survey.position, end)
+        assert len(way) == moves[tuple(end)] + 1
+        for action in legs_along(way, longest):
+            env.step(action)
+        assert env.unwrapped.survey.path.tolist() == way.tolist()
+        assert env.unwrapped.survey.cells.tolist() == [end.tolist()]
+
+
+def test_the_lattice_finds_a_gap_of_one_cell_and_keeps_what_cannot_be_reached():
+    rows = ["." * 60 + "#" + "." * 50 + "#" + "." * 16] * 64
+    rows[63] = "." * 111 + "#" + "." * 16
+    survey = survey_of(drawn_map(*rows), (0, 0))
+    lattice = Lattice(survey)
+    assert lattice.areas.sum() == (~survey.blocked).sum()
+    assert set(lattice.reachable) == set(np.flatnonzero(lattice.cells[:, 1] < 111))
+    true = moves_from(survey.shut, lattice.cells[:1], 10**4)[tuple(lattice.cells.T)]
+    longer = (lattice.moves[0] - true)[lattice.reachable]
+    assert longer.min() == 0
+    assert longer.max() <= 2 * lattice.spacing
+
+
+def test_the_variance_explained_is_the_krigings():
+    rng = np.random.default_rng(0)
+    points, own, areas = rng.random((40, 2)), rng.random(40), rng.random(40)
+    covariance, stops = np.exp(-cdist(points, points)), rng.permutation(40)[:9]
+    among = covariance[np.ix_(stops, stops)] + np.diag(own[stops])
+    explained = (covariance[stops] * np.linalg.solve(among, covariance[stops])).sum(0) @ areas
+    field = (covariance, own, covariance * areas @ covariance)
+    assert search._explained(field, stops) == pytest.approx(explained)
+
+
+@pytest.mark.parametrize("return_home", [False, True])
+@pytest.mark.parametrize("doubted", [(8, 56), (56, 8)])
+def test_the_search_goes_where_the_doubt_is(doubted, return_home):
+    range_m = 130 if return_home else 60
+    truth = RadioMap(np.full((64, 64), 0.5))
+    survey = survey_of(truth, (32, 32), range_m=range_m, samples=10, return_home=return_home)
+    lattice = Lattice(survey)
+    std = np.exp(cdist(lattice.cells, [doubted])[:, 0] / -6)
+    covariance = np.exp(cdist(lattice.cells, lattice.cells) / -5) * np.outer(std, std)
+    route = search.RouteSearch(lattice, np.random.default_rng(0)).best_route(
+        survey, Router(survey, range_m, 0), Doubt(covariance, np.full(len(std), 1e-3)), 1500
+    )
+    assert cdist(route, [doubted]).min() < 4
+    assert len(route) - 1 <= range_m
+    assert (tuple(route[-1]) == (32, 32)) == return_home
+
+
+@pytest.mark.parametrize("maps", ["urban_maps", "small_maps"])
+def test_accurates_doubt_is_a_covariance_that_follows_its_deviation(maps, request):
+    truth, accurate = request.getfixturevalue(maps)[1], load_estimator("accurate")
+    cells, points = draw_samples("st-tbs", truth, 6, 0), draw_samples("random", truth, 200, 1)
+    readings = (truth.blocked, cells, read_samples(truth, cells))
+    covariance, own = accurate.doubt(*readings, points, 48)
+    assert np.linalg.eigvalsh(covariance).min() > -1e-6
+    assert own.min() > 0
+    std = accurate.estimate(*readings).std[tuple(points.T)]
+    assert np.median(np.sqrt(covariance.diagonal()) / std) == pytest.approx(1, abs=0.3)
