@@ -1,7 +1,5 @@
 """Recording many episodes to one rollout file, in a way that survives being interrupted."""
 
-import json
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,12 +7,11 @@ from agents.registry import needs_of
 from agents.task import Task
 from agents.trials import Entrant, fixed_trials, in_groups
 from rme_models.spreading import spread
-from uavradio_env.maps.simulated import GENERATOR_VERSION
+from uavradio_env.parts import Parts
 from uavradio_env.rollouts import Rollouts, write_rollouts
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.storage import refuse_to_overwrite
 
 EPISODES_PER_PART = 16
-SETTINGS = "settings.json"
 
 
 def collect(
@@ -40,31 +37,13 @@ def collect(
     recorder.env.reset(seed=0)
     trials = fixed_trials(len(recorder.env.get_wrapper_attr("maps")), episodes, seed)
     groups = in_groups(trials, EPISODES_PER_PART)
-    folder = out.with_name(f"{out.name}.parts")
-    parts = [folder / f"{number:06}.h5" for number in range(len(groups))]
-    settings = [agent, vars(task), episodes, seed, observations, GENERATOR_VERSION]
-    _check_unfinished(folder, json.dumps(settings), overwrite)
+    parts = Parts(out, len(groups), [agent, vars(task), episodes, seed, observations], overwrite)
 
-    missing = {part: group for part, group in zip(parts, groups, strict=True) if not part.exists()}
-    progress(episodes - sum(map(len, missing.values())))
-    flying = spread(recorder, missing.values(), ray, workers=workers)
-    for part, flown in zip(missing, flying, strict=True):
-        with replacing(folder / SETTINGS) as partial:
-            partial.write_text(json.dumps(settings), encoding="utf-8")
-        write_rollouts(flown, part)
+    missing = parts.missing()
+    progress(episodes - sum(len(groups[number]) for number in missing))
+    flying = spread(recorder, [groups[number] for number in missing], ray, workers=workers)
+    for number, flown in zip(missing, flying, strict=True):
+        write_rollouts(flown, parts.claim(number))
         progress(len(flown))
-    write_rollouts((episode for part in parts for episode in Rollouts(part)), out, overwrite)
-    shutil.rmtree(folder)
-
-
-def _check_unfinished(folder: Path, settings: str, overwrite: bool) -> None:
-    record = folder / SETTINGS
-    if record.exists() and record.read_text(encoding="utf-8") != settings:
-        if not overwrite:
-            raise FileExistsError(
-                f"{folder} holds an unfinished collection with other settings. Run that command "
-                "again, or pass --overwrite to discard it."
-            )
-        shutil.rmtree(folder)
-    elif not record.exists() and any(folder.glob("[!.]*")):
-        raise FileExistsError(f"{folder} holds other files. Move it, or choose another --out.")
+    write_rollouts((episode for part in parts.paths for episode in Rollouts(part)), out, overwrite)
+    parts.discard()

@@ -35,8 +35,8 @@ class Args:
 
 
 def run(args: Args) -> None:
-    for module in ("minigrid", "psutil"):
-        checks.extra("bench", module, "The benchmark")
+    if "stepping" in args.parts:
+        checks.extra("bench", "minigrid", "The stepping benchmark")
     checks.positive("--seconds", args.seconds)
     checks.whole_number("--flights", args.flights, 1, 100_000)
     if args.picture:

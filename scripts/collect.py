@@ -8,7 +8,7 @@ from agents.task import Task
 from uavradio_env.rollouts import Rollouts, export_minari
 from uavradio_env.rollouts.to_minari import free_folder
 
-from .output import progress_bar
+from .output import counting
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,8 @@ def run(args: Args) -> None:
     if args.minari:
         free_folder(args.minari)
     options = {key: value for key, value in vars(args).items() if key != "minari"}
-    with progress_bar() as bar:
-        job = bar.add_task("", total=args.episodes)
-        collect(**options, progress=lambda episodes: bar.advance(job, episodes))
+    with counting(args.episodes) as advance:
+        collect(**options, progress=advance)
     print(f"Wrote {args.episodes:,} episodes to {args.out}.")
     if args.minari:
         dataset = export_minari(Rollouts(args.out), args.minari, args.task.maps)

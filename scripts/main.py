@@ -1,6 +1,9 @@
 """The `uavradio` command. It imports only the subcommand that was asked for, so help is instant."""
 
 import argparse
+import contextlib
+import io
+import re
 import sys
 import warnings
 from importlib import import_module
@@ -36,25 +39,45 @@ def main(arguments: list[str] | None = None) -> int:
     for name, summary in SUBCOMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)
     arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    command = parser.parse_args(arguments[:1]).command
+    command = arguments[0]
+    if command.startswith("-"):
+        parser.parse_args(arguments[:1])
 
-    import tyro
-
-    module = import_module(f"uavradio_cli.{command.replace('-', '_')}")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            config = (tyro.conf.OmitArgPrefixes,)
-            module.run(
-                tyro.cli(module.Args, prog=f"uavradio {command}", args=arguments[1:], config=config)
-            )
+            if command not in SUBCOMMANDS:
+                import_module("uavradio_env.checks").one_of("command", command, SUBCOMMANDS)
+            module = import_module(f"uavradio_cli.{command.replace('-', '_')}")
+            module.run(_parsed(module.Args, command, arguments[1:]))
     except (ValueError, OSError) as error:
-        print(f"uavradio {command}: {error}", file=sys.stderr)
-        return 1
+        return _failed(command, str(error), 1)
+    except MemoryError:
+        return _failed(
+            command, "out of memory. Use fewer envs, smaller batches or smaller maps.", 1
+        )
     except KeyboardInterrupt:
-        print(f"uavradio {command}: interrupted.", file=sys.stderr)
-        return 130
+        return _failed(command, "interrupted.", 130)
     return 0
+
+
+def _parsed(settings: type, command: str, arguments: list[str]) -> Any:
+    import tyro
+
+    config = (tyro.conf.OmitArgPrefixes,)
+    try:
+        with contextlib.redirect_stderr(io.StringIO()) as printed:
+            return tyro.cli(settings, prog=f"uavradio {command}", args=arguments, config=config)
+    except SystemExit as ending:
+        if not ending.code:
+            raise
+        _title, *lines = re.sub(r"\x1b\[[\d;]*m|[─│╭╮╰╯]", "", printed.getvalue()).splitlines()
+        raise ValueError(" ".join(lines)) from None
+
+
+def _failed(command: str, message: str, status: int) -> int:
+    print(f"uavradio {command}:", *message.split(), file=sys.stderr)
+    return status
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from uavradio_env import RadioMap, checks, open_maps, pack_maps
-from uavradio_env.maps.simulated import SimulatedMaps
+from uavradio_env import RadioMap, checks, open_maps
+from uavradio_env.maps.packed import pack_in_parts
+from uavradio_env.maps.simulated import SIMULATORS, SimulatedMaps
 from uavradio_env.maps.source import MapSource
 from uavradio_env.maps.splits import SPLITS
 from uavradio_env.storage import refuse_to_overwrite
 
-from .output import with_progress
+from .output import counting
 
 MAPS_TO_INSPECT = 12
 DATASET_OPTIONS = ("simulation", "height_m", "band_mhz", "scenario", "dbm_range")
@@ -57,14 +58,19 @@ def run(args: Args) -> None:
 
     inspected = list(maps.spread(MAPS_TO_INSPECT))
     print(_description(maps, inspected))
-    if args.show:
+    if args.pack:
+        origin = [
+            args.source if args.source in SIMULATORS else Path(args.source).resolve(),
+            options,
+        ]
+        with counting(len(maps)) as advance:
+            pack_in_parts(maps, args.pack, origin, args.overwrite, advance)
+        print(f"Packed {len(maps):,} maps into {args.pack}.")
+    if args.show:  # last, or the picture would stand in the way of a rerun
         from uavradio_env.rendering.figures import draw_maps
 
         draw_maps(inspected, args.show)
         print(f"Drew {len(inspected)} maps in {args.show}.")
-    if args.pack:
-        pack_maps(maps, args.pack, args.overwrite, progress=with_progress)
-        print(f"Packed {len(maps):,} maps into {args.pack}.")
 
 
 def _description(maps: MapSource, inspected: list[RadioMap]) -> str:

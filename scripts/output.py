@@ -1,7 +1,9 @@
 """What the subcommands print with."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -40,6 +42,13 @@ def progress_bar() -> Progress:
     errors = Console(stderr=True)
     columns = Progress.get_default_columns()[1:]
     return Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+
+
+@contextmanager
+def counting(total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that moves a bar on."""
+    with progress_bar() as bar:
+        yield partial(bar.advance, bar.add_task("", total=total))
 
 
 def with_progress(items: Iterable[Item], total: int) -> Iterable[Item]:

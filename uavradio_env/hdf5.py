@@ -1,14 +1,20 @@
 """HDF5 files, held by objects that are pickled and sent to workers."""
 
+import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from uavradio_env.storage import check_format
+from uavradio_env.storage import check_format, replacing
+
+MAX_ARRAY_BYTES = 2**30
+# What h5py, or the code that uses its answer, raises when a file lacks something or is damaged.
+DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
 class LazyFile:
@@ -17,25 +23,70 @@ class LazyFile:
     def __init__(self, path: str | Path, kind: str, version: int) -> None:
         self.path = Path(path).expanduser().absolute()
         self._open: tuple[int, h5py.File] | None = None
-        check_format(self.file.attrs, kind, version, self.path)
+        if not self.path.is_file():
+            raise FileNotFoundError(f"There is no file {self.path}.")
+        with self.reading() as file:
+            header = dict(file.attrs)
+        check_format(header, kind, version, self.path)
 
-    @property
-    def file(self) -> h5py.File:
-        if self._open is None or self._open[0] != os.getpid():
-            self._open = (os.getpid(), open_hdf5(self.path))
-        return self._open[1]
+    @contextmanager
+    def reading(self) -> Iterator[h5py.File]:
+        try:
+            if self._open is None or self._open[0] != os.getpid():
+                self._open = (os.getpid(), h5py.File(self.path, "r"))
+            yield self._open[1]
+        except DAMAGE as error:
+            raise ValueError(
+                f"{self.path} is cut off, damaged or not one of our HDF5 files ({error}). "
+                "Copy or write it again."
+            ) from error
 
     def __getstate__(self) -> dict[str, Any]:
         return {"path": self.path, "_open": None}
 
 
-def open_hdf5(path: Path) -> h5py.File:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}.")
-    try:
-        return h5py.File(path, "r")
-    except OSError as error:
-        raise ValueError(f"{path} is cut off or is not an HDF5 file: {error}") from error
+class Disk(io.FileIO):
+    """HDF5 crashes the process after a failed write, so it is never told of one. Call `check`."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data)
+        with self._noting_errors():
+            while left:
+                left = left[super().write(left) :]
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._noting_errors():
+            super().truncate(size)
+        return size or 0
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._error = error
+
+
+@contextmanager
+def creating(path: Path, kind: str, version: int) -> Iterator[tuple[h5py.File, Disk]]:
+    with replacing(path) as partial, Disk(partial, "w+") as disk:
+        with h5py.File(disk, "w") as file:
+            file.attrs.update(format=kind, format_version=version)
+            yield file, disk
+        disk.check()
+
+
+def read_array(dataset: h5py.Dataset) -> np.ndarray:
+    if dataset.nbytes > MAX_ARRAY_BYTES:
+        raise ValueError(f"{dataset.name} is over the limit of {MAX_ARRAY_BYTES // 2**20:,} MB")
+    return dataset[()]
 
 
 def write_arrays(group: h5py.Group, arrays: Mapping[str, np.ndarray | None]) -> None:

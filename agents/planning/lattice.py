@@ -31,9 +31,10 @@ class Lattice:
         moves, marks = moves_from(shut, sources, shut.size), np.zeros(shut.shape, np.int32)
         marks[tuple(sources.T)] = self.reachable + 1
         self.nearest = watershed(moves, marks, mask=is_reachable) - 1
-        self.moves, self.towards = sparse.csgraph.dijkstra(
+        self.moves, towards = sparse.csgraph.dijkstra(
             _links(self.nearest, moves, len(self.cells)), directed=False, return_predecessors=True
         )
+        self.towards = towards.astype(np.int64)
 
 
 def _places(

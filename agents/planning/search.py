@@ -139,7 +139,7 @@ def _walk(graph: Graph, flight: Flight, corners: np.ndarray) -> tuple[np.ndarray
     for index in range(len(corners) + (home >= 0)):
         corner = corners[index] if index < len(corners) else home
         while here != corner and flown[-1] < range_moves:
-            there = np.int64(towards[corner, here])
+            there = towards[corner, here]
             after = flown[-1] + moves[here, there]
             if home >= 0 and index < len(corners) and after + moves[there, home] > range_moves:
                 break

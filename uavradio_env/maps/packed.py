@@ -1,18 +1,22 @@
 """Maps packed into one HDF5 file, which opens at once and is easy to move."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from uavradio_env import checks
-from uavradio_env.hdf5 import LazyFile, write_arrays
+from uavradio_env.hdf5 import Disk, LazyFile, creating, read_array, write_arrays
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.maps.source import MapSource
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.maps.source import GivenMaps, MapSource
+from uavradio_env.parts import Parts
+from uavradio_env.storage import refuse_to_overwrite
 
 FORMAT, FORMAT_VERSION = "uavradio-maps", 1
+MAPS_PER_PART = 128
 _ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly")
 _ATTRIBUTES = ("cell_m", "dbm_range", "layout", "name", "family")
 
@@ -20,9 +24,9 @@ _ATTRIBUTES = ("cell_m", "dbm_range", "layout", "name", "family")
 class PackedMaps(MapSource):
     def __init__(self, path: Path) -> None:
         self._stored = LazyFile(path, FORMAT, FORMAT_VERSION)
-        self._layouts = list(self._stored.file["layouts"].asstr()[:])
-        self.description = str(self._stored.file.attrs["description"])
-        self.split = str(self._stored.file.attrs["split"])
+        with self._stored.reading() as file:
+            self._layouts = [layout.decode() for layout in read_array(file["layouts"])]
+            self.description, self.split = str(file.attrs["description"]), str(file.attrs["split"])
 
     def __len__(self) -> int:
         return len(self._layouts)
@@ -31,32 +35,53 @@ class PackedMaps(MapSource):
         return self._layouts[index]
 
     def read(self, index: int) -> RadioMap:
-        return read_map(self._stored.file[f"maps/{index}"])
+        with self._stored.reading() as file:
+            return read_map(file[f"maps/{index}"])
 
 
-def pack_maps(
-    maps: Sequence[RadioMap],
-    path: str | Path,
-    overwrite: bool = False,
-    progress: Callable[[Sequence[RadioMap], int], Iterable[RadioMap]] = lambda maps, total: maps,
-) -> None:
+def pack_maps(maps: Sequence[RadioMap], path: str | Path, overwrite: bool = False) -> None:
     """Write maps to a file that `open_maps` reads back exactly."""
-    path = Path(path)
-    if path.suffix.lower() not in (".h5", ".hdf5"):
-        raise ValueError(f"A packed file's name ends in .h5, and {path} does not.")
-    refuse_to_overwrite(path, overwrite)
-    with replacing(path) as partial, h5py.File(partial, "w") as file:
-        file.attrs.update(
-            format=FORMAT,
-            format_version=FORMAT_VERSION,
-            description=getattr(maps, "description", path.name),
-            split=getattr(maps, "split", "all"),
-        )
-        layouts = []
-        for index, radio_map in enumerate(progress(maps, len(maps))):
-            write_map(file.create_group(f"maps/{index}"), radio_map)
-            layouts.append(radio_map.layout)
+    refuse_to_overwrite(_checked(path), overwrite)
+    source = maps if isinstance(maps, MapSource) else GivenMaps(maps)
+    with _packing(Path(path), source) as (group, disk):
+        for index, radio_map in enumerate(source):
+            write_map(group.create_group(str(index)), radio_map)
+            disk.check()
+
+
+def pack_in_parts(
+    maps: MapSource, path: Path, origin: Any, overwrite: bool, progress: Callable[[int], object]
+) -> None:
+    """As `pack_maps`, but a rerun with the same `origin`, which names the maps, goes on."""
+    starts = range(0, len(maps), MAPS_PER_PART)
+    parts = Parts(_checked(path), len(starts), [origin, repr(maps)], overwrite)
+    for number, start in enumerate(starts):
+        some = maps[start : start + MAPS_PER_PART]
+        if not parts.paths[number].exists():
+            pack_maps(some, parts.claim(number))
+        progress(len(some))
+    with _packing(path, maps) as (group, disk):
+        for start, part in zip(starts, parts.paths, strict=True):
+            with LazyFile(part, FORMAT, FORMAT_VERSION).reading() as file, file:
+                for index, stored in file["maps"].items():
+                    file.copy(stored, group, str(start + int(index)))
+            disk.check()
+    parts.discard()
+
+
+@contextmanager
+def _packing(path: Path, maps: MapSource) -> Iterator[tuple[h5py.Group, Disk]]:
+    with creating(path, FORMAT, FORMAT_VERSION) as (file, disk):
+        file.attrs.update(description=maps.description, split=maps.split)
+        yield (group := file.create_group("maps")), disk
+        layouts = [group[str(index)].attrs["layout"] for index in range(len(maps))]
         file.create_dataset("layouts", data=layouts, dtype=h5py.string_dtype())
+
+
+def _checked(path: str | Path) -> Path:
+    if Path(path).suffix.lower() not in (".h5", ".hdf5"):
+        raise ValueError(f"A packed file's name ends in .h5, and {path} does not.")
+    return Path(path)
 
 
 def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
@@ -73,6 +98,6 @@ def read_map(group: h5py.Group) -> RadioMap:
     for key in arrays.keys() - {"transmitters"}:
         checks.grid_shape(key, arrays[key].shape)
     return RadioMap(
-        **{key: array[()] for key, array in arrays.items()},
+        **{key: read_array(array) for key, array in arrays.items()},
         **{key: group.attrs[key] for key in _ATTRIBUTES},
     )

@@ -10,10 +10,10 @@ import h5py
 import numpy as np
 
 from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
-from uavradio_env.hdf5 import LazyFile, write_arrays
+from uavradio_env.hdf5 import LazyFile, creating, read_array, write_arrays
 from uavradio_env.maps.packed import read_map, write_map
-from uavradio_env.rollouts.episode import Episode
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.rollouts.episode import NOT_RECORDED, Episode
+from uavradio_env.storage import refuse_to_overwrite
 
 FORMAT, FORMAT_VERSION = "uavradio-rollouts", 1
 ENV_IDS = (ENV_ID, CONTINUOUS_ENV_ID)
@@ -25,48 +25,55 @@ class Rollouts(Sequence[Episode]):
     """The episodes of one or more files, each read when it is asked for."""
 
     def __init__(self, *paths: str | Path) -> None:
-        files = [LazyFile(path, FORMAT, FORMAT_VERSION) for path in paths]
-        self._episodes = [(one, n) for one in files for n in range(len(one.file["episodes"]))]
+        self._episodes = []
+        for stored in (LazyFile(path, FORMAT, FORMAT_VERSION) for path in paths):
+            with stored.reading() as file:
+                self._episodes += [(stored, number) for number in range(len(file["episodes"]))]
 
     def __len__(self) -> int:
         return len(self._episodes)
 
     def layout(self, index: int) -> str:
-        return str(self._group(index)["map"].attrs["layout"])
+        stored, number = self._episodes[index]
+        with stored.reading() as file:
+            return str(file[f"episodes/{number}/map"].attrs["layout"])
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[place] for place in range(len(self))[index]]
-        group = self._group(index)
-        radio_map = read_map(group["map"])
-        arrays: dict[str, Any] = {key: group[key][()] for key in _ARRAYS}
-        arrays |= {key: {name: data[()] for name, data in group[key].items()} for key in _GROUPS}
-        arrays["cells"] = checks.cells("The episode's cells", arrays["cells"], radio_map.shape)
-        if arrays["values"].shape != (len(arrays["cells"]),):
-            raise ValueError(
-                f"Episode {index} of {group.file.filename} lacks values for its cells."
-            )
-        return Episode(
-            # Gymnasium would import whatever module an id names.
-            env_id=checks.one_of("environment", group.attrs.get("env_id", ENV_ID), ENV_IDS),
-            terminated=bool(group.attrs.get("terminated", True)),
-            radio_map=radio_map,
-            settings=json.loads(group.attrs["settings"]),
-            seed=int(group.attrs["seed"]),
-            agent=group.attrs["agent"],
-            weights=group.attrs["weights"],
-            **arrays,
-        )
-
-    def _group(self, index: int) -> h5py.Group:
         stored, number = self._episodes[index]
-        return stored.file[f"episodes/{number}"]
+        with stored.reading() as file:
+            return _read_episode(file[f"episodes/{number}"])
+
+
+def _read_episode(group: h5py.Group) -> Episode:
+    radio_map, settings = read_map(group["map"]), json.loads(group.attrs["settings"])
+    arrays: dict[str, Any] = {key: read_array(group[key]) for key in _ARRAYS}
+    arrays |= {key: {name: read_array(one) for name, one in group[key].items()} for key in _GROUPS}
+    arrays["cells"] = checks.cells("its cells", arrays["cells"], radio_map.shape)
+    values, steps = arrays["values"], len(arrays["actions"])
+    if values.shape != (len(arrays["cells"]),) or not ((values >= 0) & (values <= 1)).all():
+        raise ValueError(f"{group.name} lacks a value in [0, 1] for each of its cells")
+    if arrays["infos"]["position"].shape != (steps + 1, 2) or len(arrays["rewards"]) != steps:
+        raise ValueError(f"{group.name} lacks a position and a reward for each of its actions")
+    if settings.keys() & {*NOT_RECORDED, "estimator"} != {"estimator"}:
+        raise ValueError(f"{group.name} has other settings than an episode records")
+    return Episode(
+        # Gymnasium would import whatever module an id names.
+        env_id=checks.one_of("environment", group.attrs["env_id"], ENV_IDS),
+        terminated=bool(group.attrs["terminated"]),
+        radio_map=radio_map,
+        settings=settings,
+        seed=int(group.attrs["seed"]),
+        agent=str(group.attrs["agent"]),
+        weights=str(group.attrs["weights"]),
+        **arrays,
+    )
 
 
 def write_rollouts(episodes: Iterable[Episode], path: str | Path, overwrite: bool = False) -> None:
     refuse_to_overwrite(Path(path), overwrite)
-    with replacing(Path(path)) as partial, h5py.File(partial, "w") as file:
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+    with creating(Path(path), FORMAT, FORMAT_VERSION) as (file, disk):
         groups = file.create_group("episodes")
         written: dict[tuple[object, ...], str] = {}
         for number, episode in enumerate(episodes):
@@ -95,3 +102,4 @@ def write_rollouts(episodes: Iterable[Episode], path: str | Path, overwrite: boo
             else:
                 write_map(group.create_group("map"), truth)
                 written[identity] = group["map"].name
+            disk.check()

@@ -134,7 +134,7 @@ def _rings_seen(
             own[DOUBT], own[DETOUR] = math.sqrt(own[DOUBT]), 3 * own[DETOUR]
     for index in range(len(samples)):
         down, right = samples[index, 0] - here[0], samples[index, 1] - here[1]
-        ring = np.searchsorted(RING_EDGES, math.hypot(down, right) / pixel) - 1
+        ring = int(np.searchsorted(RING_EDGES, math.hypot(down, right) / pixel)) - 1
         if 0 <= ring < RINGS:
             own = seen[round(bearing(down, right)) % SECTORS, ring]
             own[SAMPLES] = math.sqrt(own[SAMPLES] ** 2 + 1)

@@ -1,0 +1,46 @@
+"""Long work that ends in one file. Its finished parts wait in `<file>.parts` for a rerun."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from uavradio_env.maps.simulated import GENERATOR_VERSION
+from uavradio_env.storage import refuse_to_overwrite, replacing
+
+SETTINGS = "settings.json"
+
+
+class Parts:
+    """`settings` is whatever the parts' content depends on, as plain values."""
+
+    def __init__(self, out: Path, count: int, settings: Any, overwrite: bool) -> None:
+        refuse_to_overwrite(out, overwrite)
+        self._folder = folder = out.with_name(f"{out.name}.parts")
+        self._settings = json.dumps([settings, GENERATOR_VERSION], default=str).encode()
+        self.paths = [folder / f"{number:06}.h5" for number in range(count)]
+        record = folder / SETTINGS
+        if record.exists() and record.read_bytes() != self._settings:
+            if not overwrite:
+                raise FileExistsError(
+                    f"{folder} holds unfinished work with other settings or an earlier map "
+                    "generator. Run that command again, or pass --overwrite to discard it."
+                )
+            self.discard()
+        elif not record.exists() and any(folder.glob("[!.]*")):
+            raise FileExistsError(f"{folder} holds other files. Move it, or choose another name.")
+
+    def missing(self) -> list[int]:
+        return [number for number, path in enumerate(self.paths) if not path.exists()]
+
+    def claim(self, number: int) -> Path:
+        """The path to write a part to. The folder is made only once there is one to keep."""
+        if not (self._folder / SETTINGS).exists():
+            with replacing(self._folder / SETTINGS) as partial:
+                partial.write_bytes(self._settings)
+        return self.paths[number]
+
+    def discard(self) -> None:
+        for part in self._folder.glob("*.h5"):  # before the settings, which vouch for them
+            part.unlink()
+        shutil.rmtree(self._folder)
