@@ -6,10 +6,10 @@ from pathlib import Path
 from agents.registry import needs_of
 from agents.task import Task
 from agents.trials import Entrant, fixed_trials, in_groups
-from rme_models.spreading import spread
+from rme_models.runs.spreading import spread
 from uavradio_env.parts import Parts
 from uavradio_env.rollouts import Rollouts, write_rollouts
-from uavradio_env.storage import refuse_to_overwrite
+from uavradio_env.storage import check_output
 
 EPISODES_PER_PART = 16
 
@@ -28,7 +28,7 @@ def collect(
     progress: Callable[[int], object] = lambda episodes: None,
 ) -> None:
     """Finished episodes go to small files in `<out>.parts`, from which a rerun goes on."""
-    refuse_to_overwrite(out, overwrite)
+    check_output(out, overwrite)
     needs = needs_of(agent)
     arguments = task.env_arguments() | {"device": device, "observation": needs["observation"]}
     if task.estimator == "default" and needs["estimator"]:

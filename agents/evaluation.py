@@ -8,7 +8,7 @@ from typing import Any
 
 from agents.registry import needs_of
 from agents.trials import Contender, Entrant, Trial
-from rme_models.spreading import spread
+from rme_models.runs.spreading import spread
 from uavradio_env import Estimator
 from uavradio_env.estimation import EstimatorChoice
 

@@ -13,7 +13,6 @@ from rich.table import Table
 
 from agents.evaluation import Outcome
 from rme_models.metrics import interval, pooled_rmse, resampled_rmse
-from uavradio_env.storage import replacing
 
 RANGES_CELLS = (125, 250, 500, 1500)
 
@@ -95,6 +94,8 @@ def draw_error_against_distance(boards: Sequence[Board], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
+    from uavradio_env.rendering.figures import save_figure
+
     scorers = list(dict.fromkeys(board.scorer for board in boards))
     figure = Figure((1.8 + 4.6 * len(scorers), 4.6), layout="constrained")
     panels = figure.subplots(1, len(scorers), sharey=True, squeeze=False)[0]
@@ -116,8 +117,7 @@ def draw_error_against_distance(boards: Sequence[Board], path: Path) -> None:
     legend = figure.legend(lines, list(boards[0].agents), loc="outside right center", frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=100)
+    save_figure(figure, path)
 
 
 def _bracket(interval: tuple[float, float] | None, style: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from uavradio_env import checks
+from uavradio_env import checks, naming
 from uavradio_env.agent import Agent
 
 if TYPE_CHECKING:
@@ -46,13 +46,17 @@ def make_agent(
     """
     if not isinstance(env, gymnasium.Env) or not env.has_wrapper_attr("core"):
         raise ValueError("An agent flies one environment from gym.make, and not a batch.")
+    is_own = naming.is_own(str(name).partition(",")[0])
+    if not is_own and env.action_space != env.unwrapped.action_space:
+        raise ValueError(
+            f"{name} gives the environment's own actions. Take off the action wrapper."
+        )
     entropy = None if seed is None else [checks.whole_number("seed", seed, 0), AGENT_STREAM]
     rng, (found, written) = np.random.default_rng(entropy), _find(name)
     options = written | options
     if isinstance(found, Path):
         factory = resolve_name("agents.learning.policy_agent:PolicyAgent")
         return checks.call("policy", factory, env, rng, found, **options)
-    is_own = checks.is_own(str(name).partition(",")[0])
     return checks.call(str(name), found, env, seed if is_own else rng, **options)
 
 
@@ -66,7 +70,10 @@ def needs_of(agent: Any) -> dict[str, Any]:
     if isinstance(found, Path):
         from agents.learning.saved import read_policy_config
 
-        return read_policy_config(found)["observes"]
+        observes = read_policy_config(found)["observes"]
+        if observes["observation"] == "map" and not observes["estimator"]:
+            observes["estimator"] = "default"  # it learnt from an object, which no file can name
+        return observes
     is_built_in = isinstance(agent, str) and agent.partition(",")[0] in AGENTS
     usual = {"observation": "map", "estimator": None if is_built_in else "default"}
     return usual | getattr(found, "needs", {})
@@ -95,10 +102,10 @@ def _find(name: Any) -> tuple[Any, dict[str, Any]]:
     if not isinstance(name, str | os.PathLike) or name == "":
         raise ValueError(f"An agent is given by a name or a folder, not {name!r}.")
     is_folder = name not in AGENTS and Path(name).expanduser().is_dir()
-    name, options = (os.fspath(name), {}) if is_folder else checks.with_options(os.fspath(name))
+    name, options = (os.fspath(name), {}) if is_folder else naming.with_options(os.fspath(name))
     if is_folder or (name not in AGENTS and Path(name).expanduser().is_dir()):
         return Path(name).expanduser(), options
-    if checks.is_own(name):
-        return checks.own("agent", name), options
+    if naming.is_own(name):
+        return naming.own("agent", name), options
     found = AGENTS[checks.one_of("agent or folder", name, AGENTS)]
     return found if isinstance(found, Path) else resolve_name(found), options

@@ -5,7 +5,8 @@ from typing import Any
 
 import gymnasium
 
-from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
+from rme_models import load_estimator
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks, naming
 from uavradio_env.maps.opening import open_held_out
 
 
@@ -35,6 +36,9 @@ class Task:
     """default, urban-net, general-net, accurate, kriging, cubic, gp, a trained folder, none, or
     your own as module:Class."""
 
+    def __post_init__(self) -> None:
+        checks.settings(self)
+
     def env_arguments(self) -> dict[str, Any]:
         """For `make_env`."""
         arguments = vars(self) | {
@@ -55,8 +59,11 @@ class Task:
 
 def estimator_from(word: str) -> Any:
     """What a word on the command line stands for. A name from a file must never come this way."""
-    if checks.is_own(word):
-        return checks.own("estimator", word)()
+    if naming.is_own(word):
+        return checks.call(word, naming.own("estimator", word))
+    folder, _, network = word.partition(",network=")
+    if network:
+        return load_estimator(folder, network=network)
     return None if word == "none" else word
 
 

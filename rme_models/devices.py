@@ -11,7 +11,7 @@ def choose_device(name: str) -> torch.device:
     try:
         device = torch.device(name)
         torch.empty(0, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f"Cannot use device {name!r} ({reason}). Try 'auto' or 'cpu'.") from error
     return device

@@ -17,7 +17,7 @@ def checked_samples(
     """The mask, the distinct cells and float64 values. Readings of one cell are averaged."""
     blocked = checks.mask("blocked", blocked)
     cells = checks.cells("cells", cells, blocked.shape)
-    values = np.asarray(values, np.float64)
+    values = checks.numbers("values", values).astype(np.float64)
     if values.shape != (len(cells),):
         raise ValueError(f"There are {len(cells)} cells, but values has shape {values.shape}.")
     if not np.isfinite(values).all():
@@ -38,6 +38,15 @@ def check_unit_scale(values: np.ndarray, estimator: str) -> None:
             f"{estimator} takes values on the [0, 1] scale, but they run from {values.min():g} to "
             f"{values.max():g}. Scale dBm first, or use general-net, which takes any scale."
         )
+
+
+def thinned(
+    cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...], squares: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """More samples than a grid of `squares` a side could hold are averaged within its squares."""
+    if len(cells) <= squares**2:
+        return cells, values
+    return merge_samples(cells, values, cells * squares // shape @ (squares, 1))
 
 
 def merge_samples(

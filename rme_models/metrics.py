@@ -15,6 +15,8 @@ Numbers = Sequence[float] | np.ndarray
 
 def pooled_rmse(rmse: Numbers, cells: Numbers) -> float:
     """The root of the squared error summed over maps and divided by their cells."""
+    if np.shape(rmse) != np.shape(cells) or not np.sum(cells):
+        raise ValueError("Pooling needs an RMSE and a count of cells for each of one or more maps.")
     return float(np.sqrt(np.average(np.square(rmse), weights=cells)))
 
 

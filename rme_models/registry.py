@@ -26,6 +26,8 @@ def load_estimator(
     map to go by, "default" is "general-net". `device` is where a network runs. A folder with the
     weights of your own network needs its "module:Class" as `network`.
     """
+    if not isinstance(name, str | os.PathLike) or name == "":
+        raise ValueError(f"An estimator is loaded by its name or folder, not {name!r}.")
     if name in CLASSICAL:
         return resolve_name(CLASSICAL[str(name)])()
     folder = weights_folder("general-net" if name == "default" else name, ESTIMATORS)

@@ -8,9 +8,10 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from uavradio_env.storage import check_format, read_json, replacing, write_json
+from uavradio_env.storage import read_record, replacing, write_json
 
 WEIGHTS, CONFIG = "weights.safetensors", "config.json"
+MAX_BYTES = 16 * 2**30
 
 
 def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any]) -> None:
@@ -18,17 +19,18 @@ def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any
     write_json(folder / CONFIG, config)
 
 
-def read_config(folder: Path, kind: str, version: int) -> dict[str, Any]:
+def read_config(folder: Path, kind: str, version: int, **types: type) -> dict[str, Any]:
     if not (folder / CONFIG).is_file():
         raise FileNotFoundError(f"{folder} has no {CONFIG}. Name a folder that training wrote.")
-    config = read_json(folder / CONFIG)
-    check_format(config, kind, version, folder / CONFIG)
-    return config
+    return read_record(folder / CONFIG, kind, version, **types)
 
 
 def load_weights(folder: Path, module: torch.nn.Module) -> None:
+    tensors = read_tensors(folder / WEIGHTS)
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise ValueError(f"{folder / WEIGHTS} holds NaN or infinity. Copy or train it again.")
     try:
-        module.load_state_dict(read_tensors(folder / WEIGHTS))
+        module.load_state_dict(tensors)
     except RuntimeError as error:
         raise ValueError(f"{folder / WEIGHTS} does not belong with its {CONFIG}.") from error
 
@@ -37,6 +39,11 @@ def weights_name(folder: Path) -> str:
     """The folder's name and a digest of its weights, such as "urban-net@1f0c9a7e"."""
     digest = hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
     return f"{folder.resolve().name}@{digest[:8]}"
+
+
+def changes_to(module: torch.nn.Module) -> int:
+    """Torch counts a tensor's changes, so what is cached can tell when training has gone on."""
+    return sum(weight._version for weight in module.parameters())
 
 
 def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
@@ -50,7 +57,9 @@ def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**30} GB for weights.")
     try:
         return safetensors.torch.load(path.read_bytes())
-    except safetensors.SafetensorError as error:
+    except (safetensors.SafetensorError, KeyError) as error:
         raise ValueError(f"{path} is cut off or is not a safetensors file: {error}") from error

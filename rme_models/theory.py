@@ -59,8 +59,12 @@ def split_risk(random_on_random: Any, random_on_flights: Any, flights_on_flights
 
 
 def _points(cells: Any) -> np.ndarray:
-    points = np.asarray(cells, float)
-    if points.ndim != 2 or len(points) > checks.MAX_SAMPLES or not np.isfinite(points).all():
+    points = checks.numbers("cells", cells).astype(float)
+    if (
+        points.shape[1:] != (2,)
+        or len(points) > checks.MAX_SAMPLES
+        or not np.isfinite(points).all()
+    ):
         raise ValueError(f"cells must be a finite (n, 2) array, n up to {checks.MAX_SAMPLES:,}.")
     return points
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from uavradio_env import checks
-from uavradio_env.storage import refuse_to_overwrite
+from uavradio_env.storage import PICTURES, check_output
 
 Part = Literal["stepping", "propagation", "starting", "training", "scaling", "accuracy", "unusual"]
 
@@ -40,7 +40,7 @@ def run(args: Args) -> None:
     checks.positive("--seconds", args.seconds)
     checks.whole_number("--flights", args.flights, 1, 100_000)
     if args.picture:
-        refuse_to_overwrite(args.picture, args.overwrite)
+        check_output(args.picture, args.overwrite, PICTURES)
     import torch
 
     from rme_models.devices import choose_device

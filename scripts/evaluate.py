@@ -9,9 +9,9 @@ from agents.leaderboard import RANGES_CELLS, draw_error_against_distance, summar
 from agents.registry import AGENTS
 from agents.task import Task, estimator_from
 from agents.trials import TRIALS_VERSION, fixed_trials
-from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
-from uavradio_env.maps.simulated import GENERATOR_VERSION
-from uavradio_env.storage import refuse_to_overwrite, write_json
+from rme_models.runs.versions import versions
+from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID
+from uavradio_env.storage import PICTURES, check_output, write_json
 
 from .output import console, print_board, unused_name, with_progress
 
@@ -46,12 +46,12 @@ class Args:
 
 
 def run(args: Args) -> None:
-    if not args.agents or args.task.estimator == "none":
-        raise ValueError("A comparison needs at least one agent, and an estimator to score with.")
-    for path in filter(None, (args.out, args.plot)):
-        refuse_to_overwrite(path, args.overwrite)
+    if not args.agents or "none" in (args.task.estimator, args.observe, *args.also_score):
+        raise ValueError("A comparison needs at least one agent, and estimators other than none.")
+    if args.out:
+        check_output(args.out, args.overwrite)
     if args.plot:
-        checks.one_of("file type", args.plot.suffix.lower(), (".png", ".pdf", ".svg"))
+        check_output(args.plot, args.overwrite, PICTURES)
     names = [name for one in args.agents for name in (AGENTS if one == "all" else [one])]
     arguments: dict[str, Any] = args.task.test_arguments() | {"device": args.device}
     maps = arguments["maps"]
@@ -79,7 +79,7 @@ def run(args: Args) -> None:
             "format_version": FORMAT_VERSION,
             "env_id": CONTINUOUS_ENV_ID if args.task.continuous else ENV_ID,
             "maps": repr(maps),
-            "versions": {"episodes": TRIALS_VERSION, "generator": GENERATOR_VERSION},
+            "versions": versions() | {"episodes": TRIALS_VERSION},
             "task": vars(args.task),
             "observed": args.observe,
             "boards": list(map(vars, boards)),

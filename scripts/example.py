@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.storage import check_output, replacing
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ def run(args: Args) -> None:
 
     files = example_files()
     for name in files:
-        refuse_to_overwrite(args.out / name, args.overwrite)
+        check_output(args.out / name, args.overwrite)
     for name, text in files.items():
         with replacing(args.out / name) as partial:
             partial.write_text(text, encoding="utf-8")

@@ -7,11 +7,11 @@ import numpy as np
 import tyro
 
 from uavradio_env import RadioMap, checks, open_maps
-from uavradio_env.maps.packed import pack_in_parts
+from uavradio_env.maps.packed import SUFFIXES, pack_in_parts
 from uavradio_env.maps.simulated import SIMULATORS, SimulatedMaps
 from uavradio_env.maps.source import MapSource
 from uavradio_env.maps.splits import SPLITS
-from uavradio_env.storage import refuse_to_overwrite
+from uavradio_env.storage import PICTURES, check_output
 
 from .output import counting
 
@@ -47,8 +47,10 @@ class Args:
 
 
 def run(args: Args) -> None:
-    for path in filter(None, (args.show, args.pack)):
-        refuse_to_overwrite(path, args.overwrite)
+    if args.show:
+        check_output(args.show, args.overwrite, PICTURES)
+    if args.pack:
+        check_output(args.pack, args.overwrite, SUFFIXES)
     options = {key: vars(args)[key] for key in DATASET_OPTIONS if vars(args)[key] not in (None, ())}
     maps = open_maps(args.source, args.split, **options)
     if args.limit is not None:

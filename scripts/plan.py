@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.storage import check_output, replacing
 
 from .log_options import LogOptions
 
@@ -49,7 +49,7 @@ def run(args: Args) -> None:
     for path in paths.values():
         if path.resolve() in inputs:
             raise ValueError(f"{path} is one of the inputs. Choose another --out.")
-        refuse_to_overwrite(path, args.overwrite)
+        check_output(path, args.overwrite)
     log = args.columns.read(args.log) if args.log else None
     site = (args.area, args.home, args.height_m, args.range_m, args.buildings, args.no_fly)
     plan = plan_flight(*site, log, args.clearance_m, args.most_waypoints)

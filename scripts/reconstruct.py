@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from uavradio_env.storage import refuse_to_overwrite
+from uavradio_env.storage import check_output
 
 from .log_options import LogOptions
 
@@ -41,7 +41,7 @@ def run(args: Args) -> None:
         out = out.with_name(f"{out.name}.tif")
     picture = out.with_suffix(".png")
     for path in (out, picture):
-        refuse_to_overwrite(path, args.overwrite)
+        check_output(path, args.overwrite)
     log = args.columns.read(args.log)
     site = reconstruct(log, args.buildings, args.cell_m, args.estimator, args.area)
 

@@ -11,6 +11,4 @@ def run(args: Args) -> None:
     policy, estimator, boards = train_jointly(args)
     for board in boards:
         print_board(board, args.task.range_m)
-    print(
-        f"\nCompare them further with: uavradio evaluate --agents {policy} --estimator {estimator}"
-    )
+    print(f"\nThe policy is in {policy}, and the estimator in {estimator}.")

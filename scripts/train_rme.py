@@ -1,6 +1,7 @@
 """`uavradio train-rme`."""
 
 from rme_models.training.settings import EstimatorTraining
+from uavradio_env import naming
 
 Args = EstimatorTraining
 
@@ -9,4 +10,5 @@ def run(args: Args) -> None:
     from rme_models.training.trainer import train_estimator
 
     train_estimator(args)
-    print(f"The estimator is in {args.out}. Use it with: uavradio evaluate --estimator {args.out}")
+    name = f"{args.out},network={args.network}" if naming.is_own(args.network) else args.out
+    print(f"The estimator is in {args.out}. Use it with: uavradio evaluate --estimator {name}")

@@ -10,6 +10,7 @@ import numpy as np
 from uavradio_env import ENV_ID, Estimate, RadioMap
 
 ROOT = Path(__file__).parent.parent
+STORED = ROOT / "tests" / "formats" / "v1"
 
 
 def small_map(seed=0, shape=(40, 56)):

@@ -1,15 +1,14 @@
 """Checks of users' arguments. Compiled code checks no bounds, so these come before it."""
 
+import dataclasses
 import difflib
 import inspect
-import json
 import math
-import re
-import sys
+import os
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from numbers import Integral, Real
-from pkgutil import resolve_name
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,41 +30,19 @@ def one_of(kind: str, name: Any, known: Iterable[str]) -> str:
 
 def call(name: str, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Result:
     """Call a function with a user's options, and name any option that it does not have."""
-    parameters = inspect.signature(function).parameters
+    signature = inspect.signature(function)
+    parameters = signature.parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         known = list(parameters)[len(arguments) :]
         if options and not known:
             raise ValueError(f"{name} has no options, but was given {', '.join(options)}.")
         for option in options:
             one_of(f"{name} option", option, known)
-    return function(*arguments, **options)
-
-
-def with_options(text: str) -> tuple[str, dict[str, Any]]:
-    """From "l-tbs,interval=10" to the name and its options."""
-    name, *written = text.split(",")
-    options = {}
-    for key, _, value in (option.partition("=") for option in written):
-        try:
-            options[key.strip()] = json.loads(value.lower())
-        except ValueError:
-            raise ValueError(f"Write {name}'s option {key!r} as {name},{key}=NUMBER.") from None
-    return name, options
-
-
-def is_own(name: Any) -> bool:
-    """Whether this names something in the user's own code, as "module:attribute"."""
-    return isinstance(name, str) and re.fullmatch(r"[\w.]+:[\w.]+", name) is not None
-
-
-def own(kind: str, name: str) -> Any:
-    """Import what the user named. Never pass this a name that was read from a file."""
-    if "" not in sys.path:
-        sys.path.append("")  # an installed command does not look in the current folder
     try:
-        return resolve_name(name)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"Cannot import the {kind} {name}: {error}.") from error
+        signature.bind(*arguments, **options)
+    except TypeError as error:
+        raise ValueError(f"Cannot call {name} with {len(arguments)} arguments: {error}.") from error
+    return function(*arguments, **options)
 
 
 def extra(name: str, module: str, purpose: str) -> None:
@@ -74,7 +51,8 @@ def extra(name: str, module: str, purpose: str) -> None:
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_whole or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number {_span(low, high)}, not {value!r}.")
     return int(value)
 
@@ -101,12 +79,46 @@ def grid_shape(name: str, shape: tuple[int, ...]) -> None:
         )
 
 
+def numbers(name: str, array: Any) -> np.ndarray:
+    array = np.asarray(array)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be an array of real numbers, not of {array.dtype}.")
+    return array
+
+
+def rng(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"seed must be a whole number of at least 0, not {seed!r}.") from error
+
+
+def path(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"Expected the path of a file or folder, not {value!r}.")
+    return Path(value).expanduser()
+
+
+def settings(frozen: Any) -> None:
+    """In a dataclass of settings, a path may be given as text, and a tuple as a list or item."""
+    for field in dataclasses.fields(frozen):
+        value = getattr(frozen, field.name)
+        if field.name == "out" and value is not None:
+            value = path(value)
+        elif isinstance(field.default, tuple):
+            value = tuple(value) if isinstance(value, tuple | list) else (value,)
+        object.__setattr__(frozen, field.name, value)
+
+
 def mask(name: str, array: Any) -> np.ndarray:
     """A new, contiguous boolean grid, true where `array` is not zero."""
-    array = np.asarray(array)
+    array = numbers(name, array)
     grid_shape(name, array.shape)
-    if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and np.isnan(array).any()):
-        raise ValueError(f"{name} must hold booleans, or numbers other than NaN.")
+    if array.dtype.kind == "f" and not ((array == 0) | (array >= 1)).all():
+        raise ValueError(
+            f"{name} must be a mask, but it holds fractions, NaN or numbers below 0. "
+            "Is it the signal? Otherwise compare it with a threshold."
+        )
     if array.dtype == bool:  # Pillow's booleans hold 255 for true, which compiled code would add up
         array = array.view(np.uint8)
     return np.ascontiguousarray(array != 0)

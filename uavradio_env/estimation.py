@@ -11,7 +11,8 @@ import numpy as np
 
 from uavradio_env.maps.radio_map import RadioMap
 
-LOADER = "rme_models.registry:load_for_env"
+LOADER, NAMES = "rme_models.registry:load_for_env", "rme_models.registry:ESTIMATORS"
+OFF_SCALE = 10
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,11 @@ def run_estimator(
 
 def estimate_errors(mean: np.ndarray, truth: RadioMap) -> tuple[float, float]:
     """The RMSE over all cells, and over free cells."""
+    if abs(mean.mean() - 0.5) > OFF_SCALE:
+        raise ValueError(
+            f"The estimate averages {mean.mean():g}. It must be on the samples' scale of [0, 1], "
+            "and not in dBm or grey levels."
+        )
     squared = np.square(mean - truth.signal, dtype=np.float64)
     return float(np.sqrt(squared.mean())), float(np.sqrt(squared.mean(where=~truth.blocked)))
 
@@ -95,7 +101,7 @@ class EstimatorChoice:
     """
 
     def __init__(self, choice: "str | os.PathLike[str] | Estimator", device: str = "cpu") -> None:
-        if not isinstance(choice, str | os.PathLike | Estimator):
+        if isinstance(choice, type) or not isinstance(choice, str | os.PathLike | Estimator):
             raise ValueError(
                 "estimator must be a name, a folder, None, or an object with a method "
                 f"estimate(blocked, cells, values), not {choice!r}."
@@ -123,8 +129,8 @@ class EstimatorChoice:
         """The choice as a file can hold it. An object has no name that would load it again."""
         if not isinstance(self._choice, str | os.PathLike):
             return None
-        is_folder = Path(self._choice).expanduser().joinpath("config.json").is_file()
-        return str(Path(self._choice).expanduser().resolve() if is_folder else self._choice)
+        is_name = self._choice in resolve_name(NAMES)  # even if a folder is called the same
+        return str(self._choice if is_name else Path(self._choice).expanduser().resolve())
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_loaded": {}}

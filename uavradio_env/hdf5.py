@@ -2,6 +2,8 @@
 
 import io
 import os
+import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from uavradio_env import checks
 from uavradio_env.storage import check_format, replacing
 
 MAX_ARRAY_BYTES = 2**30
@@ -21,7 +24,7 @@ class LazyFile:
     """A path that each process opens for itself when it first reads."""
 
     def __init__(self, path: str | Path, kind: str, version: int) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = checks.path(path).absolute()
         self._open: tuple[int, h5py.File] | None = None
         if not self.path.is_file():
             raise FileNotFoundError(f"There is no file {self.path}.")
@@ -46,9 +49,11 @@ class LazyFile:
 
 
 class Disk(io.FileIO):
-    """HDF5 crashes the process after a failed write, so it is never told of one. Call `check`."""
+    """HDF5 crashes the process after a failed write, so it is never told of a full disk or of
+    Ctrl-C. `check` raises them, and must be called every now and then.
+    """
 
-    _error: OSError | None = None
+    _error: BaseException | None = None
 
     def write(self, data: Any) -> int:
         left = memoryview(data)
@@ -67,6 +72,18 @@ class Disk(io.FileIO):
             raise self._error
 
     @contextmanager
+    def noting_ctrl_c(self) -> Iterator[None]:
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, lambda *_: setattr(self, "_error", KeyboardInterrupt()))
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    @contextmanager
     def _noting_errors(self) -> Iterator[None]:
         try:
             yield
@@ -77,13 +94,13 @@ class Disk(io.FileIO):
 @contextmanager
 def creating(path: Path, kind: str, version: int) -> Iterator[tuple[h5py.File, Disk]]:
     with replacing(path) as partial, Disk(partial, "w+") as disk:
-        with h5py.File(disk, "w") as file:
+        with disk.noting_ctrl_c(), h5py.File(disk, "w") as file:
             file.attrs.update(format=kind, format_version=version)
             yield file, disk
         disk.check()
 
 
-def read_array(dataset: h5py.Dataset) -> np.ndarray:
+def read_array(dataset: h5py.Dataset) -> Any:
     if dataset.nbytes > MAX_ARRAY_BYTES:
         raise ValueError(f"{dataset.name} is over the limit of {MAX_ARRAY_BYTES // 2**20:,} MB")
     return dataset[()]

@@ -1,15 +1,25 @@
 """How this project compiles functions with numba."""
 
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+
+OUR_PACKAGES = ("uavradio_env", "rme_models", "agents")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and cache on disk where that is possible."""
+    # Numba names its cache after the function, and notices changes to that one file only.
+    function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
     options = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -20,3 +30,18 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """For small helpers in a kernel's inner loop, where a call would cost more than their work."""
     return numba.njit(forceinline=True, error_model="numpy")(function)
+
+
+@cache
+def _fingerprint(name: str) -> int:
+    """Of a module's source, and of the constants and compiled code that it has imported."""
+    module = sys.modules[name]
+    parts = [Path(module.__file__ or "").read_bytes()]
+    for key, value in list(vars(module).items()):
+        if isinstance(value, int | float | tuple | np.number | np.dtype) and key.isupper():
+            parts.append(repr(value).encode())
+        elif isinstance(value, ModuleType) or type(value).__module__.startswith("numba"):
+            other = value.__name__ if isinstance(value, ModuleType) else value.__module__
+            if other != name and other.partition(".")[0] in OUR_PACKAGES:
+                parts.append(b"%d" % _fingerprint(other))
+    return zlib.crc32(b"".join(parts))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from uavradio_env.maps.simulated import GENERATOR_VERSION
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.storage import check_output, replacing
 
 SETTINGS = "settings.json"
 
@@ -15,7 +15,7 @@ class Parts:
     """`settings` is whatever the parts' content depends on, as plain values."""
 
     def __init__(self, out: Path, count: int, settings: Any, overwrite: bool) -> None:
-        refuse_to_overwrite(out, overwrite)
+        check_output(out, overwrite)
         self._folder = folder = out.with_name(f"{out.name}.parts")
         self._settings = json.dumps([settings, GENERATOR_VERSION], default=str).encode()
         self.paths = [folder / f"{number:06}.h5" for number in range(count)]

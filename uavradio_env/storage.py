@@ -4,13 +4,16 @@ import errno
 import glob
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from uavradio_env import checks
+
+PICTURES = (".png", ".jpg", ".pdf", ".svg")
 MAX_JSON_BYTES = 256 * 2**20
 
 
@@ -35,12 +38,25 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is cut off or is not a JSON object: {error}") from error
 
 
+def read_record(path: Path, kind: str, version: int, **types: type) -> dict[str, Any]:
+    """One of our JSON files, which must have these keys with values of these types."""
+    record = read_json(path)
+    check_format(record, kind, version, path)
+    for key, wanted in types.items():
+        if not isinstance(record.get(key), wanted):
+            raise ValueError(f"{path} has no proper {key!r}. Undo any edit, or make it again.")
+    return record
+
+
 def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 2) -> None:
     with replacing(path) as partial:
         partial.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
 
 
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+def check_output(path: Path, overwrite: bool, suffixes: Collection[str] = ()) -> None:
+    """Call this before the work, so that none is lost to a bad name."""
+    if suffixes:
+        checks.one_of("file type", path.suffix.lower(), suffixes)
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Name a file to write.")
     if path.exists() and not overwrite:

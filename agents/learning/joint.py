@@ -7,11 +7,17 @@ from typing import Any
 from agents.collection import collect
 from agents.evaluation import fly_trials
 from agents.leaderboard import Board, summarise
-from agents.registry import needs_of, policy_folder
+from agents.learning.algorithms import ALGORITHMS
+from agents.learning.saved import algorithm_of
+from agents.learning.settings import PolicyTraining
+from agents.learning.trainer import train_policy
+from agents.registry import policy_folder
 from agents.task import Task
 from agents.trials import fixed_trials
 from rme_models.registry import load_estimator, weights_folder
-from rme_models.training.run_folder import open_run
+from rme_models.runs.folder import open_run
+from rme_models.training.settings import EstimatorTraining
+from rme_models.training.trainer import train_estimator
 from uavradio_env import checks
 from uavradio_env.estimation import default_estimator
 from uavradio_env.storage import write_json
@@ -46,18 +52,23 @@ class JointTraining:
     device: str = "auto"
     wandb: bool = False
 
+    def __post_init__(self) -> None:
+        checks.settings(self)
+
 
 def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
     """The last policy's folder, the last estimator's, and the comparison."""
     for name in ("rounds", "episodes", "estimator_steps", "policy_steps", "test_episodes"):
         checks.whole_number(name, getattr(settings, name), 1)
     checks.positive("learning_rate", settings.learning_rate)
-    if policy_folder(settings.policy) is None:
+    if (start := policy_folder(settings.policy)) is None:
         raise ValueError(
             f"{settings.policy} has no weights to train. Give ppo or a policy's folder."
         )
-    needs_of(settings.policy)
-    arguments: dict[str, Any] = settings.task.test_arguments()
+    algorithm = algorithm_of(start)
+    if settings.task.continuous != ALGORITHMS[algorithm].continuous:
+        raise ValueError(f"{settings.policy} does not train in this environment. See --continuous.")
+    arguments: dict[str, Any] = replace(settings.task, split="auto").test_arguments()
     first = settings.task.estimator
     first = default_estimator(arguments["maps"][0]) if first == "default" else first
     weights_folder(first)
@@ -67,7 +78,7 @@ def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
 
     policy, estimator = settings.policy, first
     for number in range(1, settings.rounds + 1):
-        policy, estimator = _round(settings, number, policy, estimator)
+        policy, estimator = _round(settings, number, algorithm, policy, estimator)
 
     trials = fixed_trials(len(arguments["maps"]), settings.test_episodes, seed=0)
     scorers = {first: first, "trained": estimator} | {name: name for name in settings.judges}
@@ -79,13 +90,9 @@ def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
     return Path(policy), Path(estimator), boards
 
 
-def _round(settings: JointTraining, number: int, policy: str, estimator: str) -> tuple[str, str]:
-    from agents.learning.saved import algorithm_of
-    from agents.learning.settings import PolicyTraining
-    from agents.learning.trainer import train_policy
-    from rme_models.training.settings import EstimatorTraining
-    from rme_models.training.trainer import train_estimator
-
+def _round(
+    settings: JointTraining, number: int, algorithm: str, policy: str, estimator: str
+) -> tuple[str, str]:
     folder, task = settings.out / f"round-{number}", replace(settings.task, estimator=estimator)
     flights, seed = folder / "flights.h5", settings.seed + number
     shared: dict[str, Any] = {"learning_rate": settings.learning_rate, "seed": seed}
@@ -108,10 +115,11 @@ def _round(settings: JointTraining, number: int, policy: str, estimator: str) ->
     train_policy(
         PolicyTraining(
             out=folder / "policy",
-            algorithm=algorithm_of(policy_folder(policy) or Path(policy)),
+            algorithm=algorithm,
             start_from=policy,
             task=replace(task, estimator=str(folder / "estimator")),
             steps=settings.policy_steps,
+            envs=max(settings.workers, PolicyTraining.envs),
             workers=settings.workers,
             **shared,
         )

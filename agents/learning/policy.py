@@ -15,7 +15,7 @@ from torch import nn
 
 from agents.learning.extractor import DIRECTIONS, WIDTH, SurveyExtractor
 from uavradio_env.envs.observation import FREE_RUN
-from uavradio_env.flight.actions import ACTIONS
+from uavradio_env.flight.actions import ACTIONS, action_mask
 
 RANDOM_SHARE = 0.05  # of DQN's actions, or it can circle for ever
 
@@ -49,8 +49,7 @@ class MaskedSurveyPolicy(_FourViews, MaskableMultiInputActorCriticPolicy):
     """Use it as `MaskablePPO(MaskedSurveyPolicy, env)`."""
 
     def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
-        can_move = observation["state"][FREE_RUN:] > 0
-        mask = np.tile(can_move | ~can_move.any(), ACTIONS // DIRECTIONS)
+        mask = action_mask(observation["state"][FREE_RUN:])
         return draw_from(self.get_distribution(self.obs_to_tensor(observation)[0], mask), rng)
 
 

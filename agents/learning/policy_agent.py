@@ -11,9 +11,9 @@ import torch
 from agents.learning.saved import load_policy, read_policy_config
 from agents.learning.waypoints.choices import Choices
 from agents.learning.waypoints.policy import WaypointPolicy
-from agents.learning.waypoints.view import look_around
+from agents.learning.waypoints.view import view_from
 from agents.routing.follower import RouteFollower
-from agents.routing.plan import Plan
+from agents.routing.plan import Plan, straight_to
 from uavradio_env.flight.survey import Survey
 
 
@@ -34,7 +34,9 @@ class PolicyAgent:
         if isinstance(policy, Path):
             config = read_policy_config(policy)
             self._trained_with = (
-                config.get("weights", []) if config["observes"]["estimator"] else []
+                list(map(str, config["weights"]))
+                if config["observes"]["observation"] == "map"
+                else []
             )
             policy = load_policy(policy, env.observation_space, env.action_space)
         self.policy, by_waypoints = policy, isinstance(policy, WaypointPolicy)
@@ -72,9 +74,8 @@ class _WaypointFollower(RouteFollower):
 
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
         choices = Choices(survey)
-        view = look_around(survey, observation["map"], choices)
-        way = choices.way_to(self._policy.draw({"view": view}, self._noise))
-        return Plan(way, np.arange(1, len(way))[-1:])
+        view = view_from(survey, observation["map"], choices)
+        return straight_to(choices.way_to(self._policy.draw({"view": view}, self._noise)))
 
 
 def _digest(estimator_name: str) -> str:

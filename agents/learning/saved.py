@@ -27,6 +27,7 @@ def save_policy(
         "format_version": FORMAT_VERSION,
         "env_id": CONTINUOUS_ENV_ID if algorithm.continuous else ENV_ID,
         "architecture": algorithm.architecture,
+        "weights": [],
         "observes": {
             "observation": algorithm.observation,
             "estimator": estimator if is_shown else None,
@@ -36,9 +37,9 @@ def save_policy(
 
 
 def read_policy_config(folder: Path) -> dict[str, Any]:
-    config = stored.read_config(folder, FORMAT, FORMAT_VERSION)
+    config = stored.read_config(folder, FORMAT, FORMAT_VERSION, observes=dict, weights=list)
     checks.one_of(f"architecture in {folder}", config.get("architecture"), ARCHITECTURES)
-    if not isinstance(config.get("observes"), dict) or config["observes"].keys() != OBSERVES:
+    if config["observes"].keys() != OBSERVES:
         raise ValueError(f"{folder / stored.CONFIG} does not say what the policy observes.")
     return config
 
@@ -62,7 +63,7 @@ def load_policy(
     if algorithm.policy is waypoints.WaypointPolicy:
         observation_space, action_space = waypoints.OBSERVATION_SPACE, waypoints.ACTION_SPACE
     elif algorithm.continuous != ("velocity" in seen):
-        raise ValueError(f"The policy in {folder} flies {config['env_id']} only.")
+        raise ValueError(f"The policy in {folder} flies the other environment only.")
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's seed
         policy = algorithm.policy(observation_space, action_space, lambda _: 0.0)
     stored.load_weights(folder, policy)

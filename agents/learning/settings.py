@@ -48,6 +48,9 @@ class PolicyTraining:
     wandb: bool = False
     """Also send curves, reconstructions and videos to Weights & Biases."""
 
+    def __post_init__(self) -> None:
+        checks.settings(self)
+
     def completed(self, usual: Mapping[str, Any]) -> Any:
         """Checked, and with `usual` in place of whatever was left out."""
         full = replace(self, **{key: usual[key] for key in usual if getattr(self, key) is None})

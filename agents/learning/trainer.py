@@ -22,9 +22,9 @@ from agents.learning.workers import PooledVecEnv
 from agents.registry import policy_folder
 from rme_models import stored
 from rme_models.devices import choose_device
-from rme_models.training.checkpoint import restore_checkpoint, save_checkpoint
-from rme_models.training.run_folder import open_run, origin_of, provenance
-from rme_models.training.run_log import RunLog
+from rme_models.runs.checkpoint import restore_checkpoint, save_checkpoint
+from rme_models.runs.folder import open_run, origin_of, provenance
+from rme_models.runs.log import RunLog
 from uavradio_env import checks, open_maps
 from uavradio_env.maps.opening import open_validation
 from uavradio_env.rendering.film import film_episode, save_video

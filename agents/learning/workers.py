@@ -74,18 +74,25 @@ class PooledVecEnv(VecEnv):
 
     def _answers(self) -> list[Any]:
         try:
-            return [pipe.recv() for pipe in self._pipes]
-        except EOFError:
+            answers = [pipe.recv() for pipe in self._pipes]
+        except (EOFError, ConnectionError):
             raise ChildProcessError("A worker died. Run the same command again to go on.") from None
+        for answer in answers:
+            if isinstance(answer, Exception):
+                raise answer
+        return answers
 
 
 def _serve(pipe: Connection, make: Callable[[int], VecEnv], num_envs: int) -> None:
     with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):  # the trainer has ended
-        env = make(num_envs)
-        pipe.send((env.observation_space, env.action_space))
-        while True:
-            method, *arguments = pipe.recv()
-            pipe.send(getattr(env, method)(*arguments))
+        try:
+            env = make(num_envs)
+            pipe.send((env.observation_space, env.action_space))
+            while True:
+                method, *arguments = pipe.recv()
+                pipe.send(getattr(env, method)(*arguments))
+        except (ValueError, OSError) as error:
+            pipe.send(error)
 
 
 def _joined(observations: Any) -> dict[str, np.ndarray]:

@@ -21,7 +21,7 @@ class Lattice:
     """
 
     def __init__(self, survey: Survey) -> None:
-        shut = survey.shut
+        self._shut = shut = survey.shut
         is_reachable = moves_from(shut, [survey.position], shut.size) >= 0
         self.spacing = math.ceil(max(shut.shape) / SQUARES)
         self.cells, self.areas = _places(survey.blocked, is_reachable, self.spacing)
@@ -35,6 +35,9 @@ class Lattice:
             _links(self.nearest, moves, len(self.cells)), directed=False, return_predecessors=True
         )
         self.towards = towards.astype(np.int64)
+
+    def is_of(self, survey: Survey) -> bool:
+        return np.array_equal(survey.shut, self._shut) and self.nearest[survey.position] >= 0
 
 
 def _places(

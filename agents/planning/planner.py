@@ -32,8 +32,12 @@ class Planner(RouteFollower):
         self._accurate = cast(Accurate, load_estimator("accurate"))
         self._search: RouteSearch | None = None
 
+    def reset(self) -> None:
+        super().reset()
+        self._search = None
+
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
-        is_first = self._search is None or survey.flown_m == 0
+        is_first = self._search is None or not self._search.lattice.is_of(survey)
         if self._search is None or is_first:
             self._search = RouteSearch(Lattice(survey), self.rng)
         readings = (survey.blocked, survey.cells, survey.values)

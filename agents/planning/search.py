@@ -18,7 +18,8 @@ from uavradio_env.jit import kernel
 
 MOST_CORNERS, MOST_STOPS = 40, 64
 NO_HOME = -1
-SHORT_CUTS = 1.04  # a route of cells is shorter than the same one from place to place
+# A route of cells is shorter than the same one from place to place, and a gliding one more so.
+SHORT_CUTS = {False: 1.04, True: 1.2}
 FIRST_HEAT = 0.01  # the share of what is left unexplained that an early edit may lose
 
 
@@ -33,7 +34,7 @@ class RouteSearch:
         lattice, flown = self.lattice, survey.flown_m / survey.cell_m
         start = lattice.nearest[survey.position]
         home = NO_HOME if survey.home is None else lattice.nearest[survey.home]
-        flight = (start, home, SHORT_CUTS * router.range_m / survey.cell_m)
+        flight = (start, home, SHORT_CUTS[survey.glides] * router.range_m / survey.cell_m)
         covariance = doubt.covariance.astype(float)
         field = (covariance, doubt.own.astype(float), covariance * lattice.areas @ covariance)
         corners = _anneal(
@@ -49,7 +50,10 @@ class RouteSearch:
             self._chance,
         )
         self._corners = corners
-        self._due = flown + lattice.moves[[start, *corners[:-1]], corners].cumsum() / SHORT_CUTS
+        self._due = (
+            flown
+            + lattice.moves[[start, *corners[:-1]], corners].cumsum() / SHORT_CUTS[survey.glides]
+        )
         places, _ = _walk((lattice.moves, lattice.towards), flight, corners)
         kept = np.isin(places, [*corners, places[-1]]) | (np.arange(len(places)) % 3 == 0)
         return router.homeward(router.affordable(router.joining(lattice.cells[places[kept][1:]])))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from agents.routing.follower import RouteFollower
-from agents.routing.plan import Plan, evenly_along
+from agents.routing.plan import Plan, evenly_along, straight_to
 from agents.routing.routes import moves_from, way_down
 from uavradio_env.envs.observation import STD, VIEW, shows_estimate
 from uavradio_env.flight.survey import Survey
@@ -30,9 +30,9 @@ class Uncertainty(RouteFollower):
             raise ValueError("uncertainty needs an environment with an estimator and the map view.")
 
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
-        router, shape = self.router(survey), survey.shut.shape
+        shape = survey.shut.shape
         moves = moves_from(survey.shut, [survey.position], survey.shut.size)
-        moves_left = router.range_m / survey.cell_m
+        moves_left = survey.reach_m / survey.cell_m
         stride = max(round(moves_left / survey.samples_left), 1)
         spare = moves_left - moves
         if survey.home is not None:
@@ -43,11 +43,9 @@ class Uncertainty(RouteFollower):
         rank = (moves > 0) * (1 + 2 * (spare >= 0) + (moves >= stride))
         rank[tuple(survey.cells.T)] = 0
         row, col = divmod(int(np.where(rank == rank.max(), worth, -1).argmax()), shape[1])
-        if not rank.any():
-            return evenly_along(np.array([survey.position]), survey)
         way = way_down(moves, row, col)[::-1]
         fresh = evenly_along(way[: stride + 1], survey, 1)
-        return fresh if len(fresh.stops) else Plan(way, np.array([len(way) - 1]))
+        return fresh if len(fresh.stops) else straight_to(way)
 
 
 def _gains(survey: Survey, std: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from agents.routing.gliding_pilot import USABLE_SHARE, GlidingPilot
+from agents.routing.gliding_pilot import GlidingPilot
 from agents.routing.leg_pilot import LegPilot
-from agents.routing.plan import Plan
+from agents.routing.plan import Plan, to_a_new_cell
 from agents.routing.routes import Router
 from uavradio_env.flight.survey import Survey
 
@@ -25,8 +25,7 @@ class RouteFollower(ABC):
         """It is asked again once the plan's stops have been measured."""
 
     def router(self, survey: Survey) -> Router:
-        share = 1 if survey.place is None else USABLE_SHARE
-        return Router(survey, share * survey.range_left_m, self._core.turn_cost_m)
+        return Router(survey, self._core.turn_cost_m)
 
     def reset(self) -> None:
         self._pilot = None
@@ -34,6 +33,8 @@ class RouteFollower(ABC):
     def act(self, observation: dict[str, np.ndarray]) -> Any:
         survey = self.env.get_wrapper_attr("survey")
         if self._pilot is None or self._pilot.is_done(survey):
-            pilot = LegPilot if survey.place is None else GlidingPilot
-            self._pilot = pilot(self.plan(survey, observation), survey, self._core.settings)
+            nearest = to_a_new_cell(survey)
+            plan = self.plan(survey, observation) if len(nearest.stops) else nearest
+            pilot = GlidingPilot if survey.glides else LegPilot
+            self._pilot = pilot(plan if len(plan.stops) else nearest, survey, self._core.settings)
         return self._pilot.act(survey)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from agents.routing.routes import moves_from, way_down
 from uavradio_env.flight.survey import Survey
 
 
@@ -30,3 +31,19 @@ def evenly_along(route: np.ndarray, survey: Survey, samples: int | None = None) 
     is_clear = ~ndimage.maximum_filter(survey.blocked, 3)[tuple(route.T)]
     shares = np.split(fresh, len(fresh) * np.arange(1, count) // count)
     return Plan(route, np.array([share[::-1][is_clear[share[::-1]].argmax()] for share in shares]))
+
+
+def straight_to(way: np.ndarray) -> Plan:
+    """One sample at the way's end, or none if it goes nowhere."""
+    return Plan(way, np.arange(1, len(way))[-1:])
+
+
+def to_a_new_cell(survey: Survey) -> Plan:
+    """The nearest that has no sample. The plan has no stop if there is none, or no sample left."""
+    moves = moves_from(survey.shut, [survey.position], len(survey.cells) + 1)
+    is_new = moves > 0
+    is_new[tuple(survey.cells.T)] = False
+    if not (survey.samples_left and is_new.any()):
+        return straight_to(np.array([survey.position]))
+    row, col = np.argwhere(is_new)[moves[is_new].argmin()]
+    return straight_to(way_down(moves, row, col)[::-1].copy())

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import ndimage
 
 from uavradio_env.flight.actions import COL_STEP, ROW_STEP
+from uavradio_env.flight.gliding import CELLS_PER_STEP
 from uavradio_env.flight.survey import Survey
 from uavradio_env.jit import kernel
 
 UNREACHED, SHUT = -1, -2
+OVERSHOOT = 1.02
 
 Cell = Sequence[int] | np.ndarray
 
@@ -17,12 +19,12 @@ Cell = Sequence[int] | np.ndarray
 class Router:
     """Joins points by shortest ways, within the region that the UAV can reach.
 
-    `range_m` is what its routes may cost, with their turns and the way home.
+    A route's cost includes its turns and the way home.
     """
 
-    def __init__(self, survey: Survey, range_m: float, turn_cost_m: float) -> None:
+    def __init__(self, survey: Survey, turn_cost_m: float) -> None:
         regions, _ = ndimage.label(~survey.shut)
-        self._survey, self._turn_cost_m, self.range_m = survey, turn_cost_m, range_m
+        self._survey, self._turn_cost_m, self.range_m = survey, turn_cost_m, survey.range_left_m
         self.reachable = np.argwhere(regions == regions[survey.position])
 
     def through(self, points: Iterable[Sequence[float]]) -> np.ndarray:
@@ -46,7 +48,11 @@ class Router:
         return np.concatenate([route, way[1:]])
 
     def cost_m(self, route: np.ndarray) -> float:
-        moves = np.diff(self.homeward(route), axis=0)
+        route = self.homeward(route)
+        if self._survey.glides:  # it cuts corners, but overshoots
+            chords = np.diff([*route[::CELLS_PER_STEP], route[-1]], axis=0)
+            return OVERSHOOT * np.hypot(*chords.T).sum() * self._survey.cell_m
+        moves = np.diff(route, axis=0)
         right_angles = (1 - (moves[1:] * moves[:-1]).sum(1)).sum() + 2  # it may first turn round
         return len(moves) * self._survey.cell_m + right_angles * self._turn_cost_m
 
@@ -64,6 +70,8 @@ class Router:
 
 def shortest_way(shut: np.ndarray, start: Cell, end: Cell) -> np.ndarray:
     moves = _flood(shut, np.array([end], np.int64), shut.size, start[0], start[1])
+    if moves[start[0] + 1, start[1] + 1] < 0:
+        raise ValueError(f"There is no way from {start} to {end}. Call reset() on a new map.")
     return way_down(moves[1:-1, 1:-1], start[0], start[1])
 
 

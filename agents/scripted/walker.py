@@ -104,7 +104,7 @@ def fitted_l_tbs(
 
 
 def _spacing(survey: Survey, moves_since_sample: int) -> float:
-    moves = (1 - SPARE_SHARE) * survey.range_left_m / survey.cell_m - SPARE_MOVES
+    moves = (1 - SPARE_SHARE) * survey.reach_m / survey.cell_m - SPARE_MOVES
     if survey.home is not None:  # and as much again for the buildings on the way
         moves -= 2 * np.abs(np.subtract(survey.position, survey.home)).sum()
     return max((moves + moves_since_sample) / max(survey.samples_left, 1), 1.0)

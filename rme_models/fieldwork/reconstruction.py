@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from rme_models import load_estimator
-from rme_models.fieldwork.hold_out import Readings, held_out
+from rme_models.fieldwork.cross_validation import Readings, held_out
 from rme_models.fieldwork.stretches import cells_apart, random_rows, stretches
 from uavradio_env import Estimate, checks
 from uavradio_env.fieldwork.earth import Grid, Plane

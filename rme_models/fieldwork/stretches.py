@@ -10,7 +10,7 @@ SAME_GROUND_M = 10
 TRACK_BELOW = 0.25  # a track's usual hop, as a share of the usual distance between its points
 
 
-def stretches(points: np.ndarray, count: int = STRETCHES) -> np.ndarray:
+def stretches(points: np.ndarray) -> np.ndarray:
     """The number of each row's stretch. They are equal in length flown, not in time.
 
     If the rows are not in the order flown, a run of them would be as good as a random choice, so
@@ -23,11 +23,11 @@ def stretches(points: np.ndarray, count: int = STRETCHES) -> np.ndarray:
     usual_hop = np.median(hops[hops > 0])
     if usual_hop < TRACK_BELOW * np.median(np.linalg.norm(some[0] - some[1], axis=1)):
         flown = np.append(0, np.minimum(hops, 5 * usual_hop).cumsum())  # gaps were not sampled
-        labels = np.minimum(flown / flown[-1] * count, count - 1).astype(int)
+        labels = np.minimum(flown / flown[-1] * STRETCHES, STRETCHES - 1).astype(int)
     else:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that a patch came out empty
-            most = min(count, len(np.unique(some[0], axis=0)))
+            most = min(STRETCHES, len(np.unique(some[0], axis=0)))
             labels = vq(points, kmeans2(some[0], most, minit="++", seed=0)[0])[0]
     return np.unique(labels, return_inverse=True)[1]
 
@@ -37,5 +37,5 @@ def cells_apart(points: np.ndarray, cell_m: float) -> float:
     return min(max(SAME_GROUND_M / cell_m, 1.5), np.ptp(points, axis=0).max() / cell_m / 20)
 
 
-def random_rows(rows: int, count: int = STRETCHES) -> np.ndarray:
-    return np.random.default_rng(0).permutation(rows) % count
+def random_rows(rows: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(rows) % STRETCHES

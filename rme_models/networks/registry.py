@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from uavradio_env import checks
+from uavradio_env import checks, naming
 
 if TYPE_CHECKING:
     import torch
@@ -31,12 +31,19 @@ def build_network(name: str, coarsen: int = 1, **options: Any) -> "torch.nn.Modu
     input channels, and "radiodun" takes its grid's `shape` and its number of `samples`. A name such
     as "my_package.models:MyNet" builds the user's own module.
     """
+    import torch
+
     from rme_models.networks.paper.base import ImageNetwork, PlainNetwork
     from rme_models.networks.paper.coarsened import Coarsened
 
     checks.number("width", options.get("width", 1), 0.01, MOST_WIDTH)
-    if checks.is_own(name):
-        network = checks.call(name, checks.own("network", name), **options)
+    for key, most in (("inputs", 64), ("samples", checks.MAX_SAMPLES)):
+        checks.whole_number(key, options.get(key, 1), 1, most)
+    checks.cell("shape", options.get("shape", (1, 1)), (checks.MAX_SIDE + 1,) * 2)
+    if naming.is_own(name):
+        network = checks.call(name, naming.own("network", name), **options)
+        if not isinstance(network, torch.nn.Module):
+            raise ValueError(f"{name} must give a torch.nn.Module, not a {type(network).__name__}.")
         network = network if isinstance(network, ImageNetwork) else PlainNetwork(network)
     else:
         entry_point, fixed = NETWORKS[checks.one_of("network", name, NETWORKS)]

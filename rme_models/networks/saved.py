@@ -11,10 +11,10 @@ from rme_models.networks.fast.estimator import FastEstimator
 from rme_models.networks.fast.network import FastNetwork
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.estimator import ImageEstimator
-from rme_models.networks.registry import build_network
+from rme_models.networks.registry import NETWORKS, build_network
 from rme_models.physics.estimator import Accurate
 from rme_models.physics.walls import WallNetwork
-from uavradio_env import Estimator, checks
+from uavradio_env import Estimator, checks, naming
 
 FORMAT, FORMAT_VERSION = "uavradio-estimator", 1
 OWN = "own"  # a file must not choose which module is imported
@@ -24,23 +24,24 @@ def save_network(
     folder: Path, network: torch.nn.Module, name: str, options: dict[str, Any], **provenance: Any
 ) -> None:
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    built = {"network": OWN if checks.is_own(name) else name, "options": options}
+    built = {"network": OWN if naming.is_own(name) else name, "options": options}
     stored.save_weights(folder, network, header | built | provenance)
 
 
 def read_network_config(folder: Path) -> dict[str, Any]:
-    return {"options": {}} | stored.read_config(folder, FORMAT, FORMAT_VERSION)
+    return stored.read_config(folder, FORMAT, FORMAT_VERSION, network=str, options=dict)
 
 
 def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
     """`own` names the user's module, if that is what the folder's weights belong to."""
     config = read_network_config(folder)
-    name = str(config.get("network"))
-    if name == OWN or checks.is_own(name):
+    name = checks.one_of(f"network in {folder}:", config["network"], [*NETWORKS, OWN])
+    if name == OWN:
         if own is None:
             raise ValueError(
                 f"{folder} holds the weights of your own network. Open it with "
-                "load_estimator(folder, network='my_module:MyNet')."
+                "load_estimator(folder, network='my_module:MyNet'), or on the command line as "
+                "FOLDER,network=my_module:MyNet."
             )
         name = own
     # Loading must neither disturb the caller's seed nor take on the caller's inference mode.

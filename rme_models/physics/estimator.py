@@ -9,13 +9,21 @@ import numpy as np
 from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
-from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, is_unit_scale, merge_samples
+from rme_models.inputs import (
+    PRIOR_MEAN,
+    PRIOR_STD,
+    check_unit_scale,
+    checked_samples,
+    is_unit_scale,
+    merge_samples,
+)
 from rme_models.networks.fast.samples import SILENT
 from rme_models.physics.explanation import Doubt
 from rme_models.physics.posterior import URBAN_SHAPE, Posterior
 from rme_models.physics.scene import Scene
 from rme_models.physics.walls import WallNetwork
-from uavradio_env import Estimate
+from rme_models.stored import changes_to
+from uavradio_env import Estimate, checks
 
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 USUAL_STD_DB = 10.0
@@ -45,8 +53,7 @@ class Accurate:
         return type(self), (self.network, self.name)
 
     def scene(self, blocked: np.ndarray) -> Scene:
-        # Torch counts a tensor's changes, so a network that is trained further is noticed.
-        changes = sum(weight._version for weight in self.network.parameters())
+        changes = changes_to(self.network)
         return self._scene(blocked.tobytes(), blocked.shape, changes)
 
     # Between its small products, BLAS's idle threads would spin on the cores that simulate.
@@ -87,6 +94,9 @@ class Accurate:
         draws: int,
     ) -> Doubt:
         """For planning: what samples in [0, 1] leave unknown at some points."""
+        blocked, cells, values = checked_samples(blocked, cells, values)
+        check_unit_scale(values, "Planning")
+        points = checks.cells("points", points, blocked.shape)
         scene, factor = self.scene(blocked), square_side(blocked.shape)
         posterior = Posterior(scene, *heard_samples(scene, cells // factor, values), factor == 1)
         return posterior.doubt(points // factor, draws)

@@ -8,8 +8,6 @@ from scipy.special import logsumexp
 
 # The model's errors are less independent than any likelihood assumes, so all are softened.
 TEMPERING = 0.4
-# A few readings tell a few draws apart, but not the many transmitters that those stand for.
-UNDRAWN_SHARE = 1.0
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,11 @@ def moments(fields: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def disagreement(fields: np.ndarray, shares: np.ndarray) -> Doubt:
-    """Between the (draws, n) fields of the transmitters drawn."""
+    """Between the (draws, n) fields of the transmitters drawn.
+
+    A few readings would tell a few draws apart, but not the many transmitters that those stand for.
+    So each point is given as much variance again, of its own.
+    """
     apart = fields - shares @ fields
     covariance = apart.T * shares @ apart
-    return Doubt(covariance, UNDRAWN_SHARE * covariance.diagonal())
+    return Doubt(covariance, covariance.diagonal())

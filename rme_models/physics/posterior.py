@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from rme_models.inputs import merge_samples
+from rme_models.inputs import thinned
 from rme_models.physics import fitted
 from rme_models.physics.calibrated import Calibrated
 from rme_models.physics.explanation import TEMPERING, Belief, Doubt, Explanation, moments
@@ -37,10 +37,7 @@ class Posterior:
     def __init__(
         self, scene: Scene, cells: np.ndarray, values: np.ndarray, may_be_calibrated: bool = True
     ) -> None:
-        self._samples = (cells, values)
-        if len(cells) > KRIGING_SQUARES**2:
-            squares = cells * KRIGING_SQUARES // scene.shape @ (KRIGING_SQUARES, 1)
-            self._samples = merge_samples(cells, values, squares)
+        self._samples = thinned(cells, values, scene.shape, KRIGING_SQUARES)
         telling = _most_telling(cells, values)
         survey = (scene, scene.strongest(cells[telling]), cells[telling], values[telling])
 

@@ -18,7 +18,7 @@ MOST_FLIGHTS_PER_MAP = 10
 MAPS_IN_MEMORY = 512
 ROAD_SAMPLERS = ("road-random", "ga-c", "ga-s")
 
-Survey = tuple[RadioMap, np.ndarray, np.ndarray]  # the truth, cells and values
+Sampled = tuple[RadioMap, np.ndarray, np.ndarray]  # the truth, cells and values
 
 
 class HeldOut:
@@ -30,8 +30,7 @@ class HeldOut:
         repeats = min(round(wanted / len(self.maps)), MOST_FLIGHTS_PER_MAP)
         self.flights = [(index, turn) for index in range(len(self.maps)) for turn in range(repeats)]
         self.layouts = [self.maps.layout(index) for index, _ in self.flights]
-        self.simulated = name in SIMULATORS
-        self.label = f"Simulated {name}" if self.simulated else maps.description
+        self.label = f"Simulated {name}" if name in SIMULATORS else maps.description
         self.identity = digest(maps_identity(name), self.layouts, study.seed)
 
     def draw(self, sampler: str, samples: int) -> np.ndarray:
@@ -45,7 +44,7 @@ class HeldOut:
             all_cells.append(drawn[key])
         return np.array(all_cells, np.int16)
 
-    def surveys(self, sampling: Sampling, drawn: np.ndarray) -> Iterator[Survey]:
+    def surveys(self, sampling: Sampling, drawn: np.ndarray) -> Iterator[Sampled]:
         for (index, turn), cells in zip(self.flights, drawn.astype(np.int64), strict=True):
             truth, seed = self.read(index), [self._seed, index, turn, 1]
             yield truth, cells, read_samples(truth, cells, sampling.noise_db, seed)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from uavradio_env import checks
+from uavradio_env import naming
 from uavradio_env.maps.simulated import GENERATOR_VERSION, SIMULATORS
 
 
@@ -27,8 +27,8 @@ def maps_identity(maps: str) -> str:
 
 def code_identity(kind: str, name: str) -> str:
     """For the user's own code, it changes with the text of the files that name and define it."""
-    if not checks.is_own(name):
+    if not naming.is_own(name):
         return name
-    modules = (getattr(checks.own(kind, name), "__module__", ""), name.partition(":")[0])
+    modules = (getattr(naming.own(kind, name), "__module__", ""), name.partition(":")[0])
     files = (getattr(sys.modules.get(module), "__file__", None) for module in modules)
     return digest(name, [Path(file).read_bytes().hex() for file in files if file])

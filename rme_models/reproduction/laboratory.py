@@ -15,10 +15,10 @@ from rme_models.reproduction.plan import AERIAL, Cell, Model, Sampling
 from rme_models.reproduction.study import BACKBONE, PAPER_NETWORKS, Study
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
-from uavradio_env import Estimator, checks, draw_samples, open_maps, read_samples
-from uavradio_env.estimation import estimate_errors, run_estimator
+from uavradio_env import Estimator, draw_samples, naming, open_maps, read_samples
+from uavradio_env.estimation import EstimatorChoice, estimate_errors, run_estimator
 from uavradio_env.maps.simulated import SIMULATORS
-from uavradio_env.storage import check_format, read_json, write_json
+from uavradio_env.storage import read_record, write_json
 
 FORMAT, FORMAT_VERSION = "uavradio-study-result", 1
 # For urban and aerial maps: the epochs, and the training maps of the dataset that they stand for.
@@ -66,9 +66,7 @@ class Laboratory:
         write_json(path, header | {"seconds": time.perf_counter() - began} | result, indent=None)
 
     def result(self, job: Job) -> dict[str, Any]:
-        stored = read_json(self.path(job))
-        check_format(stored, FORMAT, FORMAT_VERSION, self.path(job))
-        return stored
+        return read_record(self.path(job), FORMAT, FORMAT_VERSION, seconds=float)
 
     def path(self, job: Job) -> Path:
         if job not in self._paths:
@@ -82,9 +80,9 @@ class Laboratory:
         if model.trained_with:
             folder = self.path(Training(model, maps == AERIAL)).parent
             return load_estimator(folder, self.study.device, model.name)
-        if checks.is_own(model.name):
-            return checks.own("estimator", model.name)()
-        return load_estimator(model.name, self.study.device)
+        if naming.is_own(model.name):
+            return naming.own("estimator", model.name)()
+        return EstimatorChoice(model.name, self.study.device).for_map(self.test_sets[maps].read(0))
 
     def settings(self, job: Training) -> dict[str, Any]:
         sizes, name = self.study.sizes, job.model.name
@@ -124,7 +122,7 @@ class Laboratory:
             return f"flights/{digest(code, job.samples, maps.identity)}.json"
         if job.model.trained_with:
             model = self._place(Training(job.model, job.maps == AERIAL))
-        elif checks.is_own(job.model.name):
+        elif naming.is_own(job.model.name):
             model = code_identity("estimator", job.model.name) + self._answer(job)
         else:  # a network's name carries a digest of its weights
             model = getattr(self.estimator(job.model, job.maps), "name", job.model.name)

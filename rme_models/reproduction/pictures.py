@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rme_models.reproduction.findings import Findings
-from rme_models.reproduction.held_out import Survey
+from rme_models.reproduction.held_out import Sampled
 from rme_models.reproduction.plan import BOTH, NAMES, ST_TBS, Sampling, trained
 from uavradio_env import RadioMap, draw_samples, read_samples
 from uavradio_env.estimation import estimate_errors, run_estimator
@@ -75,7 +75,7 @@ def trajectories(found: Findings) -> Figure:
     return figure
 
 
-def _typical_survey(found: Findings, test: Sampling) -> Survey:
+def _typical_survey(found: Findings, test: Sampling) -> Sampled:
     """The flight with the median error under Random → ST-TBS, so that none is picked by hand."""
     errors = found.scores(trained(BOTH[0]), ST_TBS)["rmse"]
     surveys = found.held_out.surveys(test, found.laboratory.cells(test, found.maps))
@@ -83,7 +83,7 @@ def _typical_survey(found: Findings, test: Sampling) -> Survey:
 
 
 def _estimate(
-    axes: Axes, found: Findings, survey: Survey, train: Sampling, network: str
+    axes: Axes, found: Findings, survey: Sampled, train: Sampling, network: str
 ) -> np.ndarray:
     truth, cells, values = survey
     estimator = found.laboratory.estimator(trained(train, network), found.maps)
@@ -98,7 +98,7 @@ def _signal(axes: Axes, truth: RadioMap, values: np.ndarray, title: str) -> None
     _show(axes, colours.paint(values, limits, colours.SIGNAL_COLOURS, truth.blocked), title)
 
 
-def _samples(axes: Axes, survey: Survey, title: str) -> None:
+def _samples(axes: Axes, survey: Sampled, title: str) -> None:
     truth, cells, _ = survey
     _show(axes, np.where(truth.blocked[..., None], (190, 194, 202), 245), title)
     axes.scatter(cells[:, 1], cells[:, 0], s=5, c="C3")

@@ -13,20 +13,21 @@ from rme_models.reproduction.laboratory import Laboratory, Training
 from rme_models.reproduction.plan import AERIAL, ALSO, RANDOM, URBAN, trained
 from rme_models.reproduction.sections import sections
 from rme_models.reproduction.study import Study
-from rme_models.training.run_folder import versions
-from uavradio_env.storage import check_format, read_json, replacing, write_json
+from rme_models.runs import folder as run_folder
+from rme_models.runs.versions import versions
+from uavradio_env.rendering.figures import save_figure
+from uavradio_env.storage import read_record, replacing, write_json
 
 FORMAT, FORMAT_VERSION = "uavradio-study", 1
 PAGE, DATA = "report.html", "report.json"
-OWN_FILES = {PAGE, DATA, "figures", "flights", "networks", "scores"}
+OWN_FILES = {PAGE, DATA, run_folder.FILE, "figures", "flights", "networks", "scores"}
 NO_EFFECT_ON_RESULTS = ("out", "device", "workers", "ray", "overwrite")
 
 
-def check_folder(study: Study) -> None:
+def claim_folder(study: Study) -> None:
     folder = study.folder
     if (folder / DATA).exists():
-        earlier = read_json(folder / DATA)
-        check_format(earlier, FORMAT, FORMAT_VERSION, folder / DATA)
+        earlier = read_record(folder / DATA, FORMAT, FORMAT_VERSION, settings=dict)
         changed = [
             k for k, value in _settings(study).items() if earlier["settings"].get(k) != value
         ]
@@ -37,6 +38,7 @@ def check_folder(study: Study) -> None:
             )
     elif any(path.name not in OWN_FILES - {PAGE} for path in folder.glob("[!.]*")):
         raise FileExistsError(f"{folder} holds other files. Choose a new or empty folder as --out.")
+    write_json(folder / run_folder.FILE, run_folder.new_record("reproduce", study))
 
 
 def write_report(laboratory: Laboratory) -> Path:
@@ -47,8 +49,7 @@ def write_report(laboratory: Laboratory) -> Path:
         parts[key] = {"title": title, "note": note, "tables": list(map(asdict, tables))}
         if figure:
             path = study.folder / "figures" / f"{key}.png"
-            with replacing(path) as partial:
-                figure.savefig(partial, dpi=100)
+            save_figure(figure, path)
             images[key] = base64.b64encode(path.read_bytes()).decode()
     networks = [Training(trained(RANDOM, name), False) for name in study.all_networks]
     report = {

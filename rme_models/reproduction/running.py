@@ -7,9 +7,9 @@ from rme_models import build_network
 from rme_models.devices import choose_device
 from rme_models.reproduction.laboratory import Job, Laboratory, Training, drawing_for
 from rme_models.reproduction.plan import AERIAL, all_cells
-from rme_models.reproduction.report import check_folder, write_report
+from rme_models.reproduction.report import claim_folder, write_report
 from rme_models.reproduction.study import Study
-from rme_models.spreading import spread
+from rme_models.runs.spreading import spread
 from uavradio_env import checks
 from uavradio_env.sampling.samplers import make_sampler
 
@@ -26,7 +26,6 @@ def reproduce(study: Study, progress: Progress = lambda stage, jobs, turns: turn
         build_network(network)
     if study.ray is None:
         choose_device(study.device)
-    check_folder(study)
     laboratory, cells = Laboratory(study), all_cells(study)
 
     stages: dict[str, list[Job]] = {
@@ -35,6 +34,7 @@ def reproduce(study: Study, progress: Progress = lambda stage, jobs, turns: turn
         "Scoring": list(cells),
     }
     paths = {stage: {laboratory.path(job): job for job in jobs} for stage, jobs in stages.items()}
+    claim_folder(study)
     for stage, job_of in paths.items():
         left = [job for path, job in job_of.items() if not path.exists()]
         wants_gpu = stage != "Drawing flights" and study.device != "cpu"

@@ -70,6 +70,9 @@ class Study:
     overwrite: bool = False
     """Replace a report that was made with other settings. Its networks and scores are kept."""
 
+    def __post_init__(self) -> None:
+        checks.settings(self)
+
     @property
     def sizes(self) -> Preset:
         return PRESETS[checks.one_of("preset", self.preset, PRESETS)]

@@ -17,10 +17,10 @@ from rme_models.networks.registry import NETWORKS, build_network
 from rme_models.networks.saved import load_network, read_network_config
 from rme_models.physics.walls import WallNetwork, WallObjective, WallTarget
 from rme_models.registry import weights_folder
+from rme_models.runs.folder import origin_of
 from rme_models.training.batches import Batches, ExampleMaker
 from rme_models.training.flights import Flights
 from rme_models.training.optimisers import Optimisers
-from rme_models.training.run_folder import origin_of
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.team import Team
 from uavradio_env import RadioMap

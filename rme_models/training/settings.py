@@ -61,6 +61,9 @@ class EstimatorTraining:
     wandb: bool = False
     """Also send curves and reconstructions to Weights & Biases."""
 
+    def __post_init__(self) -> None:
+        checks.settings(self)
+
     def check(self) -> None:
         for name in (
             "flights_per_map",
@@ -73,6 +76,8 @@ class EstimatorTraining:
         checks.whole_number("coarsen", self.coarsen, 1, 16)
         checks.whole_number("seed", self.seed, 0)
         checks.whole_number("workers", self.workers, 0)
+        if len(self.samples) != 2:
+            raise ValueError(f"samples must be (fewest, most), not {self.samples}.")
         fewest = checks.whole_number("The fewest samples", self.samples[0], 0)
         checks.whole_number("The most samples", self.samples[1], max(fewest, 1), 1024)
         checks.number("noise_db", self.noise_db, 0)

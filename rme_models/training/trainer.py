@@ -9,12 +9,12 @@ from typing import Any
 import torch
 
 from rme_models.networks.saved import as_estimator, read_network_config, save_network
+from rme_models.runs.checkpoint import restore_checkpoint, save_checkpoint
+from rme_models.runs.folder import open_run, provenance
+from rme_models.runs.log import RunLog
 from rme_models.stored import CONFIG
-from rme_models.training.checkpoint import restore_checkpoint, save_checkpoint
 from rme_models.training.data import open_flights
 from rme_models.training.learner import Learner
-from rme_models.training.run_folder import open_run, provenance
-from rme_models.training.run_log import RunLog
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.team import Team, join_team
 from rme_models.training.validation import Validation

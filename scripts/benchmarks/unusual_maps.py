@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from uavradio_env import RadioMap, simulate_signal
+from uavradio_env.maps.radio_map import URBAN_DBM_RANGE
 from uavradio_env.simulation.city import SIDE, City, generate_city
 from uavradio_env.simulation.urban import TRANSMITTER_CELLS
 
-SPAN_DB = 99.16
+SPAN_DB = URBAN_DBM_RANGE[1] - URBAN_DBM_RANGE[0]
 MARGIN = 80
 
 Rng = np.random.Generator

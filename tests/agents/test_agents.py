@@ -1,5 +1,6 @@
 import dataclasses
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -50,7 +51,7 @@ def test_a_pattern_spends_every_sample_and_hits_nothing(name, urban_maps, argume
 
 
 @pytest.mark.parametrize("name", ["st-tbs-fitted", "l-tbs-fitted", "uncertainty", "planner", "ppo"])
-@pytest.mark.parametrize("range_m", [125, 700])
+@pytest.mark.parametrize("range_m", [125, 300])
 def test_it_spends_the_samples_and_the_range_together(name, range_m, small_maps):
     episode = flown(name, small_maps, range_m=range_m, samples=30)
     assert len(episode.cells) == 30
@@ -99,3 +100,31 @@ def test_the_lawnmower_notices_a_new_episode_without_being_told(small_maps):
     agent = make_agent("lawnmower", env)
     agent.reset = lambda: None
     assert [len(record_episode(env, agent, seed).cells) for seed in range(3)] == [10] * 3
+
+
+@pytest.mark.parametrize("name", ROUTED)
+def test_it_spends_its_samples_in_a_courtyard_and_under_costly_turns(name):
+    blocked = np.zeros((96, 96), bool)
+    blocked[:5, :5] = True
+    blocked[:4, :4] = False
+    truth = RadioMap(np.full(blocked.shape, 0.5), blocked)
+    assert len(flown(name, truth, options={"start": (0, 0)}, samples=12).cells) == 12
+    assert len(flown(name, truth, samples=12, range_m=300, turn_cost_m=4).cells) >= 11
+
+
+@pytest.mark.parametrize("name", ROUTED)
+def test_it_takes_over_a_flight_on_a_new_map_and_outlasts_its_end(name, small_maps):
+    env = gym.wrappers.Autoreset(bare_env(small_maps, samples=2, range_m=30, **needs_of(name)))
+    agent, maps = make_agent(name, env, 0), set()
+    seen, _ = env.reset(seed=0)
+    for action in range(40):
+        if action % 7 == 0:
+            seen = env.step(action % 4)[0]
+        seen, *_, info = env.step(agent.act(seen))
+        maps.add(info["map_index"])
+    assert len(maps) > 1
+
+
+def test_ppo_still_covers_the_map_with_range_to_spare(urban_maps):
+    cells = flown("ppo", urban_maps[0], range_m=100_000).cells
+    assert len(np.unique(cells // 64, axis=0)) >= 10

@@ -67,7 +67,7 @@ def test_the_search_goes_where_the_doubt_is(doubted, return_home):
     std = np.exp(cdist(lattice.cells, [doubted])[:, 0] / -6)
     covariance = np.exp(cdist(lattice.cells, lattice.cells) / -5) * np.outer(std, std)
     route = search.RouteSearch(lattice, np.random.default_rng(0)).best_route(
-        survey, Router(survey, range_m, 0), Doubt(covariance, np.full(len(std), 1e-3)), 1500
+        survey, Router(survey, 0), Doubt(covariance, np.full(len(std), 1e-3)), 1500
     )
     assert cdist(route, [doubted]).min() < 4
     assert len(route) - 1 <= range_m

@@ -12,7 +12,7 @@ from agents.trials import fixed_trials
 from rme_models.reproduction import running
 from rme_models.reproduction.plan import RANDOM, ST_TBS, URBAN, Cell, trained
 from rme_models.reproduction.study import Study
-from rme_models.spreading import spread
+from rme_models.runs.spreading import spread
 from tests.helpers import assert_same
 from uavradio_env.rollouts import Rollouts
 
@@ -46,7 +46,7 @@ def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
             marker.touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def spread_mortally(record, jobs, address):
+    def spread_mortally(record, jobs, address, workers):
         def mortal(trials):
             die_once_at(trials[0].seed, 16, tmp_path / "killed-collecting")
             return record(trials)

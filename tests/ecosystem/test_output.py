@@ -68,7 +68,7 @@ def test_everything_but_mp4_works_without_extras(tmp_path, packed):
     program = f"""
         import sys
 
-        absent = "moviepy imageio_ffmpeg tensorboard tqdm cv2 sb3_contrib pandas ray minigrid"
+        absent = "moviepy imageio_ffmpeg tensorboard tqdm cv2 minari ray minigrid"
         sys.modules.update(dict.fromkeys(absent.split()))
         sys.stderr = sys.stdout
         from uavradio_cli.main import main

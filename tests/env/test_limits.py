@@ -115,7 +115,7 @@ def test_the_reserve_is_exactly_the_way_back():
     env = bare_env(drawn_map("." * 40), range_m=23, turn_cost_m=1.5, samples=2, return_home=True)
     env.reset(seed=0, options={"start": (0, 2)})
     seen, _, ended, _, info = env.step(3 + 8 * 5)
-    assert (info["position"][1], ended) == (12, False)
+    assert (info["position"][1], ended, info["collided"]) == (12, False, False)
     assert seen["home"] == pytest.approx([0.5, 2.5 / 40, 10 / 13])
     _, _, ended, _, info = env.step(3)
     assert (info["position"][1], ended, info["range_left_m"]) == (2, True, 0)
@@ -152,3 +152,12 @@ def test_every_baseline_flies_both_environments(name, env_id, return_home, urban
     assert taken >= (18 if is_routed else 12)
     if is_routed:
         assert min(np.ptp(episode.cells, axis=0).max() for episode in episodes) > 80
+
+
+@pytest.mark.parametrize("sensor_hz", [None, 10])
+def test_a_gliding_pattern_spreads_every_sample_over_most_of_its_range(sensor_hz):
+    env = gliding_env(open_maps("urban", "test")[133332], sensor_hz=sensor_hz)
+    cells = record_episode(env, make_agent("spiral", env), 2).cells  # its route doubles back
+    assert len(cells) >= 48
+    assert np.median(np.linalg.norm(np.diff(cells, axis=0), axis=1)) > 12
+    assert env.unwrapped.survey.flown_m > 1000

@@ -9,7 +9,7 @@ import shapely
 from rasterio.transform import Affine
 
 from rme_models import load_estimator
-from rme_models.fieldwork.hold_out import Readings, held_out
+from rme_models.fieldwork.cross_validation import Readings, held_out
 from rme_models.fieldwork.stretches import stretches
 from tests.fieldwork.sites import HOMES, degrees, write_log, write_shapes
 from tests.helpers import fly_randomly

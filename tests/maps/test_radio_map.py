@@ -123,7 +123,7 @@ def test_packing_neither_overwrites_nor_leaves_half_a_file(tmp_path, small_maps)
     pack_maps(small_maps, tmp_path / "maps.h5")
     with pytest.raises(FileExistsError):
         pack_maps(small_maps[:1], tmp_path / "maps.h5")
-    with pytest.raises(ValueError, match="Map 1 is a str"):
+    with pytest.raises(ValueError, match="but got a str"):
         pack_maps(open_maps([small_maps[0], "oops"]), tmp_path / "maps.h5", overwrite=True)
     assert [path.name for path in tmp_path.iterdir()] == ["maps.h5"]
     assert len(open_maps(tmp_path / "maps.h5")) == 3

@@ -136,7 +136,7 @@ def test_a_users_network_trains_but_a_folder_never_chooses_an_import(packed, tmp
     assert read_tensors(tmp_path / "run/weights.safetensors")["module.weight"].shape == (1, 2, 1, 1)
 
     config = tmp_path / "run/config.json"
-    for named in ("own", "own_net:make"):
+    for named, message in (("own", "your own network"), ("own_net:make", "Unknown network")):
         config.write_text(json.dumps(json.loads(config.read_text()) | {"network": named}))
-        with pytest.raises(ValueError, match="your own network"):
+        with pytest.raises(ValueError, match=message):
             load_estimator(tmp_path / "run")

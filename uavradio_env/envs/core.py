@@ -14,8 +14,9 @@ from uavradio_env.envs.bank import MapBank
 from uavradio_env.envs.observation import Observer
 from uavradio_env.envs.referee import Referee
 from uavradio_env.envs.settings import Settings
+from uavradio_env.envs.ways_home import WaysHome
 from uavradio_env.estimation import EstimatorChoice
-from uavradio_env.flight import fleet, homing
+from uavradio_env.flight import fleet
 from uavradio_env.flight.chance import new_chance
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.opening import open_maps
@@ -52,7 +53,7 @@ class SurveyCore(ABC):
         self._observer = Observer(uavs, settings.observation, settings.samples, bool(self.referee))
         self.observation_space: spaces.Space[Any] = self._observer.space
         self._extras: dict[str, Callable[[], np.ndarray]] = {}
-        self._ways = np.empty((uavs, 0, 0, 4)) if settings.return_home else None  # to home
+        self._ways = WaysHome(uavs, self._bank) if settings.return_home else None
         if settings.return_home:
             self._add_observation("home", spaces.Box(0, 1, (3,), np.float32), self._homes)
 
@@ -75,6 +76,8 @@ class SurveyCore(ABC):
 
     def reset(self, slots: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
         options = options or {}
+        if not isinstance(options, Mapping):
+            raise ValueError(f"options must be a dict such as {{'map': 3}}, not {options!r}.")
         for key in options:
             checks.one_of("reset option", key, ("map", "start"))
         indices = fleet.draw_maps(self._chances, slots, len(self.maps))
@@ -104,8 +107,8 @@ class SurveyCore(ABC):
             self.settings.samples,
             self._range_m,
         )
-        if self._ways is not None:
-            self._ways = self._with_ways_home(self._ways, slots)
+        if self._ways:
+            self._ways.begin(slots, self.fleet, self.turn_cost_m)
         self._observer.begin(slots, bank.buildings, entries)
         if self.referee:
             self.referee.begin(slots)
@@ -116,12 +119,12 @@ class SurveyCore(ABC):
     def step(self, actions: np.ndarray) -> np.ndarray:
         """Move every UAV whose episode is not over, and return the rewards."""
         self._require_episode()
-        was_over = self.fleet["over"].copy() if self.referee or self._ways is not None else None
+        was_over = self.fleet["over"].copy() if self.referee or self._ways else None
         self._move(actions)
         if was_over is None:
             return np.zeros(len(actions))
         ended = self.fleet["over"] & ~was_over
-        if self._ways is not None:
+        if self._ways:
             for slot in np.flatnonzero(ended).tolist():
                 self._fly_home(slot)
         return self._rewards(self.referee, ended) if self.referee else np.zeros(len(actions))
@@ -192,6 +195,7 @@ class SurveyCore(ABC):
             values=values,
             waypoints=waypoints,
             samples_left=int(uav["samples_left"]),
+            range_m=float(uav["range_m"]),
             range_left_m=float(uav["range_left_m"]),
             flown_m=float(np.abs(waypoints[1:] - waypoints[:-1]).sum()) * radio_map.cell_m,
             home=tuple(waypoints[0].tolist()) if self.settings.return_home else None,
@@ -233,41 +237,20 @@ class SurveyCore(ABC):
         self._observer.space[key], self._extras[key] = space, of
         self.observation_space = spaces.Dict(dict(self._observer.space))
 
-    def _with_ways_home(self, ways: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        runs = self._bank.runs
-        if ways.shape[1:] != runs.shape[1:]:
-            missing = np.subtract(runs.shape[1:], ways.shape[1:])
-            ways = np.pad(ways, [(0, 0), *((0, more) for more in missing)])
-        for slot, uav in zip(slots, self.fleet[slots], strict=True):
-            site = self._bank.sites[uav["entry"]]
-            own, turn = np.s_[: site["rows"], : site["cols"]], self.turn_cost_m / site["cell_m"]
-            homing.find_ways_home(
-                runs[uav["entry"]][own], uav["row"], uav["col"], turn, ways[slot][own]
-            )
-        return ways
-
     def _homes(self) -> np.ndarray:
-        assert self._ways is not None
-        uavs, sites = self.fleet, self._bank.sites[self.fleet["entry"]]
-        shares = (self._waypoints[:, 0] + 0.5) / np.column_stack([sites["rows"], sites["cols"]])
-        needed_m = self._ways[self.slots, uavs["row"], uavs["col"]].min(1).clip(0) * sites["cell_m"]
-        return np.column_stack([shares, (needed_m / uavs["range_left_m"].clip(1e-9)).clip(0, 1)])
+        assert self._ways
+        return self._ways.observe(self.fleet)
 
     def _fly_home(self, slot: int) -> float:
         """By the cheapest way, whose metres it returns."""
-        assert self._ways is not None
-        uav, cell_m = self.fleet[slot], self.radio_map(slot).cell_m
-        here = np.array([uav["row"], uav["col"]])
-        ends, cost = homing.way_home(
-            self._ways[slot], here, uav["heading"], self.turn_cost_m / cell_m
-        )
+        assert self._ways
+        uav = self.fleet[slot]
+        ends, metres = self._ways.fly(slot, uav, self.turn_cost_m)
         self._make_room_for_waypoints(len(ends))
         for end in ends:
             uav["legs"] += 1
-            self._waypoints[slot, uav["legs"]] = uav["row"], uav["col"] = end
-        uav["runs"] = self._bank.runs[uav["entry"], uav["row"], uav["col"]]
-        uav["range_left_m"] = max(uav["range_left_m"] - cost * cell_m, 0)
-        return cost * cell_m
+            self._waypoints[slot, uav["legs"]] = end
+        return metres
 
     def _require_episode(self) -> None:
         if not self._flying:

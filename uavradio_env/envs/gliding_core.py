@@ -61,12 +61,12 @@ class GlidingCore(SurveyCore):
 
     def _move(self, actions: np.ndarray) -> None:
         bank, settings, self._actions = self._bank, self.settings, actions
-        braking = sum(bank.runs.shape[1:3]) if self._ways is not None else 0
+        braking = sum(bank.runs.shape[1:3]) if self._ways else 0
         self._make_room_for_waypoints(2 * gliding.TICKS + braking)
         speed, acceleration = float(settings.speed_m_s), float(settings.acceleration_m_s2)
         gliding.glide(
             *(self.fleet, self._motions, self._chances, self._waypoints, self._cells, self._values),
-            *(bank.sites, bank.runs, bank.signal, NO_WAYS if self._ways is None else self._ways),
+            *(bank.sites, bank.runs, bank.signal, self._ways.costs if self._ways else NO_WAYS),
             actions,
             (speed, acceleration, float(settings.sensor_hz or 0), float(settings.noise_db)),
         )

@@ -9,7 +9,7 @@ from uavradio_env import ENV_ID
 from uavradio_env.envs.core import SurveyCore
 from uavradio_env.envs.settings import LegSettings
 from uavradio_env.flight import fleet, homing
-from uavradio_env.flight.actions import ACTIONS
+from uavradio_env.flight.actions import ACTIONS, action_mask
 
 
 class LegCore(SurveyCore):
@@ -40,14 +40,16 @@ class LegCore(SurveyCore):
 
     def action_mask(self, slot: int) -> np.ndarray:
         self._require_episode()
-        can_move = self.fleet["runs"][slot] > 0
-        return np.tile(can_move | ~can_move.any(), ACTIONS // 4)
+        return action_mask(self.fleet["runs"][slot])
 
     def _move(self, actions: np.ndarray) -> None:
         self._make_room_for_waypoints(1)
         bank = self._bank
-        if self._ways is not None and not _wrong(actions).size:
-            homing.keep_reserve(self.fleet, bank.sites, self._ways, actions, self.turn_cost_m)
+        is_held_back = None
+        if self._ways and not _wrong(actions).size:
+            runs = self.fleet["runs"].copy()
+            homing.keep_reserve(self.fleet, bank.sites, self._ways.costs, actions, self.turn_cost_m)
+            is_held_back = (self.fleet["runs"] < runs).any(1)
         if not fleet.fly(
             self.fleet,
             self._chances,
@@ -63,6 +65,8 @@ class LegCore(SurveyCore):
             raise ValueError(
                 f"An action must be from 0 to {ACTIONS - 1}, not {_wrong(actions)[0]}."
             )
+        if is_held_back is not None:
+            self.fleet["collided"] &= ~is_held_back
 
 
 def _wrong(actions: np.ndarray) -> np.ndarray:

@@ -1,6 +1,10 @@
 """Maps as GeoTIFF: band 1 is the signal in dBm, and band 2 its standard deviation in dB."""
 
+import logging.handlers
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +16,18 @@ from rasterio.vrt import WarpedVRT
 from uavradio_env import checks
 from uavradio_env.fieldwork.earth import Grid, Plane
 from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.source import GivenMaps
 from uavradio_env.storage import check_format, replacing
 
 FORMAT, FORMAT_VERSION = "uavradio-geotiff", 1
 NO_DATA = -9999.0
 SQUARE_WITHIN = 0.01
+
+
+class GeoTiffMap(GivenMaps):
+    def __init__(self, path: Path) -> None:
+        super().__init__([read_geotiff(path)])
+        self.description = path.name
 
 
 def write_geotiff(
@@ -35,24 +46,29 @@ def write_geotiff(
 
 def read_geotiff(path: Path) -> RadioMap:
     """Cells with no data become buildings. A grid that is not square and north-up is resampled."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _refusing_lost_tags(path):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         # Other formats may name further files, or addresses on the network.
         with rasterio.open(path, driver="GTiff") as file:
             checks.grid_shape(str(path), file.shape)
             if (tags := file.tags()).get("format") == FORMAT:
-                version = {"format_version": int(tags.get("format_version", 0))}
-                check_format(tags | version, FORMAT, FORMAT_VERSION, path)
+                check_format(tags, FORMAT, FORMAT_VERSION, path)
             values, cell_m = _upright(file)
             values = values * file.scales[0] + file.offsets[0]
-    blocked = np.isnan(values)
-    heard = values[np.isfinite(values)]
-    if len(heard) and heard.min() >= 0:
-        raise ValueError(
-            f"Band 1 of {path} runs from {heard.min():g} to {heard.max():g}, so it is not in dBm. "
-            "Convert path loss or linear power first."
-        )
-    return RadioMap.from_dbm(values, blocked, cell_m=cell_m, name=path.stem)
+    return RadioMap.from_dbm(values, np.isnan(values), cell_m=cell_m, name=path.stem)
+
+
+@contextmanager
+def _refusing_lost_tags(path: Path) -> Iterator[None]:
+    """GDAL only logs that a cut-off file has lost its cell size or its no-data value."""
+    logger, log = logging.getLogger("rasterio"), logging.handlers.BufferingHandler(sys.maxsize)
+    logger.addHandler(log)
+    try:
+        yield
+    finally:
+        logger.removeHandler(log)
+    if any("IO error" in record.getMessage() for record in log.buffer):
+        raise ValueError(f"{path} is cut off. Copy or write it again.")
 
 
 def _upright(file: Any) -> tuple[np.ndarray, float]:

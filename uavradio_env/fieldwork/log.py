@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from uavradio_env import checks
 from uavradio_env.fieldwork import columns, validity
 
 if TYPE_CHECKING:
@@ -86,6 +86,10 @@ def read_log(
     from uavradio_env.fieldwork import transmitters  # pandas is slow to import
     from uavradio_env.fieldwork.table import Table, numbers, part_of_pair
 
+    if missing is not None:
+        missing = checks.numbers(
+            "missing", np.ravel(list(missing) if np.iterable(missing) else missing)
+        ).tolist()
     given = {
         "latitude": latitude,
         "longitude": longitude,
@@ -93,7 +97,7 @@ def read_log(
         "cell_column": cell_column,
     }
     asked = {option: None if name is None else str(name) for option, name in given.items()}
-    table = Table(Path(path).expanduser(), partial(columns.header_score, asked=asked))
+    table = Table(checks.path(path), partial(columns.header_score, asked=asked))
     north, east, heard = (_column(table, one, asked[one]) for one in list(asked)[:3])
     places = {kind: _all_of(table, kind) for kind in ("cell", "channel", *HEMISPHERES)}
     if asked["cell_column"]:

@@ -9,12 +9,12 @@ WAYPOINT, LAND, TAKE_OFF = 16, 21, 22  # MAVLink's commands
 ABOVE_SEA, ABOVE_HOME = 0, 3  # and its frames
 GENERIC_FIRMWARE, QUADROTOR, RELATIVE_HEIGHTS = 0, 2, 1
 ITEMS_BESIDE_THE_ROUTE = 2  # the home point and the landing; the take-off is the route's first
+SPEED_M_S = 5.0  # only for a ground station's estimate of the flying time
 
 
 class Mission(NamedTuple):
     route: np.ndarray  # (n, 2) latitudes and longitudes, which begin and end at home
     height_m: float
-    speed_m_s: float = 5.0
 
     def items(self) -> list[tuple[int, float, float, float]]:
         """The command, latitude, longitude and height of each."""
@@ -49,8 +49,8 @@ def qgc_plan(mission: Mission) -> str:
             "firmwareType": GENERIC_FIRMWARE,
             "vehicleType": QUADROTOR,
             "globalPlanAltitudeMode": RELATIVE_HEIGHTS,
-            "cruiseSpeed": mission.speed_m_s,
-            "hoverSpeed": mission.speed_m_s,
+            "cruiseSpeed": SPEED_M_S,
+            "hoverSpeed": SPEED_M_S,
             "plannedHomePosition": [*mission.route[0].tolist(), 0],
             "items": items,
         },

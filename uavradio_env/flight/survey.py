@@ -17,6 +17,7 @@ class Survey:
     values: np.ndarray  # float32 (n,): what they read, in [0, 1]
     waypoints: np.ndarray  # int (legs + 1, 2): the start, and the end of each leg
     samples_left: int
+    range_m: float  # at the start
     range_left_m: float
     flown_m: float
     home: tuple[int, int] | None  # where the flight must end, if anywhere
@@ -27,6 +28,17 @@ class Survey:
     @property
     def position(self) -> tuple[int, int]:
         return int(self.waypoints[-1, 0]), int(self.waypoints[-1, 1])
+
+    @property
+    def glides(self) -> bool:
+        """Whether this is the continuous environment."""
+        return self.place is not None
+
+    @property
+    def reach_m(self) -> float:
+        """How far the range left will go, if turns and walls take the same share as so far."""
+        spent_m = self.range_m - self.range_left_m
+        return self.range_left_m * min((self.flown_m + self.cell_m) / (spent_m + self.cell_m), 1)
 
     @cached_property
     def path(self) -> np.ndarray:

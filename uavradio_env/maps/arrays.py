@@ -58,9 +58,6 @@ class ArrayMaps(MapSource):
     def __len__(self) -> int:
         return self._count
 
-    def layout(self, index: int) -> str:
-        return self.read(index).layout
-
     def read(self, index: int) -> RadioMap:
         entries: dict[str, Any] = {"name": f"{Path(self.description).stem}-{index}"}
         for key, array in self._arrays.items():

@@ -1,7 +1,9 @@
 """The files of a downloaded dataset, whether it is a folder, a zip, or a folder of zips."""
 
 import io
+import lzma
 import os
+import tokenize
 import zipfile
 import zlib
 from collections import defaultdict
@@ -18,7 +20,11 @@ Folders = dict[str, list[str]]  # a file's full name is its folder's key + its o
 
 MAX_FILES = 2_000_000
 MAX_FILE_BYTES = 256 * 2**20
-DAMAGE = (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error)
+# RuntimeError is how zipfile refuses a password, or a kind of compression.
+DAMAGE = (
+    *(OSError, ValueError, EOFError, SyntaxError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, tokenize.TokenError),
+)
 
 
 def list_folders(root: Path) -> Folders:

@@ -2,31 +2,31 @@
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from uavradio_env import checks
-from uavradio_env.maps.arrays import ArrayMaps
 from uavradio_env.maps.file_tree import list_folders
-from uavradio_env.maps.geotiff import GeoTiffMap
-from uavradio_env.maps.packed import PackedMaps
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.maps.radiomapseer import RadioMapSeer
 from uavradio_env.maps.simulated import SIMULATORS, SimulatedMaps
 from uavradio_env.maps.source import GivenMaps, MapSource, NotThisDataset
-from uavradio_env.maps.spectrumnet import SpectrumNet
 from uavradio_env.maps.splits import SPLITS
 
 Maps = str | os.PathLike[str] | RadioMap | Sequence[RadioMap]
 
-DATASETS = (RadioMapSeer, SpectrumNet)
-FILE_READERS: dict[str, Callable[[Path], MapSource]] = {
-    ".h5": PackedMaps,
-    ".hdf5": PackedMaps,
-    ".npz": ArrayMaps,
-    ".tif": GeoTiffMap,
-    ".tiff": GeoTiffMap,
+# Each dataset's class is given a folder's files, and raises NotThisDataset if they are not its own.
+DATASETS = (
+    "uavradio_env.maps.radiomapseer:RadioMapSeer",
+    "uavradio_env.maps.spectrumnet:SpectrumNet",
+)
+FILE_READERS = {
+    ".h5": "uavradio_env.maps.packed:PackedMaps",
+    ".hdf5": "uavradio_env.maps.packed:PackedMaps",
+    ".npz": "uavradio_env.maps.arrays:ArrayMaps",
+    ".tif": "uavradio_env.fieldwork.geotiff:GeoTiffMap",
+    ".tiff": "uavradio_env.fieldwork.geotiff:GeoTiffMap",
 }
 
 
@@ -90,17 +90,15 @@ def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
         reader = FILE_READERS[
             checks.one_of("file type", path.suffix.lower(), [*FILE_READERS, ".zip"])
         ]
-        source: MapSource = reader(path)
+        source: MapSource = resolve_name(reader)(path)
     elif isinstance(maps, str):
         source = SimulatedMaps(maps)
     elif isinstance(maps, MapSource):
         source = maps
     elif isinstance(maps, RadioMap):
         source = GivenMaps([maps])
-    elif hasattr(maps, "__len__") and hasattr(maps, "__getitem__"):
-        source = GivenMaps(maps)
     else:
-        raise ValueError(f"maps must be a name, a path or a sequence of RadioMap, not {maps!r}.")
+        source = GivenMaps(maps)
     if options:
         raise ValueError(f"{source.description} has no option {', '.join(options)}.")
     return source
@@ -108,7 +106,7 @@ def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
 
 def _open_dataset(path: Path, options: dict[str, Any]) -> MapSource:
     folders = list_folders(path)
-    for dataset in DATASETS:
+    for dataset in map(resolve_name, DATASETS):
         own = {key: options[key] for key in options if key in inspect.signature(dataset).parameters}
         try:
             source = dataset(path, folders, **own)

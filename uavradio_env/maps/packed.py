@@ -13,9 +13,10 @@ from uavradio_env.hdf5 import Disk, LazyFile, creating, read_array, write_arrays
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.source import GivenMaps, MapSource
 from uavradio_env.parts import Parts
-from uavradio_env.storage import refuse_to_overwrite
+from uavradio_env.storage import check_output
 
 FORMAT, FORMAT_VERSION = "uavradio-maps", 1
+SUFFIXES = (".h5", ".hdf5")
 MAPS_PER_PART = 128
 _ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly")
 _ATTRIBUTES = ("cell_m", "dbm_range", "layout", "name", "family")
@@ -41,9 +42,9 @@ class PackedMaps(MapSource):
 
 def pack_maps(maps: Sequence[RadioMap], path: str | Path, overwrite: bool = False) -> None:
     """Write maps to a file that `open_maps` reads back exactly."""
-    refuse_to_overwrite(_checked(path), overwrite)
+    check_output(path := checks.path(path), overwrite, SUFFIXES)
     source = maps if isinstance(maps, MapSource) else GivenMaps(maps)
-    with _packing(Path(path), source) as (group, disk):
+    with _packing(path, source) as (group, disk):
         for index, radio_map in enumerate(source):
             write_map(group.create_group(str(index)), radio_map)
             disk.check()
@@ -54,7 +55,7 @@ def pack_in_parts(
 ) -> None:
     """As `pack_maps`, but a rerun with the same `origin`, which names the maps, goes on."""
     starts = range(0, len(maps), MAPS_PER_PART)
-    parts = Parts(_checked(path), len(starts), [origin, repr(maps)], overwrite)
+    parts = Parts(path, len(starts), [origin, repr(maps)], overwrite)
     for number, start in enumerate(starts):
         some = maps[start : start + MAPS_PER_PART]
         if not parts.paths[number].exists():
@@ -76,12 +77,6 @@ def _packing(path: Path, maps: MapSource) -> Iterator[tuple[h5py.Group, Disk]]:
         yield (group := file.create_group("maps")), disk
         layouts = [group[str(index)].attrs["layout"] for index in range(len(maps))]
         file.create_dataset("layouts", data=layouts, dtype=h5py.string_dtype())
-
-
-def _checked(path: str | Path) -> Path:
-    if Path(path).suffix.lower() not in (".h5", ".hdf5"):
-        raise ValueError(f"A packed file's name ends in .h5, and {path} does not.")
-    return Path(path)
 
 
 def write_map(group: h5py.Group, radio_map: RadioMap) -> None:

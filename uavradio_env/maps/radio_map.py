@@ -48,7 +48,7 @@ class RadioMap:
     no_fly: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        signal = np.asarray(self.signal)
+        signal = checks.numbers("signal", self.signal)
         if np.ma.is_masked(self.signal):
             signal = np.where(np.ma.getmaskarray(self.signal), signal.dtype.type(0), signal)
         checks.grid_shape("signal", signal.shape)
@@ -64,7 +64,9 @@ class RadioMap:
         if self.no_fly is not None:
             self.no_fly = _same_shape("no_fly", checks.mask("no_fly", self.no_fly), self.shape)
         if self.terrain is not None:
-            self.terrain = _same_shape("terrain", np.array(self.terrain, np.float32), self.shape)
+            self.terrain = _same_shape(
+                "terrain", checks.numbers("terrain", self.terrain).astype(np.float32), self.shape
+            )
         if self.transmitters is not None:
             self.transmitters = checks.cells("transmitters", self.transmitters, self.shape)
         if self.layout == "":
@@ -85,12 +87,18 @@ class RadioMap:
 
         Values outside `dbm_range` are clipped. If it is left out, `covering_range` chooses it.
         """
+        checks.grid_shape("rss_dbm", checks.numbers("rss_dbm", rss_dbm).shape)
         rss_dbm = np.ma.filled(np.ma.asarray(rss_dbm, np.float64), np.nan)
-        checks.grid_shape("rss_dbm", rss_dbm.shape)
         blocked = _buildings(blocked, rss_dbm.shape)
         if dbm_range is None:
             dbm_range = covering_range(rss_dbm[~blocked])
         low, high = _dbm_range(dbm_range)
+        heard = rss_dbm[~blocked & np.isfinite(rss_dbm)]
+        if heard.size and (heard.min() >= 0 or heard.min() >= high or heard.max() < low - 100):
+            raise ValueError(
+                f"The signal runs from {heard.min():g} to {heard.max():g}, so it is not in dBm on "
+                f"a scale of {low:g} to {high:g}. Convert path loss or linear power first."
+            )
         signal = np.clip(np.nan_to_num((rss_dbm - low) / (high - low), nan=0), 0, 1)
         return cls(signal, blocked, dbm_range=(low, high), **attributes)
 
@@ -114,6 +122,15 @@ class RadioMap:
     def __repr__(self) -> str:
         rows, cols = self.shape
         return f"RadioMap({self.name!r}, {rows} x {cols} cells of {self.cell_m:g} m)"
+
+
+def checked_map(radio_map: Any) -> RadioMap:
+    if not isinstance(radio_map, RadioMap):
+        raise ValueError(
+            f"Expected one RadioMap, but got a {type(radio_map).__name__}. Take one from a source "
+            "as maps[0], or wrap arrays as RadioMap(signal=array, blocked=mask)."
+        )
+    return radio_map
 
 
 def covering_range(rss_dbm: np.ndarray) -> tuple[float, float]:
@@ -146,8 +163,6 @@ def _same_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndar
 
 
 def _unit_signal(signal: np.ndarray, blocked: np.ndarray) -> np.ndarray:
-    if signal.dtype.kind not in "biuf":
-        raise ValueError(f"signal must hold real numbers, not {signal.dtype}.")
     if signal.dtype == np.uint8:
         signal = signal / np.float32(255)
     signal = np.array(signal, np.float32, order="C")
@@ -168,7 +183,7 @@ def _unit_signal(signal: np.ndarray, blocked: np.ndarray) -> np.ndarray:
 
 
 def _dbm_range(value: Any) -> tuple[float, float]:
-    ends = np.asarray(value, np.float64)
+    ends = checks.numbers("dbm_range", value).astype(float)
     if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] >= ends[1]:
         raise ValueError(f"dbm_range must be (low, high) with low below high, not {value!r}.")
     return float(ends[0]), float(ends[1])

@@ -1,11 +1,12 @@
-"""What all map sources share: a lazy sequence that knows its layouts without reading its maps."""
+"""What all map sources share: a lazy sequence of maps that knows their layouts."""
 
+import dataclasses
 import operator
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, overload
 
-from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.radio_map import RadioMap, checked_map
 from uavradio_env.maps.splits import split_of
 
 
@@ -23,8 +24,9 @@ class MapSource(Sequence[RadioMap]):
     def read(self, index: int) -> RadioMap:
         """The map at an index that is known to be in range."""
 
-    @abstractmethod
-    def layout(self, index: int) -> str: ...
+    def layout(self, index: int) -> str:
+        """A source that knows it without reading the map is split sooner."""
+        return self.read(index).layout
 
     def in_split(self, split: str) -> "MapSource":
         kept = [index for index in range(len(self)) if split_of(self.layout(index)) == split]
@@ -71,19 +73,14 @@ class GivenMaps(MapSource):
     description = "given maps"
 
     def __init__(self, maps: Sequence[RadioMap]) -> None:
+        if not (hasattr(maps, "__len__") and hasattr(maps, "__getitem__")) or hasattr(maps, "keys"):
+            raise ValueError(f"Expected a sequence of RadioMap, not a {type(maps).__name__}.")
         self._maps = maps
 
     def __len__(self) -> int:
         return len(self._maps)
 
     def read(self, index: int) -> RadioMap:
-        radio_map = self._maps[index]
-        if not isinstance(radio_map, RadioMap):
-            raise ValueError(
-                f"Map {index} is a {type(radio_map).__name__}. Wrap arrays as "
-                "RadioMap(signal=array, blocked=mask)."
-            )
+        radio_map = checked_map(self._maps[index])
+        dataclasses.replace(radio_map)  # checks it again, in case it has been changed since
         return radio_map
-
-    def layout(self, index: int) -> str:
-        return self.read(index).layout

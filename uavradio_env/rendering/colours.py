@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import Colormap
 
 from uavradio_env.maps.radio_map import RadioMap
 
@@ -19,6 +20,11 @@ def signal_limits(radio_map: RadioMap) -> tuple[float, float]:
 def error_limit(radio_map: RadioMap) -> float:
     low, high = signal_limits(radio_map)
     return (high - low) / 4
+
+
+def palette(name: str) -> Colormap:
+    """For matplotlib, with masked cells as buildings."""
+    return colormaps[name].with_extremes(bad=tuple(np.divide(BUILDING, 255)))
 
 
 def paint(

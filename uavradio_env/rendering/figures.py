@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -22,7 +21,7 @@ def draw_maps(maps: Sequence[RadioMap], path: Path) -> None:
     figure, grid = _panels(math.ceil(len(maps) / columns), columns)
     for axes, radio_map in zip(grid.flat, maps, strict=False):
         _show_signal(axes, radio_map, radio_map.signal, radio_map.name)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def draw_reconstructions(rows: Sequence[tuple[RadioMap, np.ndarray, Estimate]], path: Path) -> None:
@@ -36,7 +35,7 @@ def draw_reconstructions(rows: Sequence[tuple[RadioMap, np.ndarray, Estimate]], 
         limits = (0, colours.error_limit(truth) * truth.span_db)
         title = f"error, RMSE {estimate_errors(estimate.mean, truth)[0]:.4f}"
         _show(right, truth, error_db, limits, colours.ERROR_COLOURS, title, "dB")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def _panels(rows: int, columns: int) -> tuple[Figure, np.ndarray]:
@@ -62,12 +61,12 @@ def _show(
     title: str,
     unit: str,
 ) -> None:
-    palette = colormaps[colour_map].with_extremes(bad=tuple(np.divide(colours.BUILDING, 255)))
+    palette = colours.palette(colour_map)
     image = axes.imshow(np.ma.array(values, mask=truth.blocked), palette, clim=limits)
     axes.set_title(title, fontsize=9, parse_math=False)
     axes.figure.colorbar(image, ax=axes, label=unit, shrink=0.85)
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with replacing(path) as partial:
         figure.savefig(partial, dpi=100)

@@ -14,7 +14,7 @@ from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.scene import Scene
 from uavradio_env.rendering.viewer import Viewer
 from uavradio_env.rollouts import Episode
-from uavradio_env.storage import refuse_to_overwrite, replacing
+from uavradio_env.storage import check_output, replacing
 
 FRAMES_FOR_FULL_RANGE = 150
 LAST_FRAME_SECONDS = 2
@@ -42,11 +42,12 @@ def one_above_the_other(*films: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def _with_error_curve(scenes: Iterable[Scene]) -> Iterator[Scene]:
-    errors: list[float] = []
+    errors: dict[int, float] = {}  # by samples, of which a step may take several
     for scene in scenes:
-        if scene.estimate and len(errors) == len(scene.cells):
-            errors.append(estimate_errors(scene.estimate.mean, scene.truth)[1])
-        yield dataclasses.replace(scene, rmse_free=np.array(errors))
+        if scene.estimate and len(scene.cells) not in errors:
+            errors[len(scene.cells)] = estimate_errors(scene.estimate.mean, scene.truth)[1]
+        curve = [errors.get(count, np.nan) for count in range(len(scene.cells) + 1)]
+        yield dataclasses.replace(scene, rmse_free=np.array(curve))
 
 
 def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:
@@ -71,10 +72,9 @@ def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:
 
 def check_video_path(path: Path, overwrite: bool) -> None:
     """Call this before flying, so that no work is lost to a bad name or a missing extra."""
-    kind = checks.one_of("file type", path.suffix.lower(), (".gif", ".mp4", ".png"))
-    if kind == ".mp4":
+    check_output(path, overwrite, (".gif", ".mp4", ".png"))
+    if path.suffix.lower() == ".mp4":
         checks.extra("video", "imageio_ffmpeg", "MP4")
-    refuse_to_overwrite(path, overwrite)
 
 
 def save_video(frames: Iterable[np.ndarray], path: Path) -> None:

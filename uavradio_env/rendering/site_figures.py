@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import shapely.plotting
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from uavradio_env.rendering import colours
-from uavradio_env.storage import replacing
+from uavradio_env.rendering.figures import save_figure
 
 MOST_FIXES_DRAWN = 20_000
 ZONE_COLOURS = {"area": "#e8f1e4", "buildings": "#59606e", "no-fly zones": "#f0a9a2"}
@@ -31,12 +30,12 @@ def draw_site_map(
         (colours.ERROR_COLOURS, "standard deviation, dB"),
     )
     for axes, layer, (name, label) in zip(figure.subplots(1, 2), layers, styles, strict=True):
-        palette = colormaps[name].with_extremes(bad=tuple(np.divide(colours.BUILDING, 255)))
-        figure.colorbar(axes.imshow(layer, palette), ax=axes, label=label, shrink=0.85)
+        figure.colorbar(
+            axes.imshow(layer, colours.palette(name)), ax=axes, label=label, shrink=0.85
+        )
         axes.scatter(track[:, 1], track[:, 0], s=5, c="white", edgecolors="black", linewidths=0.2)
         _finish(axes, cell_m)
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=110)
+    save_figure(figure, path)
 
 
 def draw_route(
@@ -68,8 +67,7 @@ def draw_route(
     axes.set(xlim=(west, east), ylim=(south, north), aspect="equal", title=title)
     figure.legend(loc="outside lower center", ncols=6, frameon=False, fontsize=9)
     _finish(axes, 1.0)
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=100)
+    save_figure(figure, path)
 
 
 def _finish(axes: Axes, unit_m: float) -> None:

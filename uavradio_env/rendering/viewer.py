@@ -60,7 +60,7 @@ class Viewer:
             path=survey.path,
             cells=survey.cells,
             samples=core.settings.samples,
-            range_m=float(core.fleet["range_m"][slot]),
+            range_m=survey.range_m,
             range_left_m=survey.range_left_m,
             flown_m=survey.flown_m,
             estimate=estimate,

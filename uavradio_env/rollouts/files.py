@@ -13,7 +13,7 @@ from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, checks
 from uavradio_env.hdf5 import LazyFile, creating, read_array, write_arrays
 from uavradio_env.maps.packed import read_map, write_map
 from uavradio_env.rollouts.episode import NOT_RECORDED, Episode
-from uavradio_env.storage import refuse_to_overwrite
+from uavradio_env.storage import check_output
 
 FORMAT, FORMAT_VERSION = "uavradio-rollouts", 1
 ENV_IDS = (ENV_ID, CONTINUOUS_ENV_ID)
@@ -72,8 +72,8 @@ def _read_episode(group: h5py.Group) -> Episode:
 
 
 def write_rollouts(episodes: Iterable[Episode], path: str | Path, overwrite: bool = False) -> None:
-    refuse_to_overwrite(Path(path), overwrite)
-    with creating(Path(path), FORMAT, FORMAT_VERSION) as (file, disk):
+    check_output(path := checks.path(path), overwrite)
+    with creating(path, FORMAT, FORMAT_VERSION) as (file, disk):
         groups = file.create_group("episodes")
         written: dict[tuple[object, ...], str] = {}
         for number, episode in enumerate(episodes):

@@ -1,15 +1,16 @@
 """`draw_samples`, the samplers that it knows by name, and `read_samples`."""
 
 from collections.abc import Callable
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from uavradio_env import checks
+from uavradio_env import checks, naming
 from uavradio_env.flight.chance import new_chance
 from uavradio_env.flight.starts import draw_start
-from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.radio_map import RadioMap, checked_map
 from uavradio_env.sampling import walk
 from uavradio_env.sampling.patterns import along_a_pattern
 from uavradio_env.sampling.site import Sampler, Site, as_cells
@@ -28,24 +29,24 @@ def draw_samples(
         seed: Anything that `numpy.random.default_rng` takes.
     """
     n = checks.whole_number("n", n, 0, checks.MAX_SAMPLES)
-    return make_sampler(sampler, **options)(Site(radio_map, n), n, np.random.default_rng(seed))
+    return make_sampler(sampler, **options)(Site(checked_map(radio_map), n), n, checks.rng(seed))
 
 
 def read_samples(
     radio_map: RadioMap, cells: Any, noise_db: float = 0.0, seed: Any = None
 ) -> np.ndarray:
     """The paper's equation 1: the signal at the cells plus Gaussian noise, clipped to [0, 1]."""
-    cells = checks.cells("cells", cells, radio_map.shape)
+    cells = checks.cells("cells", cells, checked_map(radio_map).shape)
     deviation = checks.number("noise_db", noise_db, 0) / radio_map.span_db
-    noise = np.random.default_rng(seed).normal(0, deviation, len(cells))
+    noise = checks.rng(seed).normal(0, deviation, len(cells))
     return (radio_map.signal[tuple(cells.T)] + noise).clip(0, 1).astype(np.float32)
 
 
 def make_sampler(name: str, **options: Any) -> Sampler:
     """A name such as "my_module:my_sampler" is the user's own `Sampler`."""
-    if checks.is_own(name):
-        return _checked(name, checks.own("sampler", name))
-    name, written = checks.with_options(str(name))
+    if naming.is_own(name):
+        return _checked(name, partial(naming.own("sampler", name), **options))
+    name, written = naming.with_options(str(name))
     options |= written
     factory = SAMPLERS[checks.one_of("sampler", name, SAMPLERS)]
     return checks.call(

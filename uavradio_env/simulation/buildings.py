@@ -4,14 +4,13 @@ A building is a list of convex quadrilaterals that may overlap.
 """
 
 import cmath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from uavradio_env.simulation.streets import Polygon, bounds, edges, main_axis
 
 Building = list[Polygon]
-Style = Callable[[Polygon, float, np.random.Generator], Iterator[Building]]
 
 
 def houses(block: Polygon, size_m: float, rng: np.random.Generator) -> Iterator[Building]:

@@ -8,13 +8,14 @@ import math
 
 import numpy as np
 
-from agents.routing.routes import SHUT, moves_from, way_down
+from agents.routing.routes import SHUT, moves_from, shortest_way, way_down
 from uavradio_env.flight.survey import Survey
 from uavradio_env.jit import inlined, kernel
 
 SECTORS = 16
 STRIDES = np.array([0.5, 1.0, 1.8])
 CHOICES = SECTORS * len(STRIDES)
+LONGEST_STRIDE = 0.2  # as a share of the map's side
 NONE = -1
 
 
@@ -22,24 +23,21 @@ class Choices:
     """`cells` (SECTORS, 3, 2) is NONE where a direction has no free cell at that distance."""
 
     def __init__(self, survey: Survey) -> None:
-        self.range_moves = int(survey.range_left_m / survey.cell_m)
+        useful = LONGEST_STRIDE * max(survey.shut.shape) * max(survey.samples_left, 1)
+        self.range_moves = int(min(survey.reach_m / survey.cell_m, max(useful, 1)))
         self.moves = moves_from(survey.shut, [survey.position], max(self.range_moves, 1))
         spare = self.range_moves
         if survey.home is not None:  # a way out may have to be flown back
-            spare = (spare - self.moves[survey.home]) // min(survey.samples_left + 1, 2)
+            back = len(shortest_way(survey.shut, survey.position, survey.home)) - 1
+            spare = min(spare, int(survey.reach_m / survey.cell_m - back) // 2)
         self.stride = self.range_moves / max(survey.samples_left, 1)
         farthest = max(min(spare - survey.samples_left + 1, self.moves.max()), 1)
         self.lengths = (self.stride * STRIDES).round().clip(1, farthest).astype(np.int64)
         self.cells = _ring_cells(self.moves, survey.cells, *survey.position, self.lengths)
-        if (self.cells == NONE).all():
-            fresh = self.moves > 0
-            fresh[tuple(survey.cells.T)] = False
-            if fresh.any():
-                self.cells[0, 0] = np.argwhere(fresh)[self.moves[fresh].argmin()]
         self._position = survey.position
 
     def way_to(self, choice: int) -> np.ndarray:
-        """Only the UAV's own cell, if nothing new is in reach."""
+        """Only the UAV's own cell, if that choice is not offered."""
         row, col = self.cells.reshape(CHOICES, 2)[choice]
         if row == NONE:
             return np.array([self._position])

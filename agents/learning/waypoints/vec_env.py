@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecE
 from agents.learning.vec_env import SurveyVecEnv
 from agents.learning.waypoints.choices import Choices
 from agents.learning.waypoints.policy import ACTION_SPACE, OBSERVATION_SPACE
-from agents.learning.waypoints.view import look_around
+from agents.learning.waypoints.view import view_from
 from agents.routing.leg_pilot import SPEND_THE_RANGE, legs_along
 from uavradio_env.envs.leg_core import LegCore
 from uavradio_env.envs.observation import BUILDINGS, STD
@@ -75,6 +75,4 @@ class WaypointVecEnv(VecEnvWrapper):
         self._seen = observations["map"]
         surveys = list(map(self.core.survey, range(self.num_envs)))
         self._choices = list(map(Choices, surveys))
-        return {
-            "view": np.array(list(map(look_around, surveys, observations["map"], self._choices)))
-        }
+        return {"view": np.array(list(map(view_from, surveys, observations["map"], self._choices)))}

@@ -37,7 +37,7 @@ def _probes() -> np.ndarray:
 _PROBES = _probes()
 
 
-def look_around(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarray:
+def view_from(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarray:
     """float32 (SECTORS, WIDTH). Each row begins with its three choices."""
     shape, here = survey.blocked.shape, np.array(survey.position)
     pixel = max(shape) / VIEW

@@ -6,17 +6,16 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from rme_models.inputs import merge_samples
+from rme_models.inputs import thinned
 from rme_models.networks.fast.features import GRID
 from rme_models.networks.fast.network import FIELD, FastNetwork
 from rme_models.networks.fast.samples import sample_table
 
 Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # blocked, cells, values
-MOST_SAMPLES = GRID * GRID
 
 
 def sample_tables(surveys: Sequence[Readings], scale_free: bool) -> np.ndarray:
-    surveys = [_thinned(*survey) for survey in surveys]
+    surveys = [(mask, *thinned(cells, values, mask.shape, GRID)) for mask, cells, values in surveys]
     length = max(1, *(len(cells) for _, cells, _ in surveys))
     return np.array(
         [
@@ -40,11 +39,3 @@ def stretch_weights(size: int, device: torch.device) -> torch.Tensor:
     """The (size, 64) matrix that interpolates the field linearly onto `size` cells."""
     places = ((torch.arange(size) + 0.5) * (FIELD / size) - 0.5).clamp(0, FIELD - 1)
     return (1 - (places[:, None] - torch.arange(FIELD)).abs()).clamp(min=0).to(device)
-
-
-def _thinned(blocked: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Readings:
-    """More samples than the network has grid points are averaged round those points."""
-    if len(cells) <= MOST_SAMPLES:
-        return blocked, cells, values
-    squares = cells * GRID // blocked.shape
-    return blocked, *merge_samples(cells, values, squares[:, 0] * GRID + squares[:, 1])

@@ -22,7 +22,7 @@ class RadioUNet(ImageNetwork):
         self, width: float = 1, inputs: int = 2, channels: tuple[int, ...] = FIRST_U
     ) -> None:
         super().__init__()
-        if channels == FIRST_U and inputs > 3:
+        if channels == FIRST_U and inputs > 3:  # as published
             channels = (10, *channels[1:])
         *down, last = (scaled(count, width) for count in channels)
         self.encoder = nn.ModuleList(map(conv, [inputs, *down], down, ENCODER_KERNELS))

@@ -12,6 +12,7 @@ from rme_models.networks.fast.frozen.network import Weights, forward, freeze
 from rme_models.networks.fast.inference import Readings, sample_tables
 from rme_models.networks.fast.network import FIELD, FastNetwork
 from rme_models.networks.fast.scorer import FastScorer
+from rme_models.stored import changes_to
 from uavradio_env import RadioMap
 from uavradio_env.estimation import Scores
 from uavradio_env.jit import kernel
@@ -28,8 +29,7 @@ class FrozenScorer(FastScorer):
 
     def begin(self, slot: int, truth: RadioMap) -> None:
         super().begin(slot, truth)
-        # Torch counts a tensor's changes, so a network that is trained further is noticed.
-        changes = sum(weight._version for weight in self._network.parameters())
+        changes = changes_to(self._network)
         if changes != self._frozen_at:
             self._frozen, self._frozen_at = freeze(self._network), changes
 

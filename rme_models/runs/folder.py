@@ -5,18 +5,16 @@ import json
 import shlex
 import uuid
 from collections.abc import Collection
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from rme_models import stored
-from rme_models.training import checkpoint
-from uavradio_env.maps.simulated import GENERATOR_VERSION
-from uavradio_env.storage import check_format, read_json, write_json
+from rme_models.runs import checkpoint
+from rme_models.runs.versions import versions
+from uavradio_env.storage import read_json, read_record, write_json
 
 FILE = "run.json"
 FORMAT, FORMAT_VERSION = "uavradio-run", 1
-PACKAGES = ("uavradiomap", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 
 
 def open_run(
@@ -27,19 +25,11 @@ def open_run(
     `progress` is the file that shows that there is work in the folder to go on from.
     """
     folder = Path(settings.out)
-    plain = json.loads(json.dumps(dataclasses.asdict(settings), default=str))
-    record = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "id": uuid.uuid4().hex[:12],
-        "command": _command(subcommand, plain, type(settings)()),
-        "settings": plain,
-        "versions": versions(),
-    }
+    record = new_record(subcommand, settings)
+    plain = record["settings"]
     if (folder / FILE).exists():
-        earlier = read_json(folder / FILE)
-        check_format(earlier, FORMAT, FORMAT_VERSION, folder / FILE)
-        if earlier["command"].split()[1] != subcommand:
+        earlier = read_record(folder / FILE, FORMAT, FORMAT_VERSION, command=str, settings=dict)
+        if earlier["command"].split()[1:2] != [subcommand]:
             raise FileExistsError(f"{folder} holds another kind of run. Choose another --out.")
         changed = [
             key
@@ -60,7 +50,9 @@ def open_run(
             record |= {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
             if settings.steps < checkpoint.step_of(folder):
                 raise ValueError(f"{folder} is already past step {settings.steps:,}.")
-            if settings.steps != earlier["settings"]["steps"]:  # which changes the learning rates
+            if settings.steps != earlier["settings"].get(
+                "steps"
+            ):  # which changes the learning rates
                 record["earlier_commands"] = [
                     *record.get("earlier_commands", []),
                     earlier["command"],
@@ -71,8 +63,16 @@ def open_run(
     return record
 
 
-def versions() -> dict[str, Any]:
-    return {name: version(name) for name in PACKAGES} | {"generator": GENERATOR_VERSION}
+def new_record(subcommand: str, settings: Any) -> dict[str, Any]:
+    plain = json.loads(json.dumps(dataclasses.asdict(settings), default=str))
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "id": uuid.uuid4().hex[:12],
+        "command": _command(subcommand, plain, type(settings)()),
+        "settings": plain,
+        "versions": versions(),
+    }
 
 
 def provenance(record: dict[str, Any], step: int) -> dict[str, Any]:

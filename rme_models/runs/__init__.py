@@ -1,0 +1,1 @@
+"""What long runs share: their folders, logs and checkpoints, and spreading their jobs."""

@@ -1,0 +1,98 @@
+"""The files in `v1` were written by version 0.1.0. Never write them again: every release must open
+them as they are. A new format version gets a folder of its own.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from agents import make_agent
+from agents.evaluation import Outcome
+from agents.leaderboard import summarise
+from agents.task import make_env
+from rme_models import load_estimator
+from rme_models.reproduction.report import claim_folder
+from rme_models.reproduction.study import Study
+from tests.helpers import STORED, assert_same, small_map
+from uavradio_env import ENV_ID, open_maps
+from uavradio_env.rollouts import Rollouts
+
+
+@pytest.fixture
+def copies(uavradio):
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+
+
+def test_packed_maps():
+    full, plain = open_maps(STORED / "maps.h5")
+    truth = small_map(0, (16, 20))
+    assert_same((full.signal, full.blocked), (truth.signal, truth.blocked))
+    assert (full.name, full.cell_m, full.dbm_range, full.family) == ("é", 2.5, (-99, -9), "aerial")
+    assert_same((full.roads, full.no_fly), (np.eye(16, 20), np.eye(16, 20, 18)))
+    assert_same((full.terrain, full.transmitters), (np.full((16, 20), -1.5), np.array([[3, 4]])))
+    assert (plain.signal == np.float32(0.123)).all()
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_rollouts_replay(index):
+    episode = Rollouts(STORED / "rollouts.h5")[index]
+    first, *steps = episode.replay(episode.make_env())
+    assert_same([step[1] for step in steps], episode.rewards, atol=2e-3)
+    assert_same(
+        [first[1]["position"], *(s[4]["position"] for s in steps)], episode.infos["position"]
+    )
+
+
+def test_v0_still_gives_the_recorded_episode_from_its_seed():
+    """If this fails, the simulator, the rules or the weights have changed, and need a -v1."""
+    episode, env = Rollouts(STORED / "rollouts.h5")[0], gym.make(ENV_ID, samples=6, noise_db=1)
+    results = [env.reset(seed=episode.seed), *map(env.step, episode.actions)]
+    assert env.unwrapped.estimator_name == episode.weights
+    assert (env.unwrapped.radio_map.blocked == episode.radio_map.blocked).all()
+    assert np.abs(env.unwrapped.radio_map.signal - episode.radio_map.signal).mean() < 1e-4
+    for step, result in enumerate(results):
+        assert_same(
+            result[0], {key: rows[step] for key, rows in episode.observations.items()}, 1e-4
+        )
+        assert_same(result[-1], {key: rows[step] for key, rows in episode.infos.items()}, 1e-4)
+    assert results[-1][2]
+
+
+def test_an_estimator_and_a_policy_give_their_answers():
+    answers, truth = json.loads((STORED / "answers.json").read_text()), small_map(0, (16, 20))
+    estimate = load_estimator(STORED / "estimator").estimate(truth.blocked, [[0, 0]], [0.7])
+    assert_same(estimate.mean[0], answers["estimator"], atol=1e-5)
+    env = make_env(True, maps=truth, estimator=None, observation="vector")
+    seen, _ = env.reset(seed=0)
+    action = make_agent(STORED / "policy", env, deterministic=True).act(seen)
+    assert_same(action, answers["policy"], atol=1e-5)
+
+
+@pytest.mark.usefixtures("copies")
+def test_a_run_goes_on(uavradio):
+    command = json.loads(Path("estimator/run.json").read_text())["command"]
+    assert "step 3" in uavradio(command.removeprefix("uavradio"), "--steps", 3)
+    assert [row[0] for row in Path("estimator/log.csv").read_text().split()] == ["s", "2", "3"]
+
+
+def test_a_comparison():
+    report = json.loads((STORED / "evaluation.json").read_text())
+    (board,) = summarise([[Outcome(**episode) for episode in report["episodes"]]])
+    assert board.agents["spiral"]["rmse"] == report["boards"][0]["agents"]["spiral"]["rmse"]
+
+
+@pytest.mark.usefixtures("copies")
+def test_a_study_is_known_by_its_settings():
+    claim_folder(Study("smoke", "study"))
+    with pytest.raises(FileExistsError, match=r"other settings \(seed\)"):
+        claim_folder(Study("smoke", "study", seed=1))
+
+
+def test_a_site_map():
+    (site,) = open_maps(STORED / "site.tif")
+    assert site.cell_m == 40
+    assert -120 < site.to_dbm(site.signal).min() < site.to_dbm(site.signal).max() < -30
