@@ -73,7 +73,7 @@ ALGORITHMS = {
         PPO,
         WaypointPolicy,
         "waypoints",
-        _PPO | {"epochs": 2, "gamma": 0.97, "gae_lambda": 0.8},
+        _PPO | {"epochs": 2, "learning_rate": 7e-4, "gamma": 1.0, "gae_lambda": 0.85},
         WaypointVecEnv,
     ),
     "dqn": Algorithm(

@@ -13,7 +13,7 @@ from uavradio_env.flight.survey import Survey
 from uavradio_env.jit import inlined, kernel
 
 SECTORS = 16
-STRIDES = np.array([0.5, 1.0, 1.8])
+STRIDES = np.array([0.6, 1.0, 1.5])
 CHOICES = SECTORS * len(STRIDES)
 LONGEST_STRIDE = 0.2  # as a share of the map's side
 NONE = -1

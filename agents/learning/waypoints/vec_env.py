@@ -14,16 +14,18 @@ from uavradio_env.envs.leg_core import LegCore
 from uavradio_env.envs.observation import BUILDINGS, STD
 from uavradio_env.estimation import Scores
 
-LEAST_ERROR = 1e-3
+LEAST_ERROR, USUAL_ERROR = 1e-3, 0.035
 EXPECTED_SHARE = 0.8
+REWARD_FACTOR = 8  # gives the critic its say in the layers that it shares with the actor
 
 
 class WaypointVecEnv(VecEnvWrapper):
     """A step flies the legs to the chosen place, by the environment's own rules.
 
-    Its reward is the drop in the error's logarithm, so that late samples and easy maps count too.
-    Most of it goes by the error that the estimator itself expects, which is far less noisy than the
-    true one. The rest keeps the policy from seeking readings that only make it overconfident.
+    An episode's rewards add up to minus the logarithm of its last error, so easy maps count as much
+    as hard ones. They are paid along the way, more and more as the samples are taken. Most goes by
+    the error that the estimator itself expects, which is far less noisy than the true one. The rest
+    keeps the policy from seeking readings that only make the estimator overconfident.
     """
 
     def __init__(self, num_envs: int, **arguments: Any) -> None:
@@ -43,12 +45,12 @@ class WaypointVecEnv(VecEnvWrapper):
         table = np.full((max(map(len, legs)), self.num_envs), -1)
         for slot, own in enumerate(legs):
             table[-len(own) :, slot] = own
-        before = self._log_errors(self._seen)
+        before = self._standing(self._seen)
         for actions in table[:-1]:
             self.core.step_some(actions.clip(0), actions >= 0)
         self.core.step(table[-1])
         seen, dones = self.core.observe(), self.core.fleet["over"].copy()
-        rewards = before - self._log_errors(seen["map"])
+        rewards = self._standing(seen["map"]) - before
         infos: list[dict[str, Any]] = [{} for _ in dones]
         if dones.any():
             for slot in np.flatnonzero(dones).tolist():
@@ -62,14 +64,15 @@ class WaypointVecEnv(VecEnvWrapper):
         legs = legs_along(self._choices[slot].way_to(choice), longest)
         return legs if len(legs) else np.array([SPEND_THE_RANGE])
 
-    def _log_errors(self, pictures: np.ndarray) -> np.ndarray:
+    def _standing(self, pictures: np.ndarray) -> np.ndarray:
         assert self.core.referee
         free, std = 255.5 - pictures[:, BUILDINGS], pictures[:, STD] / (255 * Scores.STD_GAIN)
         expected = np.sqrt(np.average(std**2, (1, 2), free))
         measured = self.core.referee.errors[:, 1]
-        return (1 - EXPECTED_SHARE, EXPECTED_SHARE) @ np.log(
-            np.add([measured, expected], LEAST_ERROR)
-        )
+        logs = np.log((np.array([measured, expected]) + LEAST_ERROR) / USUAL_ERROR)
+        fleet = self.core.fleet
+        done = np.where(fleet["over"], 1, fleet["taken"] / self.core.settings.samples)
+        return -REWARD_FACTOR * np.sqrt(done) * ((1 - EXPECTED_SHARE, EXPECTED_SHARE) @ logs)
 
     def _look(self, observations: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         self._seen = observations["map"]
