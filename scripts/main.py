@@ -49,7 +49,7 @@ def main(arguments: list[str] | None = None) -> int:
             if command not in SUBCOMMANDS:
                 import_module("uavradio_env.checks").one_of("command", command, SUBCOMMANDS)
             module = import_module(f"uavradio_cli.{command.replace('-', '_')}")
-            module.run(_parsed(module.Args, command, arguments[1:]))
+            module.run(parse_settings(module.Args, command, arguments[1:]))
     except (ValueError, OSError) as error:
         return _failed(command, str(error), 1)
     except MemoryError:
@@ -61,7 +61,7 @@ def main(arguments: list[str] | None = None) -> int:
     return 0
 
 
-def _parsed(settings: type, command: str, arguments: list[str]) -> Any:
+def parse_settings(settings: type, command: str, arguments: list[str]) -> Any:
     import tyro
 
     config = (tyro.conf.OmitArgPrefixes,)

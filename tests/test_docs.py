@@ -1,24 +1,65 @@
 import re
+import shlex
+import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+from uavradio_cli.main import parse_settings
 
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = {
-    f"{page.name}-{number}": code
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+TINY = {
+    "collect": "--episodes 3 --samples 3",
+    "evaluate": "--episodes 1 --samples 2 --workers 0",
+    "example": "",
+    "fly": "--samples 2 --range-m 60",
+    "maps": "--limit 2",
+    "plan": "--range-m 600",
+    "reconstruct": "--cell-m 12",
+    "train-policy": "--steps 4 --envs 1 --steps-per-update 4 --batch-size 4 --samples 2 "
+    "--evaluation-episodes 1",
+    "train-rme": "--steps 1 --batch-size 2 --validation-maps 1 --workers 0",
 }
+# These are only parsed here. Other tests run them, because they are slow or need a cluster.
+ELSEWHERE = {"bench", "demo", "reproduce", "train-joint", "--ray"}
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_the_example_runs(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec(compile(EXAMPLES[name], name, "exec"), {})
+def commands_in(text):
+    lines = re.findall(r"^uavradio (.*)", text.replace("\\\n", ""), re.M)
+    return [shlex.split(line, comments=True) for line in lines]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https:)([^)#]*)[^)]*\)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+@each_page
+def test_its_examples_and_commands_run_in_turn(page, uavradio, packed, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code)
+        if language == "python":
+            exec(compile(code, page.name, "exec"), {})
+        for words in commands_in(code.replace("path/to/RadioMapSeer", str(packed))):
+            if ELSEWHERE.isdisjoint(words):
+                assert uavradio("", *words, *TINY[words[0]].split())
+
+
+@each_page
+def test_every_command_that_it_mentions_has_those_options(page):
+    text = page.read_text("utf-8")
+    mentioned = [line.split() for line in re.findall(r"`uavradio (\w[^`]* [^-` ][^` ]*)`", text)]
+    for command, *options in commands_in(text) + mentioned:
+        settings = import_module(f"uavradio_cli.{command.replace('-', '_')}").Args
+        assert isinstance(parse_settings(settings, command, options), settings)
+
+
+@each_page
+def test_its_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]

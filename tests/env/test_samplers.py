@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import ndimage, stats
 
 from agents import make_agent
 from tests.helpers import bare_env, drawn_map, small_map
-from uavradio_env import draw_samples
+from uavradio_env import RadioMap, draw_samples
 from uavradio_env.rollouts import record_episode
 from uavradio_env.sampling.samplers import SAMPLERS
 
 TOWN = small_map(3, (24, 30))
 FLIGHTS, SAMPLES = 600, 6
+NEED_ROADS = ("road-random", "ga-c", "ga-s")
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -21,6 +22,25 @@ def test_samples_are_distinct_free_cells_fixed_by_the_seed(sampler):
     np.testing.assert_array_equal(cells, draw_samples(sampler, TOWN, n=30, seed=1))
     assert (cells != draw_samples(sampler, TOWN, n=30, seed=2)).any()
     assert draw_samples(sampler, TOWN, n=0).shape == (0, 2)
+
+
+@pytest.mark.parametrize("sampler", [name for name in SAMPLERS if name not in NEED_ROADS])
+def test_any_clutter_gives_as_many_distinct_free_cells_or_is_refused(sampler):
+    rng = np.random.default_rng(0)
+    for seed in range(40):
+        blocked = rng.random(rng.integers(1, 20, 2)) < rng.uniform(0, 0.6)
+        blocked[0, 0] = False
+        regions, _ = ndimage.label(~blocked)
+        room = (~blocked).sum() if sampler == "random" else np.bincount(regions[~blocked]).max()
+        town, n = RadioMap(0.5 * ~blocked, blocked), int(rng.integers(1, min(room, 12) + 1))
+        with pytest.raises(ValueError, match="too few"):
+            draw_samples(sampler, town, int((~blocked).sum()) + 1, seed)
+        cells = draw_samples(sampler, town, n, seed)
+        assert len(np.unique(cells, axis=0)) == n
+        assert ((cells >= 0) & (cells < blocked.shape)).all()
+        assert not blocked[tuple(cells.T)].any()
+        if sampler.endswith("-tbs"):
+            assert len(set(regions[tuple(cells.T)])) == 1
 
 
 @pytest.mark.parametrize("sampler", ["st-tbs", "l-tbs"])

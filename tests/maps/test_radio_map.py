@@ -97,6 +97,18 @@ def test_a_layouts_split_does_not_depend_on_the_other_maps():
     }
 
 
+def test_any_names_split_into_parts_that_share_no_layout_and_lose_no_map():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        names = ["".join(rng.choice(list("0019a-é ٣"), rng.integers(1, 25))) for _ in range(15)]
+        maps = open_maps(
+            [RadioMap([[0.5]], layout=name) for name in rng.choice(names, 40).tolist()]
+        )
+        parts = [[m.layout for m in maps.in_split(split)] for split in ("train", "val", "test")]
+        assert sorted(name for part in parts for name in part) == sorted(m.layout for m in maps)
+        assert sum(len(set(part)) for part in parts) == len({m.layout for m in maps})
+
+
 def test_auto_is_train_for_datasets_and_all_for_sequences(packed, small_maps):
     assert open_maps("urban", "auto").split == "train"
     assert len(open_maps(packed, "auto")) == 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uavradio_env.sampling.site import Site, as_cells, evenly_spaced, first_visits
+from uavradio_env.sampling.site import Site, as_cells, check_room, evenly_spaced, first_visits
 
 SPACING_CELLS = (3, 40)
 MOST_EXTRA_LEGS = 10_000
@@ -10,6 +10,7 @@ MOST_EXTRA_LEGS = 10_000
 
 def along_a_pattern(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
     """The part of a pattern that has been flown so far. It passes over buildings unsampled."""
+    check_room(int(np.count_nonzero(~site.blocked)), count)
     pattern = (_lanes, _spiral, _tour)[rng.integers(3)](rng)
     pattern = pattern[:, :: rng.choice([-1, 1])] * rng.choice([-1, 1], 2)
     centre, reach = rng.normal(0.5, 0.05, 2), rng.uniform(0.15, 0.5)

@@ -13,7 +13,7 @@ from uavradio_env.flight.starts import draw_start
 from uavradio_env.maps.radio_map import RadioMap, checked_map
 from uavradio_env.sampling import walk
 from uavradio_env.sampling.patterns import along_a_pattern
-from uavradio_env.sampling.site import Sampler, Site, as_cells
+from uavradio_env.sampling.site import Sampler, Site, as_cells, check_room
 
 
 def draw_samples(
@@ -70,8 +70,7 @@ def _at_random(site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
 
 def _among(allowed: np.ndarray, site: Site, count: int, rng: np.random.Generator) -> np.ndarray:
     free = np.flatnonzero(allowed)
-    if len(free) < count:
-        raise ValueError(f"The map has {len(free)} free cells, too few for {count} samples.")
+    check_room(len(free), count)
     return as_cells(rng.choice(free, count, replace=False), site)
 
 

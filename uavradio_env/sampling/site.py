@@ -25,6 +25,11 @@ class Site:
 Sampler = Callable[[Site, int, np.random.Generator], np.ndarray]
 
 
+def check_room(free_cells: int, count: int) -> None:
+    if free_cells < count:
+        raise ValueError(f"The map has {free_cells} free cells, too few for {count} samples.")
+
+
 def first_visits(route: np.ndarray) -> np.ndarray:
     """A route of flat indices, less its returns to where it has already been."""
     return route[np.sort(np.unique(route, return_index=True)[1])]
