@@ -57,7 +57,9 @@ def make_agent(
     if isinstance(found, Path):
         factory = resolve_name("agents.learning.policy_agent:PolicyAgent")
         return checks.call("policy", factory, env, rng, found, **options)
-    return checks.call(str(name), found, env, seed if is_own else rng, **options)
+    if is_own:
+        return checks.call(f"{name}(env, seed)", found, env, seed, **options)
+    return checks.call(str(name), found, env, rng, **options)
 
 
 def needs_of(agent: Any) -> dict[str, Any]:
@@ -76,7 +78,13 @@ def needs_of(agent: Any) -> dict[str, Any]:
         return observes
     is_built_in = isinstance(agent, str) and agent.partition(",")[0] in AGENTS
     usual = {"observation": "map", "estimator": None if is_built_in else "default"}
-    return usual | getattr(found, "needs", {})
+    needs = getattr(found, "needs", {})
+    if not isinstance(needs, dict) or needs.keys() - usual.keys():
+        raise ValueError(
+            f"The needs of {agent} may hold only 'observation' and 'estimator', not {needs!r}. "
+            "The rest of the task is the same for all agents, and is set by --samples and so on."
+        )
+    return usual | needs
 
 
 def policy_folder(name: str) -> Path | None:
@@ -107,5 +115,10 @@ def _find(name: Any) -> tuple[Any, dict[str, Any]]:
         return Path(name).expanduser(), options
     if naming.is_own(name):
         return naming.own("agent", name), options
+    if Path(name).is_file():
+        raise ValueError(
+            f"{name} is a file. Give a folder from train-policy, or load your model in a class of "
+            "your own and give it as module:Class. See docs/agents.md."
+        )
     found = AGENTS[checks.one_of("agent or folder", name, AGENTS)]
     return found if isinstance(found, Path) else resolve_name(found), options

@@ -59,8 +59,9 @@ class Task:
 
 def estimator_from(word: str) -> Any:
     """What a word on the command line stands for. A name from a file must never come this way."""
-    if naming.is_own(word):
-        return checks.call(word, naming.own("estimator", word))
+    if naming.is_own(word.partition(",")[0]):
+        name, options = naming.with_options(word)
+        return checks.call(name, naming.own("estimator", name), **options)
     folder, _, network = word.partition(",network=")
     if network:
         return load_estimator(folder, network=network)

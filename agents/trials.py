@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from agents.registry import make_agent
+from agents.registry import make_agent, needs_of
+from agents.seeding import seeded_globals
 from agents.task import make_env
 from uavradio_env import checks
 from uavradio_env.agent import Agent
@@ -24,7 +25,7 @@ Contender = str | os.PathLike[str] | Callable[[gymnasium.Env[Any, Any], int], Ag
 class Trial(NamedTuple):
     """With the environment's settings, this fixes the map, start, range and noise of an episode."""
 
-    map_index: int
+    map_index: int | None  # if None, the seed draws it
     seed: int
 
 
@@ -55,10 +56,13 @@ class Entrant:
 
     def fly(self, trial: Trial) -> Episode:
         who, env, seed = self._contender, self.env, trial.seed
-        agent = who(env, seed) if callable(who) else make_agent(who, env, seed)
-        name, timed = type(agent).__name__ if callable(who) else os.fspath(who), _Timed(agent)
-        options = {"map": trial.map_index}
-        episode = record_episode(env, timed, seed, options, name, self._observations)
+        needs_of(who)  # imports the user's module, which may itself set a seed
+        with seeded_globals(seed):
+            env.action_space.seed(seed)
+            agent = who(env, seed) if callable(who) else make_agent(who, env, seed)
+            name, timed = type(agent).__name__ if callable(who) else os.fspath(who), _Timed(agent)
+            options = {"map": trial.map_index}
+            episode = record_episode(env, timed, seed, options, name, self._observations)
         self.decide_s = timed.seconds
         return episode
 

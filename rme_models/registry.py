@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from pkgutil import resolve_name
 
-from uavradio_env import Estimator, checks
+from uavradio_env import Estimator, checks, naming
 
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
 SHIPPED = ("urban-net", "general-net", "accurate")
@@ -39,6 +39,12 @@ def load_estimator(
 def weights_folder(name: str | os.PathLike[str], known: tuple[str, ...] = SHIPPED) -> Path:
     if name not in known and Path(name).expanduser().is_dir():
         return Path(name).expanduser()
+    if ",network=" in str(name) or naming.is_own(name):
+        raise ValueError(
+            f"{name} names your own code, which cannot be done here. In Python, pass the object, "
+            "or load_estimator(folder, network='my_module:MyNet'). train-rme takes --start-from "
+            "FOLDER --network my_module:MyNet, and train-joint takes only the built-in networks."
+        )
     return SHIPPED_FOLDER / checks.one_of("estimator or folder", os.fspath(name), known)
 
 

@@ -69,7 +69,7 @@ def run(args: Args) -> None:
     flown = list(with_progress(flying, len(trials)))
     boards = summarise(flown)
 
-    heading = f"{maps!r}; {len(trials):,} episodes of list {TRIALS_VERSION}, seed {args.seed}"
+    heading = f"{maps!r}; {len(trials):,} episodes (seed {args.seed}, version {TRIALS_VERSION})"
     console.print(f"{heading}; s is the seconds that an agent takes to decide", soft_wrap=True)
     for board in boards:
         print_board(board, board.range_m or args.task.range_m)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agents.registry import make_agent, needs_of
-from agents.task import Task, make_env
+from agents.registry import needs_of
+from agents.task import Task
+from agents.trials import Entrant, Trial
 from uavradio_env import checks
-from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.estimation import EstimatorChoice, run_estimator
 from uavradio_env.rendering.film import (
     check_video_path,
     film_episode,
@@ -14,7 +15,7 @@ from uavradio_env.rendering.film import (
     save_video,
 )
 from uavradio_env.rendering.window import has_display, show_film
-from uavradio_env.rollouts import Episode, Rollouts, record_episode
+from uavradio_env.rollouts import Episode, Rollouts
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,17 @@ def run(args: Args) -> None:
         episodes = Rollouts(args.rollout)
         episode = episodes[checks.whole_number("--episode", args.episode, 0, len(episodes) - 1)]
         if estimator == "default":
+            if episode.weights and not episode.settings["estimator"]:
+                raise ValueError(
+                    f"It was scored by your {episode.weights}. Name it as --estimator."
+                )
             estimator = episode.settings["estimator"] or estimator
     else:
         episode = _flown(args.agent, args)
 
     choice = EstimatorChoice(estimator) if estimator else None
+    if args.uncertainty and not (choice and _has_std(episode, choice)):
+        raise ValueError("--uncertainty needs an estimator that gives a std, such as gp.")
     films = []
     for one in (episode, _flown(args.beside, args)) if args.beside else (episode,):
         print(_summary(one, choice))
@@ -72,8 +79,13 @@ def run(args: Args) -> None:
 
 
 def _flown(name: str, args: Args) -> Episode:
-    env = make_env(**(args.task.test_arguments() | needs_of(name)))
-    return record_episode(env, make_agent(name, env, args.seed), args.seed, {"map": args.map}, name)
+    entrant = Entrant(name, args.task.test_arguments() | needs_of(name))
+    return entrant.fly(Trial(args.map, checks.whole_number("--seed", args.seed, 0)))
+
+
+def _has_std(episode: Episode, choice: EstimatorChoice) -> bool:
+    survey = (episode.radio_map.blocked, episode.cells, episode.values)
+    return run_estimator(choice.for_map(episode.radio_map), *survey).std is not None
 
 
 def _summary(episode: Episode, choice: EstimatorChoice | None) -> str:

@@ -51,7 +51,8 @@ def main(arguments: list[str] | None = None) -> int:
             module = import_module(f"uavradio_cli.{command.replace('-', '_')}")
             module.run(parse_settings(module.Args, command, arguments[1:]))
     except (ValueError, OSError) as error:
-        return _failed(command, str(error), 1)
+        line = import_module("uavradio_env.naming").own_line(error)
+        return _failed(command, f"in {line}: {error}" if line else str(error), 1)
     except MemoryError:
         return _failed(
             command, "out of memory. Use fewer envs, smaller batches or smaller maps.", 1

@@ -1,9 +1,10 @@
 """`uavradio plan`."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from uavradio_env.fieldwork.log import ALL_CELLS
 from uavradio_env.storage import check_output, replacing
 
 from .log_options import LogOptions
@@ -15,7 +16,7 @@ class Args:
 
     area: Path
     """A GeoJSON file of the ground to survey. The route stays inside it."""
-    home: tuple[float, float]
+    home: tuple[str, ...]
     """The latitude and longitude of take-off and landing."""
     height_m: float
     """The height above the home point. The route does not follow the terrain."""
@@ -50,8 +51,10 @@ def run(args: Args) -> None:
         if path.resolve() in inputs:
             raise ValueError(f"{path} is one of the inputs. Choose another --out.")
         check_output(path, args.overwrite)
-    log = args.columns.read(args.log) if args.log else None
-    site = (args.area, args.home, args.height_m, args.range_m, args.buildings, args.no_fly)
+    # Ground flown on another cell has been flown all the same.
+    columns = replace(args.columns, cell_id=args.columns.cell_id or ALL_CELLS)
+    log = columns.read(args.log) if args.log else None
+    site = (args.area, _home(args.home), args.height_m, args.range_m, args.buildings, args.no_fly)
     plan = plan_flight(*site, log, args.clearance_m, args.most_waypoints)
 
     for suffix, writer in WRITERS.items():
@@ -65,3 +68,12 @@ def run(args: Args) -> None:
     if plan.reachable_share < 0.95:
         print(f"Only {plan.reachable_share:.0%} of the open area can be reached from home.")
     print(f"Wrote {', '.join(map(str, paths.values()))}. Check the mission before you fly it.")
+
+
+def _home(words: tuple[str, ...]) -> tuple[float, float]:
+    """Online maps copy a position with a comma."""
+    try:
+        latitude, longitude = map(float, " ".join(words).replace(",", " ").split())
+    except ValueError:
+        raise ValueError("Give --home as a latitude and a longitude, like 47.39 8.54.") from None
+    return latitude, longitude

@@ -1,12 +1,19 @@
 """`uavradio train-policy`."""
 
+import shlex
+from dataclasses import replace
+
 from agents.learning.settings import PolicyTraining
 
 Args = PolicyTraining
 
 
 def run(args: Args) -> None:
+    from agents.learning.algorithms import ALGORITHMS
     from agents.learning.trainer import train_policy
+    from rme_models.runs.folder import flags_for
 
     train_policy(args)
-    print(f"The policy is in {args.out}. Watch it with: uavradio fly --agent {args.out}")
+    task = replace(args.task, split="auto", continuous=ALGORITHMS[args.algorithm].continuous)
+    command = shlex.join(["uavradio", "fly", "--agent", str(args.out), *flags_for(task)])
+    print(f"The policy is in {args.out}. Watch it with: {command}")

@@ -36,11 +36,12 @@ def commands_in(text):
 @each_page
 def test_its_examples_and_commands_run_in_turn(page, uavradio, packed, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
+    names = {}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
         if named := re.match(r"# (\w+\.py)\n", code):
             Path(named[1]).write_text(code)
         if language == "python":
-            exec(compile(code, page.name, "exec"), {})
+            exec(compile(code, page.name, "exec"), names)
         for words in commands_in(code.replace("path/to/RadioMapSeer", str(packed))):
             if ELSEWHERE.isdisjoint(words):
                 assert uavradio("", *words, *TINY[words[0]].split())

@@ -106,6 +106,8 @@ class EstimatorChoice:
                 "estimator must be a name, a folder, None, or an object with a method "
                 f"estimate(blocked, cells, values), not {choice!r}."
             )
+        if choice == "none":
+            raise ValueError("For no estimator, pass None rather than 'none'.")
         self._choice, self._device = choice, device
         self._loaded: dict[str, Estimator] = {}
 

@@ -22,6 +22,7 @@ LENGTH_SHARE = 0.25  # the field's correlation length, as a share of the area's 
 APPROACH_M = 50.0
 LEAST_REACHABLE = 0.05
 MOST_RANGE_M, MOST_HEIGHT_M = 500_000, 3000
+USUAL_CEILING_M = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,13 @@ def plan_flight(
     checks.number("range_m", range_m, 1, MOST_RANGE_M)
     checks.number("clearance_m", clearance_m, 0.5, 10_000)
     checks.whole_number("most_waypoints", most_waypoints, 1)
+    if range_m <= 2 * height_m + 1:
+        raise ValueError(
+            f"A range of {range_m:g} m is too short: the climb and descent take {2 * height_m:g} m."
+        )
+    if height_m > USUAL_CEILING_M:
+        message = f"The height counts from the home point, and {height_m:g} m is above the"
+        warnings.warn(f"{message} {USUAL_CEILING_M} m that many countries allow.", stacklevel=2)
     plane = Plane.centred(*home)
     files = {"area": area, "buildings": buildings, "no-fly zones": no_fly}
     zones = {

@@ -1,5 +1,6 @@
 """From a flight log to a map of dBm and its uncertainty."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,8 @@ MEMBERS = ("kriging", "gp", "general-net", "accurate")  # those that take any sc
 BLEND = "blend"  # their mean
 CHOICES = (BLEND, *MEMBERS)
 FEWEST_CELLS = 10
+HOME_RADIUS_M, BELOW_M = 25, 10
+ROOFS_SHARE = 0.02  # GPS error alone puts a few samples inside walls
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,10 @@ def reconstruct(
     middle = np.argsort(log.latitude)[len(log) // 2]
     plane = Plane.utm(log.latitude[middle], log.longitude[middle])
     points = plane.points(log.latitude, log.longitude)
+    if (is_low := _below_the_survey(points, log.height)).any():
+        warnings.warn(f"Left out {is_low.sum():,} rows of take-off and landing.", stacklevel=2)
+        log, points = log.without(is_low), points[~is_low]
+        middle = len(log) // 2
     covered = [points]
     if area:
         shapes = read_shapes(area, plane, points[middle])
@@ -55,6 +62,12 @@ def reconstruct(
     if buildings and len(footprints := read_shapes(buildings, plane, points[middle])):
         blocked = grid.mask(footprints)
     readings = Readings(blocked, grid.cells(points), log.signal)
+    if (share := blocked.flat[readings.flat].mean()) > ROOFS_SHARE:
+        warnings.warn(
+            f"{share:.0%} of the samples lie in buildings, which the map leaves blank. If you flew "
+            "above the roofs, give only the buildings that reach the flight.",
+            stacklevel=2,
+        )
     blocked.flat[readings.flat] = False  # the UAV was there, or above it
     if len(np.unique(readings.flat)) < FEWEST_CELLS:
         raise ValueError(
@@ -89,6 +102,13 @@ def reconstruct(
         {name: readings.rms(error) for name, error in errors.items()},
         {name: readings.rms(one.mean - log.signal) for name, one in near.items()},
     )
+
+
+def _below_the_survey(points: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """The wait on the ground, the climb and the descent, which would make a hole in the map."""
+    at_an_end = np.linalg.norm(points[:, None] - points[[0, -1]], axis=2).min(1) < HOME_RADIUS_M
+    surveying = height[~at_an_end & np.isfinite(height)]
+    return at_an_end & (height < (np.median(surveying) - BELOW_M if len(surveying) else -np.inf))
 
 
 def _with_blend(estimates: dict[str, Estimate]) -> dict[str, Estimate]:

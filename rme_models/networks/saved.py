@@ -40,9 +40,11 @@ def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
         if own is None:
             raise ValueError(
                 f"{folder} holds the weights of your own network. Open it with "
-                "load_estimator(folder, network='my_module:MyNet'), or on the command line as "
-                "FOLDER,network=my_module:MyNet."
+                "load_estimator(folder, network='my_module:MyNet'), as --estimator "
+                "FOLDER,network=my_module:MyNet, or with --start-from and --network."
             )
+        if not naming.is_own(own):
+            raise ValueError(f"Name your network as the text 'my_module:MyNet', not {own!r}.")
         name = own
     # Loading must neither disturb the caller's seed nor take on the caller's inference mode.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):

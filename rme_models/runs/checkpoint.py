@@ -33,7 +33,10 @@ def restore_checkpoint(
     tensors = read_tensors(folder / FILE)
     header = {"format": FORMAT, "format_version": int(tensors.get("format_version", 0))}
     check_format(header, FORMAT, FORMAT_VERSION, folder / FILE)
-    module.load_state_dict(_below("module/", tensors))
+    try:
+        module.load_state_dict(_below("module/", tensors))
+    except RuntimeError as error:
+        raise ValueError(f"{folder / FILE} is another network's. Choose another --out.") from error
     for number, optimiser in enumerate(optimisers):
         parameters = [weight for group in optimiser.param_groups for weight in group["params"]]
         state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)

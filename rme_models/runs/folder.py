@@ -18,14 +18,21 @@ FORMAT, FORMAT_VERSION = "uavradio-run", 1
 
 
 def open_run(
-    subcommand: str, settings: Any, may_change: Collection[str], progress: str = checkpoint.FILE
+    subcommand: str,
+    settings: Any,
+    may_change: Collection[str],
+    progress: str = checkpoint.FILE,
+    own_layers: str | None = None,
 ) -> dict[str, Any]:
     """Claim `settings.out`, or check that it holds this same run, and return the run's record.
 
     `progress` is the file that shows that there is work in the folder to go on from.
+    `own_layers` describes the user's own network, which may have been edited since.
     """
     folder = Path(settings.out)
     record = new_record(subcommand, settings)
+    if own_layers:
+        record["own_layers"] = own_layers
     plain = record["settings"]
     if (folder / FILE).exists():
         earlier = read_record(folder / FILE, FORMAT, FORMAT_VERSION, command=str, settings=dict)
@@ -46,13 +53,17 @@ def open_run(
                 f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
                 f"--out, or resume it with: {earlier['command']}"
             )
+        if has_checkpoint and earlier.get("own_layers") != own_layers:
+            raise FileExistsError(
+                f"Your network's layers have changed since {folder} was trained. Choose another "
+                f"--out, or restore those in {folder / FILE}."
+            )
         if has_checkpoint and "steps" in plain:
             record |= {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
             if settings.steps < checkpoint.step_of(folder):
                 raise ValueError(f"{folder} is already past step {settings.steps:,}.")
-            if settings.steps != earlier["settings"].get(
-                "steps"
-            ):  # which changes the learning rates
+            # Other steps give other learning rates, so the weights owe something to both commands.
+            if settings.steps != earlier["settings"].get("steps"):
                 record["earlier_commands"] = [
                     *record.get("earlier_commands", []),
                     earlier["command"],
@@ -64,13 +75,12 @@ def open_run(
 
 
 def new_record(subcommand: str, settings: Any) -> dict[str, Any]:
-    plain = json.loads(json.dumps(dataclasses.asdict(settings), default=str))
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "id": uuid.uuid4().hex[:12],
-        "command": _command(subcommand, plain, type(settings)()),
-        "settings": plain,
+        "command": shlex.join(["uavradio", subcommand, *flags_for(settings)]),
+        "settings": _plain(settings),
         "versions": versions(),
     }
 
@@ -88,10 +98,13 @@ def origin_of(folder: Path) -> dict[str, Any]:
     return {"started_from": {"weights": stored.weights_name(folder)} | made}
 
 
-def _command(subcommand: str, plain: dict[str, Any], defaults: Any) -> str:
-    """The command line that gives these settings."""
-    usual = json.loads(json.dumps(dataclasses.asdict(defaults), default=str))
-    return shlex.join(["uavradio", subcommand, *_flags(plain, usual)])
+def flags_for(settings: Any) -> list[str]:
+    """The command line's words that give this dataclass of settings."""
+    return _flags(_plain(settings), _plain(type(settings)()))
+
+
+def _plain(settings: Any) -> dict[str, Any]:
+    return json.loads(json.dumps(dataclasses.asdict(settings), default=str))
 
 
 def _flags(plain: dict[str, Any], usual: dict[str, Any]) -> list[str]:

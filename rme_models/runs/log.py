@@ -24,6 +24,8 @@ class RunLog:
         columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
         console = Console(highlight=False, markup=False, quiet=quiet)
         self._progress = Progress(*columns, console=console)
+        if first_step >= settings["steps"]:
+            console.print("This run has finished already. Raise --steps, or choose another --out.")
         self._task = self._progress.add_task(
             "Training", total=settings["steps"], completed=first_step
         )

@@ -1,6 +1,7 @@
 """The training loop for estimators."""
 
 import math
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from rme_models.training.learner import Learner
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.team import Team, join_team
 from rme_models.training.validation import Validation
+from uavradio_env.naming import is_own
 
 MAY_CHANGE_ON_RESUME = ("out", "steps", "device", "workers", "compile", "checkpoint_every", "wandb")
 LOG_EVERY = 50
@@ -45,7 +47,8 @@ def train_estimator(settings: EstimatorTraining, quiet: bool = False) -> None:
         samples = min(max(VALIDATION_SAMPLES, fewest), most)
         validation = Validation(held_out, settings.validation_maps, samples)
         estimator = as_estimator(learner.network, learner.name)
-        record = open_run("train-rme", settings, MAY_CHANGE_ON_RESUME)
+        layers = re.sub(r" at 0x\w+", "", repr(learner.network)) if is_own(learner.name) else None
+        record = open_run("train-rme", settings, MAY_CHANGE_ON_RESUME, own_layers=layers)
         done = restore_checkpoint(settings.out, *state)
 
         def validate() -> dict[str, float]:

@@ -32,6 +32,46 @@ def test_agents_meet_the_same_episodes_in_any_number_of_processes(small_maps):
     assert change == pytest.approx(rmse["random"] / rmse["l-tbs"] - 1)
 
 
+OWN_AGENTS = """
+import random, numpy as np, torch
+torch.manual_seed(0)
+
+class Careless:
+    def __init__(self, env, seed, word="up"):
+        assert word in ("up", "a.pt")
+        self.space = env.action_space
+
+    def reset(self):
+        pass
+
+    def act(self, obs):
+        drawn = random.randrange(48), np.random.randint(48), int(torch.randint(48, ()))
+        return (sum(drawn) + self.space.sample()) % 48
+
+class Greedy(Careless):
+    needs = {"samples": 500}
+
+class Broken(Careless):
+    def act(self, obs):
+        return np.zeros(5).reshape(2, 2)
+"""
+
+
+def test_a_users_agent_repeats_itself_sets_no_rules_and_is_shown_its_bugs(uavradio, packed):
+    Path("careless.py").write_text(OWN_AGENTS)
+    line = f"evaluate --episodes 3 --samples 3 --range-m 99 --estimator cubic --maps {packed}"
+    line += " --observe cubic --agents"
+    flights = []
+    for workers in (0, 2):
+        out = Path(f"{workers}.json")
+        uavradio(line, "careless:Careless,word=a.pt", "--workers", workers, "--out", out)
+        flights.append([one["rmse"] for one in json.loads(out.read_text())["episodes"]])
+        printed = uavradio(line, "careless:Broken", "--workers", workers, status=1)
+        assert "careless.py, line 22: cannot reshape" in printed
+    assert flights[0] == flights[1]
+    assert "only 'observation' and 'estimator'" in uavradio(line, "careless:Greedy", status=1)
+
+
 def test_the_list_of_episodes_changes_only_with_its_version():
     maps, starts = open_maps("urban", "test"), set()
     for name, range_m in (("l-tbs", 125), ("spiral", 500)):

@@ -121,6 +121,14 @@ def test_the_reserve_is_exactly_the_way_back():
     assert (info["position"][1], ended, info["range_left_m"]) == (2, True, 0)
 
 
+def test_masks_keep_a_homeward_flight_from_ending_while_it_could_go_on():
+    env = bare_env(drawn_map("......"), samples=5, range_m=4, return_home=True)
+    env.reset(seed=0, options={"start": (0, 0)})
+    assert not env.step(3 + 8)[2]
+    assert env.unwrapped.action_masks()[:4].tolist() == [False, False, True, False]
+    assert not env.step(2)[2]
+
+
 def test_a_no_fly_zone_is_scored_stored_and_never_sampled(tmp_path):
     truth = maze(0)
     plain = RadioMap(truth.signal, truth.blocked)

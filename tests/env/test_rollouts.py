@@ -1,7 +1,7 @@
 import h5py
 import numpy as np
 import pytest
-from gymnasium.wrappers import TransformAction
+from gymnasium.wrappers import NormalizeReward, TransformAction
 
 from agents import make_agent
 from tests.helpers import MeanEstimator, assert_same, bare_env
@@ -68,3 +68,13 @@ def test_an_episode_under_a_wrapper_and_an_own_estimator_replays(small_maps):
         episode.make_env()
     _, *steps = episode.replay(episode.make_env(estimator=MeanEstimator()))
     assert [step[1] for step in steps] == episode.rewards.tolist()
+
+
+def test_a_replay_has_the_environments_own_rewards_and_refuses_another_task(small_maps):
+    env = NormalizeReward(bare_env(small_maps, samples=3, estimator="kriging"))
+    episode = record_episode(env, make_agent("random", env, 0), 0)
+    _, *steps = episode.replay(episode.make_env())
+    assert [step[1] for step in steps] == episode.rewards.tolist()
+    for other, cause in ((env, "maps"), (episode.make_env(samples=4), "samples")):
+        with pytest.raises(ValueError, match=f"differs .*{cause}"):
+            next(episode.replay(other))

@@ -94,6 +94,9 @@ def test_it_goes_where_the_earlier_flight_did_not(uavradio, tmp_path, side):
         ("--range-m 2500 --most-waypoints 6", "over the limit of 6"),
         ("--range-m 900 --out area --overwrite", "one of the inputs"),
         ("--range-m nan", "range_m"),
+        ("--range-m 2", "climb and descent take"),
+        ("--range-m 900 --home -70.6, -33.4", "takes the latitude first"),
+        ("--range-m 900 --home 47,39 8,54", "a latitude and a longitude"),
     ],
 )
 def test_an_impossible_plan_is_refused_and_writes_nothing(uavradio, tmp_path, options, message):

@@ -10,10 +10,11 @@ from rasterio.transform import Affine
 
 from rme_models import load_estimator
 from rme_models.fieldwork.cross_validation import Readings, held_out
+from rme_models.fieldwork.reconstruction import reconstruct
 from rme_models.fieldwork.stretches import stretches
 from tests.fieldwork.sites import HOMES, degrees, write_log, write_shapes
 from tests.helpers import fly_randomly
-from uavradio_env import ENV_ID, Estimate, open_maps
+from uavradio_env import ENV_ID, Estimate, open_maps, read_log
 
 LANES = shapely.LineString([(0, 0), (600, 0), (600, 90), (0, 90), (0, 180), (300, 180)])
 TRACK = shapely.get_coordinates(LANES.interpolate(np.linspace(0, 1, 240), normalized=True))
@@ -129,3 +130,14 @@ def test_path_loss_and_other_formats_are_refused(tmp_path):
     (tmp_path / "b.tif").write_text('<VRTDataset rasterXSize="4" rasterYSize="4"></VRTDataset>')
     with pytest.raises(OSError, match=r"b\.tif"):
         open_maps(tmp_path / "b.tif")
+
+
+def test_a_wait_on_the_ground_makes_no_hole_in_the_map(tmp_path):
+    lanes = np.mgrid[0:200:40, 0:200:10].reshape(2, -1).T
+    points = np.concatenate([np.zeros((80, 2)), lanes])
+    height, signal = np.repeat([(545, -115), (585, -90)], (80, len(lanes)), 0).T
+    rows = np.c_[degrees((47, 8), points), height, signal + points[:, 0] / 100]
+    np.savetxt(tmp_path / "f.csv", rows, "%.7f", ",", header="lon,lat,Alt (m),rsrp", comments="")
+    with pytest.warns(UserWarning, match="80 rows of take-off"):
+        site = reconstruct(read_log(tmp_path / "f.csv"), cell_m=10, estimator="kriging")
+    assert site.rss_dbm.min() > -91

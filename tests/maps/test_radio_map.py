@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.io import loadmat, savemat
 
 from tests.helpers import assert_same, small_map
 from uavradio_env import RadioMap, open_maps, pack_maps
@@ -141,6 +142,14 @@ def test_packing_neither_overwrites_nor_leaves_half_a_file(tmp_path, small_maps)
     assert len(open_maps(tmp_path / "maps.h5")) == 3
 
 
+def test_an_npz_made_from_a_matlab_file_opens(tmp_path):
+    arrays = {"rss_dbm": np.full((2, 3, 4), -70.0), "transmitters": [[0, 1], [2, 3]]}
+    savemat(tmp_path / "site.mat", arrays | {"cell_m": 5, "dbm_range": [-100, -40]})
+    np.savez(tmp_path / "site.npz", **loadmat(tmp_path / "site.mat"))
+    last = open_maps(tmp_path / "site.npz")[1]
+    assert (last.cell_m, last.signal[0, 0], last.transmitters.tolist()) == (5, 0.5, [[2, 3]])
+
+
 def test_npz_holds_one_map_or_a_stack(tmp_path, small_maps):
     first = small_maps[0]
     np.savez(tmp_path / "one.npz", signal=first.signal, blocked=first.blocked, cell_m=2)
@@ -160,6 +169,7 @@ def test_npz_holds_one_map_or_a_stack(tmp_path, small_maps):
     ("arrays", "message"),
     [
         ({"arr_0": np.zeros((4, 4))}, "holds arr_0"),
+        ({"rss_dbm": [[-70, np.nan]]}, "If they are buildings"),
         ({"signal": np.zeros((4, 4)), "buildings": np.zeros((4, 4))}, "may also hold: blocked"),
         ({"signal": np.zeros((2, 4, 4)), "blocked": np.zeros((3, 4, 4))}, "fits neither"),
         ({"signal": np.array([{}], object)}, "allow_pickle"),

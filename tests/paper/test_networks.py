@@ -135,6 +135,10 @@ def test_a_users_network_trains_but_a_folder_never_chooses_an_import(packed, tmp
     train(tmp_path / "run", packed, network="own_net:make", steps=2, width=1.0)
     assert read_tensors(tmp_path / "run/weights.safetensors")["module.weight"].shape == (1, 2, 1, 1)
 
+    monkeypatch.setattr("own_net.make", lambda: torch.nn.Conv2d(2, 1, 1, bias=False))
+    with pytest.raises(FileExistsError, match="layers have changed"):
+        train(tmp_path / "run", packed, network="own_net:make", steps=2, width=1.0)
+
     config = tmp_path / "run/config.json"
     for named, message in (("own", "your own network"), ("own_net:make", "Unknown network")):
         config.write_text(json.dumps(json.loads(config.read_text()) | {"network": named}))

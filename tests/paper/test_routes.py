@@ -67,5 +67,5 @@ def test_noise_is_gaussian_in_db():
 
 
 def test_a_badly_written_option_is_explained():
-    with pytest.raises(ValueError, match="l-tbs,interval=NUMBER"):
+    with pytest.raises(ValueError, match="l-tbs,interval=VALUE"):
         draw_samples("l-tbs,interval", small_map())

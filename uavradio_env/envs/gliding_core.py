@@ -36,11 +36,13 @@ class GlidingCore(SurveyCore):
     def checked_actions(self, actions: Any) -> np.ndarray:
         array = np.asarray(actions)
         is_whole = array.shape[-1:] == (3,) and array.size == self._actions.size
-        if not (is_whole and array.dtype.kind in "iuf" and np.isfinite(array).all()):
+        if not (is_whole and array.dtype.kind in "iuf"):
             raise ValueError(
                 f"Expected {len(self.slots)} action(s) of three finite numbers (down, right, "
                 f"measure), but got {array.dtype} of shape {array.shape}."
             )
+        if not np.isfinite(array).all():
+            raise ValueError("An action must be three finite numbers, but one is NaN or infinite.")
         return array.reshape(-1, 3).clip(-1, 1).astype(np.float32)
 
     def latest_action(self, slot: int) -> np.ndarray:

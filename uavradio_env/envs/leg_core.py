@@ -35,12 +35,20 @@ class LegCore(SurveyCore):
             )
         return array.astype(np.int64, copy=False).ravel()
 
-    def latest_action(self, slot: int) -> np.uint8:
-        return np.uint8(self.fleet["action"][slot])
+    def latest_action(self, slot: int) -> np.int64:
+        return np.int64(self.fleet["action"][slot])
 
     def action_mask(self, slot: int) -> np.ndarray:
         self._require_episode()
-        return action_mask(self.fleet["runs"][slot])
+        runs = self.fleet["runs"][slot].copy()
+        if self._ways:
+            ways = self._ways.costs[slot : slot + 1]
+            for direction in range(len(runs)):
+                uav = self.fleet[[slot]]  # a copy, on which to try the leg
+                action = np.array([direction])
+                homing.keep_reserve(uav, self._bank.sites, ways, action, self.turn_cost_m)
+                runs[direction] = uav["runs"][0, direction]
+        return action_mask(runs)
 
     def _move(self, actions: np.ndarray) -> None:
         self._make_room_for_waypoints(1)

@@ -88,6 +88,7 @@ class SurveyEnv(gymnasium.Env[Observation, Any]):
         self._viewer = Viewer(self.core)
         self._seeded_by: np.random.Generator | None = None
         self._over = False
+        self.latest_reward = 0.0
 
     @property
     def survey(self) -> Survey:
@@ -124,7 +125,7 @@ class SurveyEnv(gymnasium.Env[Observation, Any]):
             warnings.warn(
                 "The episode is over, so step() does nothing. Call reset().", stacklevel=2
             )
-        reward = self.core.step(self.core.checked_actions(action)).item()
+        self.latest_reward = reward = self.core.step(self.core.checked_actions(action)).item()
         self._over = self.core.fleet["over"].item()
         return self._observe(), reward, self._over, False, self.core.info(0)
 

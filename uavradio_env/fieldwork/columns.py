@@ -33,6 +33,9 @@ NAMES = {
         r"^(gateway|gw|gtw|dev|device|transmitter|tx|beacon|ap|node|site|enb|gnb)"
         r" ?(id|eui|name|num)?$",
     ),
+    "height": (
+        rf"^{_SOURCE}((rel|relative|baro) ?)?(alt|altitude|height)( (m|ft|feet|a?msl|agl))*$",
+    ),
     "channel": (r"\b(e|u|nr ?)?arfcn\b",),
 }
 # Neighbouring cells, and figures that only describe a reading.

@@ -24,8 +24,12 @@ def read_shapes(path: Path, plane: Plane, near: np.ndarray) -> np.ndarray:
     """
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Crop it to the site.")
+    if path.suffix.lower() in (".kml", ".kmz", ".shp", ".gpkg", ".gpx", ".osm"):
+        raise ValueError(f"{path} is not GeoJSON. Convert it, with QGIS or ogr2ogr.")
     content = read_json(path)
     try:
+        tags = [feature.get("properties") or {} for feature in content.get("features", [])]
+        others = sum(not {"building", "building:part"} & set(some) for some in tags)
         found = [pair for pair in _shapes(content, 0.0) if not pair[0].is_empty]
     except (
         KeyError,
@@ -39,6 +43,9 @@ def read_shapes(path: Path, plane: Plane, near: np.ndarray) -> np.ndarray:
     if not found:
         warnings.warn(f"{path} holds no shapes.", stacklevel=2)
         return np.empty(0, object)
+    if 0 < others < len(tags):
+        message = f"{others:,} of the {len(tags):,} features in {path} have no building tag."
+        warnings.warn(f"{message} They count all the same.", stacklevel=2)
     lines = [shape for shape, _ in found if shape.geom_type == "LineString"]
     widest_m = max(
         (radius_m for shape, radius_m in found if shape.geom_type == "LineString"), default=0
@@ -61,7 +68,8 @@ def read_shapes(path: Path, plane: Plane, near: np.ndarray) -> np.ndarray:
     if not len(shapes):
         raise ValueError(
             f"Nothing in {path} lies within {NEARBY_M // 1000} km of latitude {latitude:.4f}, "
-            f"longitude {longitude:.4f}. GeoJSON puts the longitude first."
+            f"longitude {longitude:.4f}. If that is not your site, check --home, which takes the "
+            "latitude first, or the log's columns. If it is: GeoJSON puts the longitude first."
         )
     return shapes
 

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,7 @@ class FlightLog:
     latitude: np.ndarray
     longitude: np.ndarray
     signal: np.ndarray  # in the file's own unit, which is usually dBm
+    height: np.ndarray  # as the file gives it, and NaN where it gives none
     signal_name: str
     cell_id: str | None  # "all" if several are pooled, and None if the log names none
     cell_column: str | None
@@ -42,6 +43,11 @@ class FlightLog:
     @property
     def rows(self) -> int:
         return len(self) + sum(self.dropped.values())
+
+    def without(self, rows: np.ndarray) -> "FlightLog":
+        """Less the rows that this mask marks."""
+        arrays = ("latitude", "longitude", "signal", "height")
+        return replace(self, **{name: getattr(self, name)[~rows] for name in arrays})
 
     def summary(self) -> str:
         low, middle, high = np.percentile(self.signal, [0, 50, 100])
@@ -99,7 +105,7 @@ def read_log(
     asked = {option: None if name is None else str(name) for option, name in given.items()}
     table = Table(checks.path(path), partial(columns.header_score, asked=asked))
     north, east, heard = (_column(table, one, asked[one]) for one in list(asked)[:3])
-    places = {kind: _all_of(table, kind) for kind in ("cell", "channel", *HEMISPHERES)}
+    places = {kind: _all_of(table, kind) for kind in ("cell", "channel", "height", *HEMISPHERES)}
     if asked["cell_column"]:
         places |= {"cell": [_column(table, "cell_column", asked["cell_column"])], "channel": []}
     text = table.read([north, east, heard, *(place for some in places.values() for place in some)])
@@ -149,8 +155,9 @@ def read_log(
         others = kept.copy()
         others[kept] = labels != chosen
         drop("another cell, or none named", others)
-    position = (degrees[0][kept], degrees[1][kept])
-    return FlightLog(*position, values[kept], name, chosen, cell_name, counts, dropped)
+    height = numbers(text[places["height"][0]]) if places["height"] else np.full(len(kept), np.nan)
+    rows = (degrees[0][kept], degrees[1][kept], values[kept], height[kept])
+    return FlightLog(*rows, name, chosen, cell_name, counts, dropped)
 
 
 def _column(table: "Table", option: str, asked: str | None) -> int:

@@ -101,7 +101,7 @@ def _lines(path: Path) -> list[str]:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES >> 20:,} MB. Split it.")
     data = path.read_bytes()
     text = data.decode(json.detect_encoding(data), "replace")
-    if text.startswith(("PK\x03\x04", "{")) or "\0" in text[:1000]:
+    if text.startswith(("PK\x03\x04", "{", "<?xml")) or "\0" in text[:1000]:
         raise ValueError(f"{path} is not delimited text. Export it as CSV.")
     if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
         raise ValueError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split it.")

@@ -32,17 +32,11 @@ class ArrayMaps(MapSource):
 
     def __init__(self, path: Path) -> None:
         self.description = path.name
-        try:
-            arrays = {key.lower(): array for key, array in read_npz(path).items()}
-        except file_tree.DAMAGE as error:
-            raise ValueError(f"Cannot read {path}: {error}. Save it with numpy.savez.") from error
-        if ("signal" in arrays) == ("rss_dbm" in arrays) or arrays.keys() - _DIMENSIONS.keys():
-            raise ValueError(
-                f"{path} holds {', '.join(arrays) or 'nothing'}. It needs either signal "
-                f"or rss_dbm, and may also hold: {', '.join(list(_DIMENSIONS)[2:])}."
-            )
+        arrays = _entries(path)
         field = arrays["signal" if "signal" in arrays else "rss_dbm"]
         self._count = len(field) if field.ndim == 3 else 1
+        if self._count > 1 and np.shape(arrays.get("transmitters", ())) == (self._count, 2):
+            arrays["transmitters"] = arrays["transmitters"][:, None]
         for key, array in arrays.items():
             if array.ndim != _DIMENSIONS[key] and array.shape[: array.ndim - _DIMENSIONS[key]] != (
                 self._count,
@@ -51,6 +45,11 @@ class ArrayMaps(MapSource):
                     f"{path}: {key} has shape {array.shape}, which fits neither one map nor "
                     f"each of its {self._count}."
                 )
+        if "blocked" not in arrays and field.dtype.kind == "f" and np.isnan(field).any():
+            raise ValueError(
+                f"{path} has NaN cells and no `blocked`. If they are buildings, add "
+                "blocked=np.isnan(...). If they only heard nothing, set them to -np.inf."
+            )
         if "rss_dbm" in arrays and "dbm_range" not in arrays:
             arrays["dbm_range"] = _common_range(field, arrays.get("blocked", np.False_))
         self._arrays = arrays
@@ -67,6 +66,26 @@ class ArrayMaps(MapSource):
             return RadioMap.from_dbm(**entries) if "rss_dbm" in entries else RadioMap(**entries)
         except ValueError as error:
             raise ValueError(f"{self.description}, map {index}: {error}") from error
+
+
+def _entries(path: Path) -> dict[str, np.ndarray]:
+    try:
+        arrays = {key.lower(): array for key, array in read_npz(path).items()}
+    except file_tree.DAMAGE as error:
+        raise ValueError(
+            f"Cannot read {path}: {error}. Save plain arrays with numpy.savez, or maps of "
+            "several sizes with pack_maps."
+        ) from error
+    # What scipy.io.loadmat adds: a header, and two dimensions to every number or pair.
+    arrays = {key: array for key, array in arrays.items() if not key.startswith("__")}
+    unknown = ", ".join(key for key in arrays if key not in _DIMENSIONS)
+    if unknown or ("signal" in arrays) == ("rss_dbm" in arrays):
+        found = f"holds {unknown}, which has no meaning here" if unknown else "has no one signal"
+        raise ValueError(
+            f"{path} {found}. It needs either signal or rss_dbm, and may also hold: "
+            f"{', '.join(list(_DIMENSIONS)[2:])}."
+        )
+    return {key: one.squeeze() if _DIMENSIONS[key] < 2 else one for key, one in arrays.items()}
 
 
 def _common_range(rss_dbm: np.ndarray, blocked: Any) -> np.ndarray:

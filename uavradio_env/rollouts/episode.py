@@ -15,6 +15,7 @@ from uavradio_env.estimation import Estimator, estimate_errors, run_estimator
 from uavradio_env.maps.radio_map import RadioMap
 
 NOT_RECORDED = ("maps", "split", "no_fly", "device", "render_mode")
+MAY_CHANGE = ("estimator", "observation", "reward")  # in a replay: the flight stays the same
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,16 @@ class Episode:
 
     def replay(self, env: gymnasium.Env[Any, Any]) -> Iterator[tuple[Any, ...]]:
         """What `env.reset` returns, and then what each `env.step` does."""
+        base = cast(SurveyEnv, env.unwrapped)
+        now = _plain_settings(base)
+        other = [k for k in now if k not in MAY_CHANGE and now[k] != self.settings.get(k, now[k])]
+        if not np.array_equal(base.maps[0].signal, self.radio_map.signal) or len(base.maps) > 1:
+            other.append("maps")
+        if other or base.core.env_id != self.env_id:
+            raise ValueError(
+                f"This environment differs from the episode's ({', '.join(other) or 'id'}). "
+                "Replay it in episode.make_env()."
+            )
         yield env.reset(seed=self.seed, options={"start": self.infos["position"][0]})
         for action in self.actions:
             yield env.step(action)
@@ -63,7 +74,7 @@ def record_episode(
     agent_name: str = "",
     observations: bool = False,
 ) -> Episode:
-    """Fly one episode. Under wrappers, it records the actions that reached the environment."""
+    """Fly one episode. Under wrappers, it records the environment's own actions and rewards."""
     seed, base = checks.whole_number("seed", seed, 0, 2**64 - 1), cast(SurveyEnv, env.unwrapped)
     observation, info = env.reset(seed=seed, options=options)
     if observations and not isinstance(observation, dict):
@@ -72,10 +83,10 @@ def record_episode(
     actions, rewards, infos, seen = [], [], [info], [observation]
     ended = False
     while not ended:
-        observation, reward, terminated, truncated, info = env.step(agent.act(observation))
+        observation, _, terminated, truncated, info = env.step(agent.act(observation))
         actions.append(base.core.latest_action(0))
         ended = terminated or truncated
-        rewards.append(float(reward))
+        rewards.append(base.latest_reward)
         infos.append(info)
         if observations:
             seen.append(observation)

@@ -1,0 +1,26 @@
+"""Users' agents often draw from the global generators, and must still repeat their episodes."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seeds those of Python, NumPy and, if it is in use, torch, and restores them afterwards."""
+    short = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        random.seed(short)
+        np.random.seed(short)  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            gpus = range(torch.cuda.device_count() * torch.cuda.is_initialized())
+            restore.enter_context(torch.random.fork_rng(gpus))
+            torch.default_generator.manual_seed(short)
+            for gpu in gpus:
+                torch.cuda.default_generators[gpu].manual_seed(short)
+        yield
