@@ -21,10 +21,12 @@ class Coverage(RouteFollower):
 
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
         search = RouteSearch(Lattice(survey), self.rng)
-        shape = np.array(survey.blocked.shape)
-        points = (search.lattice.cells + 0.5 - shape / 2) / shape.max()
-        std = np.exp(np.square(points).sum(1) / (-2 * MIDDLE_WIDTH**2))
-        doubt = Doubt(
-            np.exp(cdist(points, points) / -LENGTH) * np.outer(std, std), OWN_SHARE * std**2
-        )
+        doubt = plain_doubt(search.lattice.cells, survey.blocked.shape)
         return evenly_along(search.best_route(survey, self.router(survey), doubt, EDITS), survey)
+
+
+def plain_doubt(cells: np.ndarray, shape: tuple[int, ...]) -> Doubt:
+    """It assumes nothing about propagation. Its variance is 1 in the middle of the map."""
+    points = (cells + 0.5 - np.divide(shape, 2)) / max(shape)
+    std = np.exp(np.square(points).sum(1) / (-2 * MIDDLE_WIDTH**2))
+    return Doubt(np.exp(cdist(points, points) / -LENGTH) * np.outer(std, std), OWN_SHARE * std**2)

@@ -6,18 +6,22 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
+from agents.planning.coverage import plain_doubt
 from agents.planning.lattice import Lattice
-from agents.planning.search import RouteSearch
+from agents.planning.search import MOST_STOPS, RouteSearch
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, evenly_along
 from rme_models import load_estimator
 from rme_models.physics.estimator import Accurate
+from rme_models.physics.explanation import Doubt
+from rme_models.physics.kriging import given_samples
 from uavradio_env.flight.survey import Survey
 
 # The shares of its samples after which it thinks again. Early readings change the most.
 RETHINK_AT = (0.06, 0.14, 0.24, 0.36, 0.5, 0.66, 0.84, 1.0)
 DRAWS = 24
 FIRST_EDITS, EDITS = 3000, 1500
+EVEN_STD = 0.01  # the doubt at which the hedge is as large as the doubt itself
 
 
 class Planner(RouteFollower):
@@ -42,8 +46,23 @@ class Planner(RouteFollower):
             self._search = RouteSearch(Lattice(survey), self.rng)
         readings = (survey.blocked, survey.cells, survey.values)
         doubt = self._accurate.doubt(*readings, self._search.lattice.cells, DRAWS)
+        doubt = _hedged(doubt, self._search.lattice.cells, survey)
         edits = FIRST_EDITS if is_first else EDITS
         route = self._search.best_route(survey, self.router(survey), doubt, edits)
         taken = len(survey.cells)
         due = [math.ceil(share * (taken + survey.samples_left)) - taken for share in RETHINK_AT]
         return evenly_along(route, survey).first(min(count for count in due if count > 0))
+
+
+def _hedged(doubt: Doubt, places: np.ndarray, survey: Survey) -> Doubt:
+    """The less is known, the more of `coverage`'s doubt is added.
+
+    A few draws differ even in faint, far corners, where real readings would not tell them apart.
+    Without this, the UAV lingers there.
+    """
+    taken = survey.cells[:: math.ceil((len(survey.cells) + 1) / MOST_STOPS)]
+    plain = plain_doubt(np.concatenate([taken, places]), survey.blocked.shape)
+    variance = doubt.covariance.diagonal().mean()
+    size = variance * (variance / EVEN_STD**2)
+    left = given_samples(plain.covariance, plain.own[: len(taken)])
+    return Doubt(doubt.covariance + size * left, doubt.own + size * plain.own[len(taken) :])
