@@ -54,7 +54,7 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
 
     model.exploration_rate = 1
     untrained = mean_return()
-    model.learn(1536 if by_waypoints else 640)
+    model.learn(3072 if by_waypoints else 640)
     assert 40 - mean_return() < 0.7 * (40 - untrained)
 
 

@@ -59,7 +59,7 @@ def finished_work():
             found[path] = sorted(stored.read_tensors(path))
         elif path.suffix == ".json":
             content = json.loads(path.read_text())
-            found[path] = content.get("rmse")
+            found[path] = "rmse" in content and content["rmse"]
     return found
 
 
