@@ -115,7 +115,7 @@ def _find(name: Any) -> tuple[Any, dict[str, Any]]:
         return Path(name).expanduser(), options
     if naming.is_own(name):
         return naming.own("agent", name), options
-    if Path(name).is_file():
+    if name not in AGENTS and Path(name).is_file():
         raise ValueError(
             f"{name} is a file. Give a folder from train-policy, or load your model in a class of "
             "your own and give it as module:Class. See docs/agents.md."

@@ -7,7 +7,7 @@ from agents.registry import needs_of
 from agents.task import Task
 from agents.trials import Entrant, Trial
 from uavradio_env import checks
-from uavradio_env.estimation import EstimatorChoice, run_estimator
+from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.rendering.film import (
     check_video_path,
     film_episode,
@@ -84,8 +84,7 @@ def _flown(name: str, args: Args) -> Episode:
 
 
 def _has_std(episode: Episode, choice: EstimatorChoice) -> bool:
-    survey = (episode.radio_map.blocked, episode.cells, episode.values)
-    return run_estimator(choice.for_map(episode.radio_map), *survey).std is not None
+    return episode.estimate(choice.for_map(episode.radio_map)).std is not None
 
 
 def _summary(episode: Episode, choice: EstimatorChoice | None) -> str:

@@ -147,3 +147,11 @@ def test_evaluate_ranks_a_policy_and_a_users_agent_at_four_ranges(uavradio, pack
     assert Path("leaderboard.png").read_text() == "mine"
     with Image.open("leaderboard-2.png") as plot:
         assert plot.width > plot.height
+
+
+def test_a_file_is_no_agent_and_hides_none(uavradio, packed):
+    line = f"evaluate --episodes 1 --samples 2 --range-m 9 --maps {packed} --agents"
+    for name in ("random", "model.zip"):
+        Path(name).touch()
+    assert "RMSE" in uavradio(line, "random")
+    assert "module:Class" in uavradio(line, "model.zip", status=1)

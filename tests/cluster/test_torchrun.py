@@ -48,10 +48,9 @@ def test_two_workers_give_one_processs_weights_though_one_is_killed(launcher, ua
         while launch.poll() is None and not Path("team/checkpoint.safetensors").exists():
             time.sleep(0.01)
         assert launch.poll() is None, Path("output.txt").read_text()
-        if launcher == "torchrun":  # accelerate leaves its restarts to torchrun's own code
-            workers = psutil.Process(launch.pid).children()
-            next(worker for worker in workers if worker.environ().get("RANK") == "1").kill()
-            assert read_tensors(Path("team/checkpoint.safetensors"))["step"] < 6
+        workers = psutil.Process(launch.pid).children()
+        next(worker for worker in workers if worker.environ().get("RANK") == "1").kill()
+        assert read_tensors(Path("team/checkpoint.safetensors"))["step"] < 6
         assert launch.wait(200) == 0, Path("output.txt").read_text()
     finally:
         launch.terminate()

@@ -11,7 +11,7 @@ import numpy as np
 from uavradio_env import checks
 from uavradio_env.agent import Agent
 from uavradio_env.envs.single import SurveyEnv
-from uavradio_env.estimation import Estimator, estimate_errors, run_estimator
+from uavradio_env.estimation import Estimate, Estimator, estimate_errors, run_estimator
 from uavradio_env.maps.radio_map import RadioMap
 
 NOT_RECORDED = ("maps", "split", "no_fly", "device", "render_mode")
@@ -36,10 +36,12 @@ class Episode:
     infos: dict[str, np.ndarray]
     observations: dict[str, np.ndarray]  # empty unless they were asked for
 
+    def estimate(self, estimator: Estimator) -> Estimate:
+        return run_estimator(estimator, self.radio_map.blocked, self.cells, self.values)
+
     def errors(self, estimator: Estimator) -> tuple[float, float]:
         """The `rmse` and `rmse_free` of the map that this estimator rebuilds from the samples."""
-        estimate = run_estimator(estimator, self.radio_map.blocked, self.cells, self.values)
-        return estimate_errors(estimate.mean, self.radio_map)
+        return estimate_errors(self.estimate(estimator).mean, self.radio_map)
 
     def make_env(self, **changes: Any) -> gymnasium.Env[Any, Any]:
         """An environment in which `replay` gives this episode. `changes` override its arguments."""
@@ -54,7 +56,7 @@ class Episode:
         base = cast(SurveyEnv, env.unwrapped)
         now = _plain_settings(base)
         other = [k for k in now if k not in MAY_CHANGE and now[k] != self.settings.get(k, now[k])]
-        if not np.array_equal(base.maps[0].signal, self.radio_map.signal) or len(base.maps) > 1:
+        if len(base.maps) > 1 or not np.array_equal(base.maps[0].signal, self.radio_map.signal):
             other.append("maps")
         if other or base.core.env_id != self.env_id:
             raise ValueError(

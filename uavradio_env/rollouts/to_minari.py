@@ -68,7 +68,7 @@ def _buffer(episode: Episode) -> Any:
     return EpisodeBuffer(
         seed=episode.seed,
         observations=observations,
-        actions=episode.actions,
+        actions=episode.actions.astype(np.int64 if episode.actions.ndim == 1 else np.float32),
         rewards=episode.rewards.tolist(),
         terminations=(is_last & episode.terminated).tolist(),
         truncations=(is_last & (not episode.terminated)).tolist(),
