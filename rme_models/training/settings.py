@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uavradio_env.arguments import checks
 
-MIXED_FLIGHTS = (*["st-tbs"] * 3, "l-tbs", "varied-tbs", "patterned", "patterned", "random")
+MIXED_FLIGHTS = (*["st-tbs"] * 3, "l-tbs", "varied-tbs", *["patterned", "homing"] * 2, "random")
 
 
 @dataclass(frozen=True)

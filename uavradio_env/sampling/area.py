@@ -1,7 +1,7 @@
 """What a sampler is, and what it may know of a map."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -14,11 +14,19 @@ class SamplingArea:
 
     def __init__(self, radio_map: RadioMap, most_samples: int) -> None:
         self.blocked, self.roads = radio_map.obstacles, radio_map.roads
-        self._find_starts = partial(start_cells, radio_map, most_samples)
+        self._map, self._most_samples = radio_map, most_samples
 
     @cached_property
     def starts(self) -> np.ndarray:
-        return self._find_starts()
+        return start_cells(self._map, self._most_samples)
+
+    @cached_property
+    def oracle_transmitters(self) -> np.ndarray:
+        """The true (n, 2) places, or else the strongest cell. Only `homing` may read them."""
+        known, signal = self._map.transmitters, self._map.signal
+        if known is not None and len(known):
+            return known[:, :2]
+        return np.array([np.unravel_index(signal.argmax(), signal.shape)[-2:]])
 
 
 # Gives this many distinct free cells as an int (n, 2) or (n, 3) array, in the order taken.

@@ -12,6 +12,7 @@ from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.maps.radio_map import RadioMap, checked_map
 from uavradio_env.sampling import walk
 from uavradio_env.sampling.area import Sampler, SamplingArea, as_cells, check_room
+from uavradio_env.sampling.homing import homing_in
 from uavradio_env.sampling.patterns import along_a_pattern
 
 
@@ -25,8 +26,9 @@ def draw_samples(
     Args:
         sampler: "random"; "st-tbs" (options `persistence`, `trigger`); "l-tbs" (`persistence`,
             `interval`); "hybrid" (`alpha`, the share taken by ST-TBS); "road-random" (`spacing`),
-            "ga-c" or "ga-s" (`spacing`, `generations`); or, for training, "varied-tbs" or
-            "patterned". Options may also follow the name, as in "l-tbs,interval=10".
+            "ga-c" or "ga-s" (`spacing`, `generations`); or, for training, "varied-tbs",
+            "patterned" or "homing", which is told the transmitters. Options may also follow the
+            name, as in "l-tbs,interval=10".
         seed: Anything that `numpy.random.default_rng` takes.
     """
     n = checks.whole_number("n", n, 0, checks.MAX_SAMPLES)
@@ -120,4 +122,5 @@ SAMPLERS: dict[str, Callable[..., Sampler] | str] = {
     "ga-s": "uavradio_env.sampling.driving:ga_sampling",
     "varied-tbs": lambda: _along_any_walk,
     "patterned": lambda: along_a_pattern,
+    "homing": lambda: homing_in,
 }
