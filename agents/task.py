@@ -35,7 +35,8 @@ class Task(Rules, metaclass=_FilledIn):
     split: str = "auto"
     """all, train, val or test. auto is train for training and collecting, and otherwise test."""
     range_m: tuple[float, ...] = field(default=(), kw_only=True)
-    """Metres that each UAV may fly, or two numbers to draw them between. If empty, 1,500 cells."""
+    """Metres that each UAV may fly, or two numbers to draw them between. If empty, 1,500 cells,
+    or 600 on locate and 1,200 on sparse and outage."""
     continuous: bool = False
     """Fly UAVRadioMapContinuous-v0, whose UAV has momentum."""
     estimator: str = "default"

@@ -6,6 +6,7 @@ import numpy as np
 
 from uavradio_env import Site
 from uavradio_env.arguments import checks
+from uavradio_env.maps.radio_map import URBAN_DBM_RANGE
 
 # The level and spread of a typical map's free cells, on the [0, 1] scale.
 PRIOR_MEAN = 0.35
@@ -43,6 +44,11 @@ def checked_mask(blocked: Any, takes_volumes: bool = False) -> np.ndarray:
         check_flat(blocked)
     mask = blocked.blocked if isinstance(blocked, Site) else blocked
     return checks.mask("blocked", mask, 3 if is_volume(mask) else 2)
+
+
+def as_site(known: Any, blocked: np.ndarray) -> Site:
+    """A bare mask stands for cells of 1 m on RadioMapSeer's scale."""
+    return known if isinstance(known, Site) else Site(blocked, 1.0, URBAN_DBM_RANGE, "custom")
 
 
 def checked_samples(

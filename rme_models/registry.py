@@ -23,12 +23,17 @@ SHIPPED = (
     "accurate-family",
     "accurate-volumes",
 )
+UNMASKED = "-unmasked"
 CLASSICAL = {
     "kriging": "rme_models.classical.kriging:Kriging",
     "cubic": "rme_models.classical.cubic:Cubic",
     "gp": "rme_models.classical.gaussian_process:GaussianProcess",
 }
+CLASSICAL |= {f"{name}{UNMASKED}": kind for name, kind in CLASSICAL.items()}
 ESTIMATORS = ("default", *SHIPPED, *CLASSICAL)
+# Earlier weights, such as "filter-net@6d1cd5e7", with which stored rollouts and policies go on
+SUPERSEDED = tuple(sorted(folder.name for folder in SHIPPED_FOLDER.glob("*@*")))
+NAMES = (*ESTIMATORS, *SUPERSEDED)
 
 
 def load_estimator(
@@ -37,14 +42,15 @@ def load_estimator(
     """An estimator by name, or from a folder that `uavradio train-rme` wrote.
 
     The names are "accurate", "filter-net", "family-net", "urban-net", "general-net", "volume-net",
-    "radiounet-random", "radiounet-st-tbs", "kriging", "cubic" and "gp". Here, with no map to go by,
+    "radiounet-random", "radiounet-st-tbs", "kriging", "cubic" and "gp". With "-unmasked" after
+    them, the last three ignore the buildings, as in the paper's tables. Here, with no map to go by,
     "default" is "family-net", which hands volumes to "volume-net". `device` is where a network
     runs. A folder with the weights of your own network needs its "module:Class" as `network`.
     """
     if not isinstance(name, str | os.PathLike) or name == "":
         raise ValueError(f"An estimator is loaded by its name or folder, not {name!r}.")
     if name in CLASSICAL:
-        return resolve_name(CLASSICAL[str(name)])()
+        return resolve_name(CLASSICAL[str(name)])(masked=not str(name).endswith(UNMASKED))
     folder = weights_folder("family-net" if name == "default" else name, ESTIMATORS)
     from rme_models.networks.saved import load_network_estimator
 
@@ -62,7 +68,15 @@ def shipped(name: str, device: str) -> Estimator:
     return load_network_estimator(SHIPPED_FOLDER / name, device)
 
 
+def as_recorded(weights: str) -> str:
+    """The name that loads the estimator whose name and digest a file has recorded."""
+    own = weights.partition("+")[0]
+    return own if own in SUPERSEDED else own.partition("@")[0]
+
+
 def weights_folder(name: str | os.PathLike[str], known: tuple[str, ...] = SHIPPED) -> Path:
+    if name in SUPERSEDED:
+        return SHIPPED_FOLDER / name
     if name not in known and Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     if ",network=" in str(name) or naming.is_own(name):

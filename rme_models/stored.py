@@ -8,9 +8,10 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from uavradio_env.files.storage import read_record, replacing, write_json
+from uavradio_env.files.storage import read_json, read_record, replacing, write_json
 
 WEIGHTS, CONFIG = "weights.safetensors", "config.json"
+CHECKSUM = "tensors_sha256"
 MAX_BYTES = 16 * 2**30
 
 
@@ -30,7 +31,8 @@ def read_config(folder: Path, kind: str, version: int, **types: type) -> dict[st
 
 
 def load_weights(folder: Path, module: torch.nn.Module) -> None:
-    tensors = read_tensors(folder / WEIGHTS)
+    # Shipped files that are older than the checksum have it beside them, to keep their digests.
+    tensors = read_tensors(folder / WEIGHTS, read_json(folder / CONFIG).get(CHECKSUM))
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ValueError(f"{folder / WEIGHTS} holds NaN or infinity. Copy or train it again.")
     try:
@@ -41,8 +43,8 @@ def load_weights(folder: Path, module: torch.nn.Module) -> None:
 
 def weights_name(folder: Path) -> str:
     """The folder's name and a digest of its weights, such as "urban-net@1f0c9a7e"."""
-    digest = hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
-    return f"{folder.resolve().name}@{digest[:8]}"
+    digest = hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()[:8]
+    return f"{folder.resolve().name.removesuffix(f'@{digest}')}@{digest}"
 
 
 def changes_to(module: torch.nn.Module) -> int:
@@ -50,20 +52,36 @@ def changes_to(module: torch.nn.Module) -> int:
     return sum(weight._version for weight in module.parameters())
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
+def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: str) -> None:
     # Copies, because safetensors takes neither channels-last tensors nor ones that share memory.
     plain = {
         name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in tensors.items()
     }
     with replacing(path) as partial:
-        partial.write_bytes(safetensors.torch.save(plain))
+        partial.write_bytes(safetensors.torch.save(plain, metadata | {CHECKSUM: checksum(plain)}))
 
 
-def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+def read_tensors(path: Path, expected: str | None = None) -> dict[str, torch.Tensor]:
+    """The tensors must match the file's own checksum, or else an `expected` one."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**30} GB for weights.")
     try:
-        return safetensors.torch.load(path.read_bytes())
+        tensors = safetensors.torch.load(path.read_bytes())
+        with safetensors.safe_open(path, "pt") as file:
+            expected = (file.metadata() or {}).get(CHECKSUM, expected)
     except (safetensors.SafetensorError, KeyError) as error:
         raise ValueError(f"{path} is cut off or is not a safetensors file: {error}") from error
+    if expected not in (None, checksum(tensors)):
+        raise ValueError(
+            f"{path} is damaged, or does not belong with its {CONFIG}: its checksum differs. Copy "
+            "or train it again."
+        )
+    return tensors
+
+
+def checksum(tensors: Mapping[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()

@@ -15,12 +15,12 @@ import gymnasium as gym
 import numpy as np
 import torch
 import tyro
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.distributions import Categorical
 from torch.nn import functional
 
-from uavradio_env.files.storage import check_output, replacing
+from rme_models.stored import read_tensors, write_tensors
+from uavradio_env.files.storage import check_output
 from uavradio_env.presets import PRESETS, task_name
 
 FORMAT = {"format": "uavradio-clean-ppo", "format_version": "1"}
@@ -88,7 +88,10 @@ class Agent:
 
     def __init__(self, env: Any, seed: int | None, weights: str) -> None:
         self.network = Network(env.observation_space, env.action_space)
-        self.network.load_state_dict(load_file(weights))
+        try:
+            self.network.load_state_dict(read_tensors(Path(weights)))
+        except RuntimeError as error:
+            raise ValueError(f"{weights} holds no network of clean_ppo's for this task.") from error
 
     def reset(self) -> None:
         pass
@@ -167,8 +170,7 @@ def train(args: Args) -> None:
         done, error = (update + 1) * batch_size, np.mean(errors or np.nan)
         rate = done / (time.perf_counter() - began)
         print(f"step={done} error={error:.4g} steps_per_s={rate:.0f}", flush=True)
-        with replacing(args.out) as partial:
-            save_file(network.state_dict(), partial, FORMAT | {"env_id": preset.env_id})
+        write_tensors(args.out, network.state_dict(), **FORMAT, env_id=preset.env_id)
 
 
 if __name__ == "__main__":

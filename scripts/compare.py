@@ -1,6 +1,7 @@
 """`uavradio compare`."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -17,11 +18,13 @@ from uavradio_env.estimation import EstimatorChoice
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import PICTURES, write_json
 from uavradio_env.maps.opening import open_held_out
+from uavradio_env.maps.source import MapSource
 from uavradio_env.sampling.samplers import make_sampler
 
 from .output import console, counting, print_table, unused_name
 
 FORMAT, FORMAT_VERSION = "uavradio-comparison", 1
+WITH_THE_MODEL = {"urban": ("accurate", "filter-net"), "city": ("accurate-volumes", "volume-net")}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Args:
 
     estimators: tuple[str, ...] = ("radiounet-random", "radiounet-st-tbs")
     """Those two, default, accurate, filter-net, family-net, urban-net, general-net, volume-net,
-    gp, kriging, cubic, folders from train-rme, or your own as module:Class."""
+    gp, kriging, cubic, those three with -unmasked, folders from train-rme, or your own as
+    module:Class."""
     samplers: tuple[str, ...] = ("random", "st-tbs")
     """Names, with any options after commas (l-tbs,interval=10), or your own as module:function."""
     samples: tuple[int, ...] = (50,)
@@ -52,8 +56,8 @@ class Args:
     plot: Path | None = None
     """A PNG, PDF or SVG file; comparison.png if left out."""
     headline: Literal["rmse", "rmse_free"] | None = None
-    """The error that is shown: over all cells or free cells. If it is left out, free cells where
-    the maps' buildings hold no data."""
+    """The error that leads the table and is drawn: over all cells or free cells. If it is left
+    out, free cells where the maps' buildings hold no data."""
     overwrite: bool = False
 
 
@@ -105,6 +109,12 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
     for name, used in weights.items():
         if any("@" in one for one in used):
             console.print(f"{name} is {', '.join(sorted(used))}", soft_wrap=True)
+    if favoured := [name for name, used in weights.items() if _contains_model(used, maps)]:
+        console.print(
+            f"The propagation model that made these maps is part of {' and '.join(favoured)}. "
+            "Expect less of a lead on other maps.",
+            soft_wrap=True,
+        )
     for (sampler, samples, noise_db), summary in summaries.items():
         noise = f"{noise_db:g} dB of noise" if noise_db else "no noise"
         console.print(f"\n{sampler}, {samples:,} samples, {noise}", soft_wrap=True)
@@ -131,6 +141,14 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
     with nullcontext(args.plot) if args.plot else unused_name("comparison.png") as plot:
         draw_comparison(summaries, headline, plot)
     console.print(f"\nDrew the comparison in {plot}.", soft_wrap=True)
+
+
+def _contains_model(weights: set[str], maps: MapSource) -> bool:
+    """A packed file keeps the description of the simulator that it came from."""
+    made_by = re.search(r"\b(urban|city)(,\S*)? \(simulated\)", maps.description)
+    if not made_by or re.search(r"physics=(?!dominant-path|any)", maps.description):
+        return False
+    return any(name.partition("@")[0] in WITH_THE_MODEL[made_by[1]] for name in weights)
 
 
 def _plain(columns: Any) -> dict[str, list[Any]]:

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -10,8 +11,10 @@ import numpy as np
 from rme_models.registry import ESTIMATORS
 from uavradio_env import ENV_ID, VOLUME_ENV_ID, Estimate, RadioMap, RadioVolume
 
-# On small maps "accurate" runs "accurate-family", which is slow.
-MAP_ESTIMATORS = [name for name in ESTIMATORS if "volume" not in name and name != "accurate-family"]
+# On small maps "accurate" runs "accurate-family", which is slow, and the RadioUNets refuse them.
+MAP_ESTIMATORS = [
+    name for name in ESTIMATORS if not re.search("volume|accurate-family|radiounet|unmasked", name)
+]
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "formats" / "v1"
 

@@ -12,8 +12,11 @@ import numpy as np
 from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, URBAN_GAIN_RANGE, RadioMap
 from uavradio_env.maps.site import Site, read_only
 
-LOADER, NAMES = "rme_models.registry:load_for_env", "rme_models.registry:ESTIMATORS"
+LOADER, NAMES, AS_RECORDED = (
+    f"rme_models.registry:{name}" for name in ("load_for_env", "NAMES", "as_recorded")
+)
 OFF_SCALE = 10
+MOST_FILTERED_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -93,19 +96,25 @@ def estimated_transmitter(estimate: Estimate, altitudes_m: np.ndarray | None = N
     return peaks.mean(0)
 
 
-def default_estimator(radio_map: RadioMap | Site) -> str:
-    """What "default" stands for. `filter-net` has learnt one propagation model and scale."""
-    if radio_map.blocked.ndim == 3:
+def default_estimator(known: RadioMap | Site) -> str:
+    """What "default" stands for. `filter-net` has learnt one propagation model and scale, and on a
+    larger map its squares would miss whole streets.
+    """
+    if known.blocked.ndim == 3:
         return "volume-net"
-    low, high = radio_map.dbm_range
-    is_on_scale = (round(low, 2), round(high, 2)) in (URBAN_DBM_RANGE, URBAN_GAIN_RANGE)
-    is_urban = radio_map.family == "urban" and radio_map.cell_m == 1
-    return "filter-net" if is_urban and is_on_scale else "family-net"
+    site = known.site if isinstance(known, RadioMap) else known
+    is_urban = site.family == "urban" and site.cell_m == 1 and max(site.shape) <= MOST_FILTERED_SIDE
+    return "filter-net" if is_urban and has_urban_scale(site) else "family-net"
 
 
-def fits_urban_net(radio_map: RadioMap | Site) -> bool:
+def has_urban_scale(known: RadioMap | Site) -> bool:
+    low, high = known.dbm_range
+    return (round(low, 2), round(high, 2)) in (URBAN_DBM_RANGE, URBAN_GAIN_RANGE)
+
+
+def fits_urban_net(known: RadioMap | Site) -> bool:
     """It has learnt what `filter-net` has, and on one grid."""
-    return default_estimator(radio_map) == "filter-net" and radio_map.shape == (256, 256)
+    return default_estimator(known) == "filter-net" and known.shape == (256, 256)
 
 
 class EstimatorChoice:

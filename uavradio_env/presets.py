@@ -18,6 +18,7 @@ class Preset:
     policy: str  # the folder in agents/weights that "ppo" stands for
     settings: Mapping[str, Any]
     in_suite: Mapping[str, Any] = field(default_factory=dict)  # what the suite sets besides
+    range_cells: int = 1500  # what range_m="auto" stands for
     blind: tuple[str, ...] = ("lawnmower", "spiral", "coverage")  # the best of them scores 0
 
 
@@ -25,23 +26,23 @@ _UNKNOWNS = "placement=anywhere,power_std_db=6,shadowing_db=2"
 _SEARCH = {
     "maps": f"urban,size=256,{_UNKNOWNS}",
     "samples": 12,
-    "range_m": 600.0,
     "noise_db": 2.0,
     "clip_readings": False,
 }
 _WIDE_SURVEY = {
     "maps": f"urban,size=512,{_UNKNOWNS}",
     "samples": 10,
-    "range_m": 1200.0,
     "noise_db": 1.0,
     "clip_readings": False,
 }
 PRESETS = {
     PAPER: Preset(ENV_ID, "ppo", {}, in_suite={"range_m": 125.0}),
-    "sparse": Preset("UAVRadioMapSparse-v0", "ppo-sparse", _WIDE_SURVEY),
-    LOCATE: Preset("UAVRadioLocate-v0", "ppo-locate", _SEARCH | {"objective": "locate"}),
+    "sparse": Preset("UAVRadioMapSparse-v0", "ppo-sparse", _WIDE_SURVEY, range_cells=1200),
+    LOCATE: Preset(
+        "UAVRadioLocate-v0", "ppo-locate", _SEARCH | {"objective": "locate"}, range_cells=600
+    ),
     "outage": Preset(
-        "UAVRadioOutage-v0", "ppo-outage", _WIDE_SURVEY | {"objective": "outage,threshold_dbm=-90"}
+        "UAVRadioOutage-v0", "ppo-outage", _WIDE_SURVEY | {"objective": "outage"}, range_cells=1200
     ),
     VOLUME: Preset(
         VOLUME_ENV_ID,

@@ -10,13 +10,13 @@ from agents.leaderboard import Board, summarise
 from agents.learning.algorithms import ALGORITHMS
 from agents.learning.saved import algorithm_of, kept_estimator, read_policy_config
 from agents.learning.settings import PolicyTraining
-from agents.learning.trainer import settings_as_begun, train_policy
+from agents.learning.trainer import train_policy
 from agents.registry import policy_folder
 from agents.seeding import independent_seed
 from agents.task import Task
 from agents.trials import fixed_trials
 from rme_models.registry import load_estimator, weights_folder
-from rme_models.run_folders.folder import open_run
+from rme_models.run_folders.folder import open_run, settings_as_begun
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
 from uavradio_env.arguments import checks

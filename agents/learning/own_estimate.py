@@ -8,7 +8,7 @@ import numpy as np
 from rme_models.registry import load_for_env
 from uavradio_env import Estimate, Site
 from uavradio_env.beliefs.belief import make_belief
-from uavradio_env.beliefs.coarse import CoarseEstimate
+from uavradio_env.beliefs.coarse import is_coarse
 from uavradio_env.envs.channels import ABOVE, BELOW, MEAN, OWN_LAYER, STD, VIEW
 from uavradio_env.envs.observation import draw_estimate
 from uavradio_env.flight.survey import Survey
@@ -47,7 +47,7 @@ class OwnEstimate:
 
 
 def _draw_layers(picture: np.ndarray, estimate: Any, own: int) -> None:
-    if isinstance(estimate, CoarseEstimate):
+    if is_coarse(estimate):
         estimate = Estimate(estimate.field, estimate.field_std)
     greys = np.zeros((len(estimate.mean), STD + 1, VIEW, VIEW), np.uint8)
     for layer, grey in enumerate(greys):

@@ -9,7 +9,7 @@ import numpy as np
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from agents.learning.own_estimate import OwnEstimate
-from agents.learning.saved import kept_estimator, load_policy, read_policy_config
+from agents.learning.saved import as_learnt, kept_estimator, load_policy, read_policy_config
 from agents.learning.waypoints.choices import Choices
 from agents.learning.waypoints.policy import PosteriorPolicy, VolumePolicy, WaypointPolicy
 from agents.learning.waypoints.posterior_view import WideChoices, posterior_view
@@ -60,7 +60,7 @@ class PolicyAgent:
         if learnt := list(map(str, self._config.get("weights", []))):
             own = self._own_estimate()
             shown = own.name if own else self._env.estimator_name
-            if _digest(shown) not in map(_digest, learnt):
+            if not _digest(shown).startswith(tuple(map(_digest, learnt))):
                 known = " and ".join(learnt)
                 warnings.warn(
                     f"The policy learnt from {known}, but is shown {shown}.", stacklevel=2
@@ -84,9 +84,9 @@ class PolicyAgent:
         picture = self._as_learnt(observation)["map"]
         choices: Choices
         if isinstance(self.policy, PosteriorPolicy):
-            estimate: Any = self._env.estimate
+            estimate: Any = own.estimate if (own := self._own_estimate()) else self._env.estimate
             if not isinstance(estimate, FilterEstimate):
-                own = self._own_named("filter-net")
+                own = self._own_named(as_learnt({"weights": []} | self._config, "filter-net"))
                 picture, estimate = own.redrawn(picture, survey), own.estimate
             risk = risk_of(estimate, survey.site, self._env.objective)
             choices = WideChoices(survey, estimate)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from agents.learning.algorithms import ALGORITHMS, FOR_OWN_OBSERVATION, FOR_VOLUMES, Algorithm
 from agents.learning.waypoints import policy as waypoints
 from rme_models import stored
-from rme_models.registry import ESTIMATORS, SHIPPED
+from rme_models.registry import NAMES, SHIPPED, as_recorded
 from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, VOLUME_ENV_ID, RadioMap, Site
 from uavradio_env.arguments import checks
 from uavradio_env.envs.observation import shows_estimate
@@ -57,7 +57,14 @@ def read_policy_config(folder: Path) -> dict[str, Any]:
     if config["observes"] == {"observation": None, "estimator": "default"} and len(learnt) == 1:
         # An agent cannot redraw a user's own observation, so its environment needs the estimator.
         config["observes"]["estimator"] = min(learnt & set(SHIPPED), default="default")
+    config["observes"]["estimator"] = as_learnt(config, config["observes"]["estimator"])
     return config
+
+
+def as_learnt(config: dict[str, Any], name: Any) -> Any:
+    """An estimator's name, with the digest of the policy's own weights if they are superseded."""
+    recorded = (str(one) for one in config["weights"] if str(one).startswith(f"{name}@"))
+    return next(map(as_recorded, recorded), name)
 
 
 def _keep_urban_net(config: dict[str, Any]) -> None:
@@ -77,12 +84,12 @@ def kept_estimator(config: dict[str, Any], site: RadioMap | Site) -> str:
     """What "default" means for this policy here: the estimator that it recorded, if that fits."""
     named, usual = config["observes"]["estimator"], default_estimator(site)
     if named not in ("default", None):
-        return named if named in ESTIMATORS else usual
+        return named if named in NAMES else usual
     learnt = learnt_from(config) & set(SHIPPED)
     general = learnt & set(ANY_SITE)
     if usual in ANY_SITE or ("urban-net" in learnt and not fits_urban_net(site)):
-        return min(general, default=ANY_SITE[0])
-    return min(learnt - general or learnt, default=usual)
+        return as_learnt(config, min(general, default=ANY_SITE[0]))
+    return as_learnt(config, min(learnt - general or learnt, default=usual))
 
 
 def algorithm_of(folder: Path) -> str:
@@ -119,4 +126,4 @@ def load_policy(
         if algorithm.observation:
             raise
         raise ValueError(f"{error} Is this the observation that it learnt from?") from error
-    return policy.eval()
+    return policy.float().eval()

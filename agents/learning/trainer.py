@@ -18,7 +18,13 @@ from agents.learning.algorithms import ALGORITHMS, FOR_OWN_OBSERVATION, FOR_VOLU
 from agents.learning.policy import RANDOM_SHARE
 from agents.learning.pool import open_for_pool, renewing_pool, validation_maps
 from agents.learning.profile import Profile, TimedVecEnv
-from agents.learning.saved import algorithm_of, learnt_from, read_policy_config, save_policy
+from agents.learning.saved import (
+    algorithm_of,
+    as_learnt,
+    learnt_from,
+    read_policy_config,
+    save_policy,
+)
 from agents.learning.settings import PolicyTraining
 from agents.learning.validation import Validation
 from agents.learning.workers import WorkersVecEnv
@@ -29,12 +35,11 @@ from rme_models.devices import choose_device
 from rme_models.registry import SHIPPED
 from rme_models.run_folders import checkpoint
 from rme_models.run_folders.folder import FILE as RUN_FILE
-from rme_models.run_folders.folder import open_run, origin_of, provenance
+from rme_models.run_folders.folder import open_run, origin_of, provenance, settings_as_begun
 from rme_models.run_folders.log import RunLog
 from uavradio_env.arguments import checks
 from uavradio_env.estimation import default_estimator
 from uavradio_env.files.locks import claiming_folder
-from uavradio_env.files.storage import read_json
 from uavradio_env.maps.opening import open_training, open_validation
 from uavradio_env.maps.source import MapSource
 from uavradio_env.presets import VOLUME
@@ -69,12 +74,6 @@ def train_policy(settings: PolicyTraining) -> None:
         _set_up_and_train(algorithm, full)
 
 
-def settings_as_begun(out: Path) -> dict[str, Any]:
-    """A run keeps the settings that it began with, though a later release would choose others."""
-    begun = read_json(out / RUN_FILE).get("settings") if (out / RUN_FILE).exists() else None
-    return begun if isinstance(begun, dict) else {}
-
-
 def _step_reached(out: Path) -> int:
     is_run = (out / RUN_FILE).exists() and (out / checkpoint.FILE).exists()
     return checkpoint.step_of(out) if is_run else 0
@@ -88,8 +87,8 @@ def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
     training = open_training(source, task.split)
     held_out = validation_maps(open_validation(source, training), full.evaluation_episodes)
     arguments |= {"maps": training, "split": "all"}
-    if task.estimator == "default":
-        arguments["estimator"] = _default_as_begun(full.out, held_out)
+    if task.estimator in ("default", *SHIPPED):
+        arguments["estimator"] = _estimator_as_begun(task.estimator, full.out, held_out)
     validation = Validation(arguments | {"maps": held_out}, full.evaluation_episodes)
     seed = independent_seed(full.seed, _step_reached(full.out))  # a resumed run meets new episodes
     make = partial(_make_envs, algorithm, arguments, full.envs, seed)
@@ -109,12 +108,15 @@ def _make_envs(
     return algorithm.make_envs(len(envs), pool=pool, **arguments)
 
 
-def _default_as_begun(out: Path, maps: MapSource) -> str:
-    """A run goes on with its estimator, even if "default" now means another on its maps."""
+def _estimator_as_begun(name: str, out: Path, maps: MapSource) -> str:
+    """A run goes on with its estimator, even if the name now means other weights on its maps."""
     try:
-        begun = learnt_from(read_policy_config(out)) & set(SHIPPED)
+        config = read_policy_config(out)
     except (OSError, ValueError):  # `open_run` says what else the folder holds
-        return "default"
+        return name
+    if name != "default":
+        return as_learnt(config, name)
+    begun = {as_learnt(config, one) for one in learnt_from(config) & set(SHIPPED)}
     now = set(map(default_estimator, maps.spread(MAPS_TO_CHECK)))
     if not begun or begun <= now or now <= begun:
         return "default"

@@ -42,17 +42,15 @@ class SurveyVecEnv(VecEnv):
         self._viewer, self.rows = Viewer(core), list(np.ndindex(core.state.uavs.shape))
         super().__init__(len(self.rows), core.observation_space, core.action_space)
         self._began = time.monotonic()
-        fresh = np.random.default_rng()
-        for env in range(num_envs):
-            core.seed(env, fresh)
+        self._is_seeded = False  # until the first reset, so that copies fly their own maps
 
     def reset(self) -> Any:
         pooled = self.next_maps() or {}
         for env, options in enumerate(self._options[:: self.core.settings.uavs]):
-            if self._seeds[env] is not None:
+            if self._seeds[env] is not None or not self._is_seeded:
                 self.core.seed(env, seeding.np_random(self._seeds[env])[0])
             self.core.reset(np.array([env]), pooled | options)
-        self.reset_infos = [self.core.info(*row) for row in self.rows]
+        self.reset_infos, self._is_seeded = [self.core.info(*row) for row in self.rows], True
         self._reset_seeds()
         self._reset_options()
         return self.core.observe()

@@ -15,7 +15,6 @@ from agents.planning.hypotheses import Grid, Hypotheses, priority_sample
 from agents.planning.lattice import Lattice
 from rme_models.conditioning import Conditional
 from rme_models.networks.filter.draws import LUCK
-from rme_models.networks.filter.squares import GRID
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.outage import Outage
@@ -46,7 +45,7 @@ class Forecast(NamedTuple):
     near: np.ndarray  # its sum over the readings so far
     weights: np.ndarray
     truths: np.ndarray
-    losses: np.ndarray  # (truths, hypotheses): half the squared error of taking one for the other
+    losses: np.ndarray  # (hypotheses, truths): half the squared error of taking one for the other
     variance: float  # the residual's, summed over the targets
 
 
@@ -58,7 +57,7 @@ class Forecaster:
         self._places, self._squares = lattice.cells, grid.squares(lattice.cells)
         areas = lattice.areas * grid.concern(lattice.cells)
         self._areas, self._cell_m = (areas / areas.sum()).astype(np.float32), survey.cell_m
-        self._floor_dbm, self._span_db = survey.site.dbm_range[0], np.ptp(survey.site.dbm_range)
+        self._site, self._span_db = survey.site, np.ptp(survey.site.dbm_range)
         self._noise = survey.rules.noise_db**2 + MODEL_ERROR_DB**2
         self._prior = self._covariance(lattice.cells, lattice.cells)
 
@@ -89,7 +88,7 @@ class Forecaster:
             / (self._squared_m(some, drawn.cells[:count]) + tuning.near_m**2)
             for some in (self._places, cells)
         )
-        arrays = rows, covariance, noise / heard**2, nearness, near.sum(0), *drawn[2:], losses
+        arrays = rows, covariance, noise / heard**2, nearness, near.sum(0), *drawn[2:], losses.T
         return Forecast._make([*(np.asarray(one, "f4", "C") for one in arrays), float(variance)])
 
     def _conditioned(
@@ -112,15 +111,16 @@ class Forecaster:
         """What the objective compares at each place, and its slope in the level."""
         if not isinstance(self._objective, Outage):
             return levels, is_heard
-        above = special.expit((levels + self._floor_dbm - self._objective.threshold_dbm) / EDGE_DB)
+        threshold_db = self._objective.threshold_on(self._site) - self._site.dbm_range[0]
+        above = special.expit((levels - threshold_db) / EDGE_DB)
         return above, above * (1 - above) / EDGE_DB
 
     def _roughness(self, drawn: Hypotheses) -> np.ndarray:
         """At a shadow's edge, a field on squares foretells a reading badly."""
         likely = drawn._replace(fields=drawn.fields[: len(drawn.truths)])
         here, *beside = (
-            self._levels(likely, (self._squares + step).clip(0, GRID**2 - 1)).clip(0)
-            for step in (0, 1, -1, GRID, -GRID)
+            self._levels(likely, self._grid.beside(self._squares, step)).clip(0)
+            for step in ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))
         )
         return self._tuning.roughness * drawn.truths @ np.square(beside - here).mean(0)
 

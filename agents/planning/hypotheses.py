@@ -37,6 +37,11 @@ class Grid:
     def squares(self, cells: np.ndarray) -> np.ndarray:
         return ((cells + 0.5) * self._scale).astype(int) @ (GRID, 1)
 
+    def beside(self, squares: np.ndarray, step: tuple[int, int]) -> np.ndarray:
+        """The squares one (row, col) step away. At the edge, a square is its own neighbour."""
+        moved = np.stack(np.divmod(squares, GRID), 1) + step
+        return moved.clip(0, np.subtract(self.table.shape, 1)) @ (GRID, 1)
+
     def concern(self, cells: np.ndarray) -> np.ndarray:
         """How much these cells are this UAV's business."""
         if self._own is None:
@@ -50,7 +55,8 @@ class Grid:
 
     def draw_rivals(self, chances: np.ndarray, count: int, transmitter: np.ndarray) -> Hypotheses:
         """The true square, and those for which the estimator might mistake it."""
-        true = self.table.nearest_open[self.squares(transmitter)]
+        on_the_map = transmitter.clip(0, np.subtract(self._survey.site.shape, 1))
+        true = self.table.nearest_open[self.squares(on_the_map)]
         apart_m = (self._cells(np.arange(GRID**2)) - transmitter) * self._survey.cell_m
         nearness = 1 / (np.square(apart_m).sum(1) + RIVALS_WITHIN_M**2)
         favour = 1 + nearness / (nearness @ chances)

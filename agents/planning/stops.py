@@ -14,7 +14,6 @@ where the last term is for what is too fine for the hypotheses to show. Simulate
 """
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -92,13 +91,15 @@ def _keep_within_range(graph: Graph, flight: Flight, stops: np.ndarray) -> float
     return 1 - left / flight[2]
 
 
-@partial(kernel, fastmath=True)
+@kernel
 def expected_error(forecast: Forecast, stops: np.ndarray) -> float:
+    """No inner loop sums along itself, so each is vectorised and yet always rounds the same."""
     columns, covariance, noise, nearness, near, weights, truths, losses, variance = forecast
     count, one = len(weights), np.float32(1)
     # L⁻¹ times the stops' rows, while L, whose diagonal is kept inverted, grows by a row for each
     rows = np.empty((len(stops), columns.shape[1]), np.float32)
     factor, near = np.empty((len(stops), len(stops)), np.float32), near.copy()
+    explained = np.zeros(columns.shape[1] - count, np.float32)
     for k, stop in enumerate(stops):
         row, own, left = rows[k], columns[stop], covariance[stop, stop] + noise[stop]
         for column in range(len(row)):
@@ -114,23 +115,25 @@ def expected_error(forecast: Forecast, stops: np.ndarray) -> float:
         factor[k, k] = scale = one / np.sqrt(left)
         for column in range(len(row)):
             row[column] *= scale
-        explained, targets = np.float32(0), row[count:]
+        targets = row[count:]
         for column in range(len(targets)):
-            explained += targets[column] * targets[column]
-        variance -= float(explained)
+            explained[column] += targets[column] * targets[column]
         for i in range(len(near)):
             near[i] += nearness[stop, i]
-    apart, error, rate = np.empty(count, np.float32), 0.0, np.float32(1 / SOFTNESS)
-    for i in range(len(truths)):
+    apart, rate = np.empty(len(truths), np.float32), np.float32(1 / SOFTNESS)
+    loss, total = np.zeros(len(truths), np.float32), np.zeros(len(truths), np.float32)
+    for j in range(count):
         apart[:] = 0
         for k in range(len(stops)):
-            own = rows[k, i]
-            for j in range(count):
-                apart[j] += (rows[k, j] - own) * (rows[k, j] - own)
-        loss = total = np.float32(0)
-        for j in range(count):
-            share = one / (one + rate * apart[j])
+            rival = rows[k, j]
+            for i in range(len(truths)):
+                apart[i] += (rival - rows[k, i]) * (rival - rows[k, i])
+        for i in range(len(truths)):
+            share = one / (one + rate * apart[i])
             share *= share * share * weights[j]
-            loss, total = loss + share * losses[i, j], total + share
-        error += truths[i] * math.sqrt(loss / total + variance + 1 / near[i])
+            loss[i] += share * losses[j, i]
+            total[i] += share
+    variance, error = variance - explained.sum(), 0.0
+    for i in range(len(truths)):
+        error += truths[i] * math.sqrt(loss[i] / total[i] + variance + 1 / near[i])
     return error

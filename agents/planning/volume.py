@@ -185,7 +185,7 @@ def forecast(
         return posterior, (spread.T @ misses_m, float(np.square(misses_m).sum()))
     stakes = places[1].astype(float)
     if isinstance(objective, Outage):
-        above = special.expit((true + floor_dbm - objective.threshold_dbm) / EDGE_DB)
+        above = special.expit((true + floor_dbm - objective.threshold_on(site)) / EDGE_DB)
         stakes *= truths.weights @ (above * (1 - above)) + CLEAR_STAKE
     cross = (covariance * np.sqrt(stakes)).astype(np.float32)
     return posterior, (cross, covariance.diagonal() @ stakes)

@@ -1,1 +1,1 @@
-"""Interpolators that need no training and ignore buildings."""
+"""Interpolators that need no training."""

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import griddata
 
+from rme_models.classical.grid import Interpolator
 from rme_models.inputs import PRIOR_MEAN, checked_samples
 from uavradio_env import Estimate
 
 
-class Cubic:
+class Cubic(Interpolator):
     """The samples' median stands outside their convex hull, and everywhere if they are in line."""
 
     name = "cubic"
@@ -18,6 +19,7 @@ class Cubic:
         blocked, cells, values = checked_samples(blocked, cells, values)
         median = float(np.median(values)) if len(values) else PRIOR_MEAN
         if len(cells) < 3 or np.linalg.matrix_rank(cells - cells[0]) < 2:
-            return Estimate(np.full(blocked.shape, median, np.float32))
-        mean = griddata(cells, values, tuple(np.indices(blocked.shape)), "cubic", median)
-        return Estimate(mean.astype(np.float32))
+            mean = np.full(blocked.shape, median)
+        else:
+            mean = griddata(cells, values, tuple(np.indices(blocked.shape)), "cubic", median)
+        return self.with_buildings(Estimate(mean.astype(np.float32)), blocked, values)

@@ -9,25 +9,46 @@ from scipy.spatial.distance import cdist
 
 from rme_models.conditioning import Conditional
 from rme_models.inputs import checked_mask
+from rme_models.registry import UNMASKED
 from uavradio_env import Estimate, Site
 
 PAIRS_AT_ONCE = 2**18
 
 
-class CellByCell(ABC):
+class Interpolator:
+    """It interpolates across the buildings. If `masked`, it then sets their cells to 0, or to the
+    weakest sample if that is lower, as the other estimators do.
+    """
+
+    name: str
+    masked = True
+
+    def __init__(self, masked: bool = True) -> None:
+        self.masked, self.name = masked, self.name + UNMASKED * (not masked)
+
+    def with_buildings(self, estimate: Estimate, blocked: np.ndarray, values: Any) -> Estimate:
+        if self.masked:
+            estimate.mean[blocked] = np.min(values, initial=0)
+            if estimate.std is not None:
+                estimate.std[blocked] = 0
+        return estimate
+
+
+class CellByCell(Interpolator, ABC):
     """An estimator that can answer for a few cells without making the whole map."""
 
     takes_volumes = True
 
     @abstractmethod
     def estimate_at(self, blocked: Any, cells: Any, values: Any, flat: np.ndarray) -> Estimate:
-        """The (m,) estimate at `flat`, which holds indices into the flattened map or volume."""
+        """The unmasked (m,) estimate at `flat`, which indexes the flattened map or volume."""
 
     def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
         mask = checked_mask(blocked, takes_volumes=True)
         found = self.estimate_at(blocked, cells, values, np.arange(mask.size))
         grids = (one for one in (found.mean, found.std) if one is not None)
-        return Estimate(*(grid.reshape(mask.shape).astype(np.float32) for grid in grids))
+        whole = Estimate(*(grid.reshape(mask.shape).astype(np.float32) for grid in grids))
+        return self.with_buildings(whole, mask, values)
 
 
 class Layers(NamedTuple):

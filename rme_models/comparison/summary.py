@@ -51,7 +51,7 @@ def summarise(scores: Mapping[str, Scores]) -> Summary:
 
 def summary_table(summary: Summary, headline: str) -> Table:
     """Under each later estimator's figures stands its change against the first."""
-    first, shown = next(iter(summary)), (headline, "psnr", "ssim")
+    first, shown = next(iter(summary)), list(dict.fromkeys((headline, *METRICS[1:])))
     table = Table("estimator", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for key in shown:
         table.add_column(f"{TITLES[key]} [95%]", justify="right")

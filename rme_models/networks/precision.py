@@ -11,13 +11,19 @@ Result = TypeVar("Result")
 
 
 def float32_inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """No gradients and no autocast. The tensors that it makes can never be learnt from."""
+    """No gradients, no autocast and no other default dtype. Its tensors cannot be learnt from."""
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         for device_type in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps", "xpu")):
             with torch.autocast(device_type, enabled=False):
                 return call(*arguments, **options)
+        if (callers := torch.get_default_dtype()) != torch.float32:
+            torch.set_default_dtype(torch.float32)
+            try:
+                return call(*arguments, **options)
+            finally:
+                torch.set_default_dtype(callers)
         with torch.inference_mode():
             return function(*arguments, **options)
 

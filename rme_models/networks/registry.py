@@ -66,7 +66,7 @@ def build_network(
     if sample_mask:
         network = SampleMasked(network)
     if checks.whole_number("coarsen", coarsen, 1, 16) == 1:
-        return network
+        return network.float()  # whatever torch's default dtype is
     if not isinstance(network, ImageNetwork):
         raise ValueError(f"{name} has a fixed grid of its own, and cannot be coarsened.")
-    return Coarsened(network, coarsen)
+    return Coarsened(network, coarsen).float()

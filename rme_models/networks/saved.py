@@ -51,8 +51,9 @@ def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
 
 def load_network_estimator(folder: Path, device: str, own: str | None = None) -> Estimator:
     network = load_network(folder, own).to(choose_device(device)).eval().requires_grad_(False)
-    return as_estimator(network, stored.weights_name(folder))
+    options = read_network_config(folder).get("estimator_options", {})
+    return as_estimator(network, stored.weights_name(folder), **options)
 
 
-def as_estimator(network: torch.nn.Module, name: str) -> Estimator:
-    return resolve_name(str(network.estimator_class))(network, name)
+def as_estimator(network: torch.nn.Module, name: str, **options: Any) -> Estimator:
+    return checks.call(name, resolve_name(str(network.estimator_class)), network, name, **options)

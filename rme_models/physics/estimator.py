@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,7 +11,9 @@ from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
 from rme_models.inputs import (
+    as_site,
     check_unit_scale,
+    checked_mask,
     checked_samples,
     is_unit_scale,
     is_volume,
@@ -28,15 +31,15 @@ from rme_models.physics.posterior import LEAST_WEIGHT, Mixture, Posterior
 from rme_models.physics.scene import Scene
 from rme_models.physics.walls import WallNetwork
 from rme_models.registry import SHIPPED_FOLDER, shipped
+from rme_models.scales import Scale, units_of, working_range
 from rme_models.stored import changes_to, weights_name
 from uavradio_env import Estimate, Estimator, Site
 from uavradio_env.arguments import checks
 from uavradio_env.beliefs.coarse import CoarseEstimate, Walls
-from uavradio_env.estimation import default_estimator
+from uavradio_env.estimation import has_urban_scale
 
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 KEPT_SCENES = 16
-URBAN_ODDS = 10  # a prior for our model, where the site says that the map is of its kind
 LEAST_LEAD = 6  # in variance
 
 
@@ -58,8 +61,8 @@ class Accurate:
 
     @property
     def name(self) -> str:
-        """That of its walls' weights, and a digest of its constants and of the two networks."""
-        networks = " ".join(map(_shipped_name, learnt.SHARES))
+        """That of its walls' weights, and a digest of its constants and of the other networks."""
+        networks = " ".join(map(_shipped_name, (*learnt.SHARES, "filter-net")))
         others = repr(self.constants or shipped_constants()) + networks
         return f"{self._walls_name}+{hashlib.sha256(others.encode()).hexdigest()[:8]}"
 
@@ -75,13 +78,25 @@ class Accurate:
     def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
         if is_volume(blocked):
             return self.for_volumes().estimate(blocked, cells, values)
-        is_large_urban, odds = _is_large_urban(blocked), URBAN_ODDS if _is_urban(blocked) else 1
-        blocked, cells, values = checked_samples(blocked, cells, values)
+        mask, cells, values = checked_samples(blocked, cells, values)
+        site, units = as_site(blocked, mask), units_of(blocked, values)
+        if not is_unit_scale(values := units.inner(values)):
+            return self._estimate(as_site(None, mask), cells, values)
+        working = replace(site, dbm_range=working_range(site, values))
+        scale = Scale.between(working.dbm_range, site.dbm_range)
+        found = scale.applied_to(self._estimate(working, cells, scale.inner(values)))
+        if np.allclose(found.mean[mask], scale.level):  # its walls lie on the mask
+            found.mean[mask] = 0
+        found.mean.clip(0, 1, out=found.mean)
+        return units.applied_to(found)
+
+    def _estimate(self, site: Site, cells: np.ndarray, values: np.ndarray) -> LocatedEstimate:
+        blocked, is_large_urban = checked_mask(site), _is_large_urban(site)
         is_unit, factor = is_unit_scale(values), square_side(blocked.shape)
         level, gain = (0.0, 1.0) if is_unit else standard_scale(values)
         scene, walled = self._scene_and_walls(blocked, is_large_urban)
         heard = heard_samples(scene, cells // factor, (values - level) / gain, is_unit)
-        may_be_calibrated = is_unit and (factor == 1 or is_large_urban)
+        may_be_calibrated = is_unit and has_urban_scale(site) and (factor == 1 or is_large_urban)
         posterior = Posterior(scene, *heard, may_be_calibrated, self.constants)
 
         def estimate_of(mixture: Mixture, openness: np.ndarray) -> LocatedEstimate:
@@ -93,8 +108,7 @@ class Accurate:
             return located(estimate, places * factor + (factor - 1) // 2, probs)
 
         prob, modelled = posterior.calibrated_prob, posterior.modelled
-        prob = odds * prob / (odds * prob + 1 - prob)
-        if modelled and prob > 1 - LEAST_WEIGHT:
+        if modelled and (prob > 1 - LEAST_WEIGHT or _is_urban(site)):
             return estimate_of(modelled, walled)
         found = learnt.learnt_estimate(blocked, cells, values, str(self.network.head.weight.device))
         if blocked.mean() < FamilyNetwork.least_built:
@@ -138,7 +152,10 @@ class Accurate:
 
 
 def _is_urban(known: Any) -> bool:
-    return isinstance(known, Site) and default_estimator(known) == "filter-net"
+    """Whether a site states that one transmitter follows our model, on its cells and its scale."""
+    if not isinstance(known, Site):
+        return False
+    return known.family == "urban" and known.cell_m == 1 and has_urban_scale(known)
 
 
 def _is_large_urban(known: Any) -> bool:

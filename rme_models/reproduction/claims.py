@@ -90,7 +90,7 @@ def _stronger_is_more_sensitive(found: Findings) -> Comparisons:
 
 def _near_table_3(found: Findings) -> Comparisons:
     comparisons: Comparisons = {}
-    for name in ("kriging", "cubic"):
+    for name in plan.INTERPOLATORS:
         for test, paper in zip(BOTH, published.TABLE_3[name], strict=False):
             miss = np.abs(found.pooled(plan.Model(name), test) / paper - 1)
             comparisons[f"{name}'s miss, {NAMES[test]}"] = (miss, np.full_like(miss, TOLERANCE))

@@ -9,6 +9,8 @@ from rme_models.reproduction.study import BACKBONE, Study
 
 URBAN, AERIAL, ALSO = "urban", "aerial", "also"  # the test sets
 
+INTERPOLATORS = ("kriging", "cubic")  # which the paper does not tell of the buildings
+
 
 class Model(NamedTuple):
     name: str
@@ -69,7 +71,7 @@ def routes(study: Study) -> dict[str, Sampling]:
 
 
 def untrained(study: Study) -> list[Model]:
-    classical = [Model(name, None, m) for m, name in product((False, True), ("kriging", "cubic"))]
+    classical = [Model(name, None, m) for m, name in product((False, True), INTERPOLATORS)]
     return list(dict.fromkeys(classical + [Model(name) for name in study.estimators]))
 
 

@@ -13,13 +13,14 @@ import numpy as np
 from rme_models import load_estimator
 from rme_models.comparison.scores import score_estimators, ssim
 from rme_models.comparison.surveys import SampledMap, Sampling
+from rme_models.registry import UNMASKED
 from rme_models.reproduction.held_out import open_test_sets
-from rme_models.reproduction.plan import AERIAL, BOTH, Cell, Model, routes
+from rme_models.reproduction.plan import AERIAL, BOTH, INTERPOLATORS, Cell, Model, routes
 from rme_models.reproduction.study import PAPER_NETWORKS, Study
 from rme_models.run_folders import log
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
-from uavradio_env import Estimate, Estimator, draw_samples, open_maps, read_samples
+from uavradio_env import Estimator, draw_samples, open_maps, read_samples
 from uavradio_env.arguments import naming
 from uavradio_env.beliefs.belief import estimate_once
 from uavradio_env.estimation import EstimatorChoice
@@ -95,7 +96,10 @@ class ExperimentRunner:
             return load_estimator(folder, self.study.device, model.name)
         if naming.is_own(model.name):
             return naming.own("estimator", model.name)()
-        return EstimatorChoice(model.name, self.study.device).for_map(self.test_sets[maps].read(0))
+        is_papers = model.name in INTERPOLATORS and not model.masked
+        return EstimatorChoice(model.name + UNMASKED * is_papers, self.study.device).for_map(
+            self.test_sets[maps].read(0)
+        )
 
     def settings(self, job: Training) -> dict[str, Any]:
         sizes, name = self.study.sizes, job.model.name
@@ -162,7 +166,7 @@ class ExperimentRunner:
 
     def _score(self, cell: Cell) -> dict[str, Any]:
         estimator = self.estimator(cell.model, cell.maps)
-        estimators = {"": _ZeroInBuildings(estimator) if cell.model.masked else estimator}
+        estimators = {"": estimator}
         measures = [ssim] if self._has_ssim(cell) else []
         sampled = self.sampled(cell.sampling, cell.maps)
         if cell.swapped:  # far apart in the list, because neighbours may share a layout
@@ -170,13 +174,6 @@ class ExperimentRunner:
             others = np.roll(values, len(self.test_sets[cell.maps].maps) // 2, axis=0)
             sampled = (one._replace(values=v) for one, v in zip(sampled, others, strict=True))
         return dict(score_estimators(estimators, sampled, *measures)[""].columns)
-
-
-class _ZeroInBuildings(NamedTuple):
-    estimator: Estimator
-
-    def estimate(self, blocked: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Estimate:
-        return Estimate(self.estimator.estimate(blocked, cells, values).mean * ~blocked)
 
 
 def trainings_for(cells: list[Cell]) -> list[Training]:

@@ -12,6 +12,7 @@ from rme_models import stored
 from rme_models.run_folders import checkpoint
 from rme_models.run_folders.lineage import split_commands, with_inputs
 from rme_models.run_folders.versions import versions
+from uavradio_env.files.digests import content_digest
 from uavradio_env.files.storage import read_json, read_record, write_json
 
 FILE = "run.json"
@@ -35,6 +36,8 @@ def open_run(
     if own_layers:
         record["own_layers"] = own_layers
     plain = record["settings"]
+    sources = [plain["task"]["maps"]] if "task" in plain else plain.get("maps", [])
+    record["data"] = {name: content_digest(name) for name in (*sources, *plain.get("rollouts", ()))}
     if (folder / FILE).exists():
         earlier = read_record(folder / FILE, FORMAT, FORMAT_VERSION, command=str, settings=dict)
         if earlier["command"].split()[1:2] != [subcommand]:
@@ -54,6 +57,16 @@ def open_run(
             raise FileExistsError(
                 f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
                 f"--out, or resume it with: {earlier['command']}"
+            )
+        stale = [
+            name
+            for name, now in record["data"].items()
+            if earlier.get("data", {}).get(name, now) != now
+        ]
+        if stale and has_checkpoint:
+            raise FileExistsError(
+                f"{' and '.join(stale)} changed after {folder} began to learn from it. Choose "
+                "another --out, with --start-from to keep what it has learnt."
             )
         if has_checkpoint and earlier.get("own_layers") != own_layers:
             raise FileExistsError(
@@ -75,6 +88,12 @@ def open_run(
     write_json(folder / FILE, record)
     weights = plain.get("start_from"), plain.get("task", {}).get("estimator")
     return record | {"lineage": with_inputs(record["command"], weights, plain.get("rollouts", ()))}
+
+
+def settings_as_begun(out: Path) -> dict[str, Any]:
+    """A run keeps the settings that it began with, though a later release would choose others."""
+    begun = read_json(out / FILE).get("settings") if (out / FILE).exists() else None
+    return begun if isinstance(begun, dict) else {}
 
 
 def new_record(subcommand: str, settings: Any) -> dict[str, Any]:

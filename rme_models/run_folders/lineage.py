@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from rme_models.registry import ESTIMATORS
+from rme_models.registry import NAMES
 from rme_models.stored import CONFIG
 from uavradio_env.files.storage import read_json
 from uavradio_env.rollouts.files import recorded_command
 
-SHIPPED_NAMES = (*ESTIMATORS, "ppo")  # these never mean a folder of the same name
+SHIPPED_NAMES = (*NAMES, "ppo")  # these never mean a folder of the same name
 
 
 def with_inputs(command: str, weights: Iterable[str | None], rollouts: Iterable[str] = ()) -> str:

@@ -11,6 +11,8 @@ from torch.utils.data import DataLoader
 from rme_models.devices import has_native_bfloat16
 from rme_models.networks.fast.network import FastNetwork
 from rme_models.networks.loss import Loss
+from rme_models.networks.paper.base import ImageNetwork
+from rme_models.networks.paper.estimator import served_by
 from rme_models.networks.paper.examples import padded_shape
 from rme_models.networks.paper.radiodun import RadioDUN
 from rme_models.networks.registry import NETWORKS, build_network
@@ -47,6 +49,7 @@ class Learner:
         else:
             self.name, self.options, network = _untrained(settings, first_maps)
         _check_dimensions(self.name, network, first_maps)
+        self.serves = served_by(first_maps) if isinstance(network, ImageNetwork) else None
         if context.device.type == "mps":
             check_trains_on_mps(network)
         self._bfloat16 = has_native_bfloat16(context.device)

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,13 +12,14 @@ import torch
 
 from rme_models.networks.saved import as_estimator, read_network_config, save_network
 from rme_models.parallel.distributed import DistributedContext, join_processes
+from rme_models.run_folders.checkpoint import FILE as CHECKPOINT
 from rme_models.run_folders.checkpoint import restore_checkpoint, save_checkpoint
-from rme_models.run_folders.folder import open_run, provenance
+from rme_models.run_folders.folder import open_run, provenance, settings_as_begun
 from rme_models.run_folders.log import RunLog
 from rme_models.stored import CONFIG
 from rme_models.training.data import Monitored, open_flights
 from rme_models.training.learner import Learner
-from rme_models.training.settings import EstimatorTraining
+from rme_models.training.settings import MIXED_FLIGHTS, EstimatorTraining
 from rme_models.training.validation import Validation
 from uavradio_env.arguments.naming import is_own
 from uavradio_env.files.locks import claiming_folder
@@ -34,6 +36,10 @@ def train_estimator(settings: EstimatorTraining, quiet: bool = False) -> None:
     first alone validates and writes.
     """
     settings.check()
+    if settings.samplers == MIXED_FLIGHTS and (settings.out / CHECKPOINT).exists():
+        settings = replace(
+            settings, samplers=settings_as_begun(settings.out).get("samplers", MIXED_FLIGHTS)
+        )
     with join_processes(settings.device) as context:
         sources, monitored = open_flights(settings)
         learner = Learner(settings, sources, context)
@@ -89,6 +95,8 @@ def _export(
     if has_rival and read_network_config(settings.out)["validation_rmse"] < error:
         return
     made = made | {"validation_rmse": error} | learner.origin
+    if learner.serves:
+        made["estimator_options"] = {"serves": learner.serves}
     save_network(settings.out, learner.network, learner.name, learner.options, **made)
 
 

@@ -2,6 +2,8 @@ import pytest
 from safetensors.torch import load_file
 from uavradio_cli.clean_ppo import Args, train
 
+from agents.registry import SHIPPED_FOLDER
+
 
 def test_it_trains_on_locate_and_its_weights_can_be_evaluated(uavradio, located, tmp_path):
     def trained(name, steps):
@@ -15,3 +17,7 @@ def test_it_trains_on_locate_and_its_weights_can_be_evaluated(uavradio, located,
         trained("long", 16)
     line = f"evaluate --task locate --maps {located} --episodes 1 --agents"
     assert "weights=long" in uavradio(line, "uavradio_cli.clean_ppo:Agent,weights=long")
+    (tmp_path / "empty").touch()
+    other = SHIPPED_FOLDER / "ppo" / "weights.safetensors"
+    for path, cause in ("empty", "not a safetensors file"), (other, "no network of clean_ppo's"):
+        assert cause in uavradio(line, f"uavradio_cli.clean_ppo:Agent,weights={path}", status=1)

@@ -18,8 +18,10 @@ from agents.learning.waypoints.vec_env import WaypointVecEnv
 from agents.learning.workers import WorkersVecEnv
 from agents.registry import needs_of
 from agents.task import Task, make_env
+from rme_models import load_estimator
 from tests.helpers import MeanEstimator, assert_same
 from uavradio_env import Estimate, RadioMap, open_maps
+from uavradio_env.objectives.rmse import FreeCellRmse
 from uavradio_env.rollouts import record_episode
 
 TINY = "--envs 2 --steps-per-update 16 --batch-size 16 --evaluation-episodes 2 --samples 4"
@@ -33,16 +35,27 @@ class FarIsBetter:
         return Estimate(np.full(blocked.shape, 0.9 - 0.4 / (1 + apart), np.float32))
 
 
-@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name != "posterior-ppo"])
+class FarIsBetterWithAPosterior(FarIsBetter):
+    def __init__(self):
+        self.prior = load_estimator("filter-net").estimate(np.zeros((40, 40)), [], [])
+
+    def estimate(self, blocked, cells, values):
+        self.prior.mean[:] = super().estimate(blocked, cells, values).mean
+        return self.prior
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
 def test_each_algorithm_learns_a_small_task(name, monkeypatch):
     """Untrained, a policy measures in half of these one-step episodes, or flies at random."""
     monkeypatch.setattr(algorithms, "RANDOM_STEPS", 128)
     monkeypatch.setattr(algorithms, "REMEMBERED_STEPS", {"map": 512, "vector": 512})
     monkeypatch.setattr(WaypointPolicy, "width", 32)
     monkeypatch.setattr(WaypointPolicy, "blocks", 1)
-    algorithm, by_waypoints = ALGORITHMS[name], name == "waypoint-ppo"
+    algorithm, by_waypoints = ALGORITHMS[name], name in ("waypoint-ppo", "posterior-ppo")
     task = {"samples": 1, "range_m": 1, "estimator": MeanEstimator()}
     task |= {"samples": 4, "range_m": 12, "estimator": FarIsBetter()} if by_waypoints else {}
+    if name == "posterior-ppo":  # under a user's objective, it is paid by the true error alone
+        task |= {"estimator": FarIsBetterWithAPosterior(), "objective": partial(FreeCellRmse())}
     task |= {"observation": algorithm.observation, "continuous": algorithm.continuous}
     env = algorithm.make_envs(16, maps=RadioMap(np.full((40, 40), 0.9)), **task)
     settings = PolicyTraining(steps_per_update=8, batch_size=64, epochs=8, entropy=0.001)

@@ -9,8 +9,9 @@ from agents.planning import stops
 from agents.planning.forecast import Forecast
 from agents.planning.hypotheses import priority_sample
 from agents.task import make_env
-from tests.helpers import assert_same
+from tests.helpers import ROOT, assert_same
 from uavradio_env import RadioMap, open_maps
+from uavradio_env.compiled.jit import OUR_PACKAGES
 from uavradio_env.rollouts import record_episode
 
 NAMES = ("planner", "coverage", "oracle")
@@ -39,9 +40,27 @@ def test_the_expected_error_is_its_formula():
     shares = weights / (1 + cdist(white[:4], white[:9], "sqeuclidean") / stops.SOFTNESS) ** 3
     left = 20 - np.square(white[9:]).sum() + 1 / (near + nearness[at].sum(0))
     expected = truths @ np.sqrt((shares * losses).sum(1) / shares.sum(1) + left)
-    arrays = rows, covariance, noise, nearness, near, weights, truths, losses
-    forecast = Forecast(*(one.astype("f4") for one in arrays), 20.0)
+    arrays = rows, covariance, noise, nearness, near, weights, truths, losses.T
+    forecast = Forecast(*(one.astype("f4", "C") for one in arrays), 20.0)
     assert stops.expected_error(forecast, at) == pytest.approx(expected, 1e-5)
+
+
+@pytest.mark.parametrize("shape", [(128, 128), (64, 128)])
+def test_open_ground_is_as_quiet_at_its_edges_as_inside(shape):
+    env = make_env(maps=RadioMap(np.full(shape, 0.5)), task="locate", estimator=None)
+    env.reset(seed=0)
+    planner, survey = make_agent("planner", env, 0), env.unwrapped.survey
+    planner.stops(survey, 0)
+    drawn = planner.hypotheses(planner._grid, planner._chances(survey, [], []))
+    noise = planner._forecaster.forecast(drawn, survey.cells, survey.values).noise
+    is_last = (planner._lattice.cells == planner._lattice.cells.max(0)).any(1)
+    assert noise[is_last].mean() < 1.1 * noise[~is_last].mean()
+
+
+def test_no_kernel_may_reorder_its_arithmetic():
+    """With numba's fastmath, a process that compiles and one that loads the cache choose apart."""
+    sources = [path for package in OUR_PACKAGES for path in (ROOT / package).rglob("*.py")]
+    assert not [path for path in sources if "fastmath=" in path.read_text(encoding="utf-8")]
 
 
 def test_a_priority_sample_is_unbiased():

@@ -154,7 +154,6 @@ def test_only_a_bound_is_told_the_transmitter(uavradio, tiny, located):
     assert "oracle (bound)" in uavradio(tiny, "--task", "locate", "--agents", "random", "oracle")
 
 
-@pytest.mark.skipif(not anchors.SHIPPED.exists(), reason="no anchors are shipped")
 @pytest.mark.parametrize("task", PRESETS)
 def test_the_shipped_anchors_fit_the_suite(task):
     """If this fails, measure them again by the command that they hold."""

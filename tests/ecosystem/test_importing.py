@@ -3,7 +3,11 @@ import subprocess
 import sys
 import zipfile
 
+import numba
+import pytest
+
 from tests.helpers import ROOT, run_python
+from uavradio_env.compiled.jit import kernel
 
 IGNORED = shutil.ignore_patterns("__pycache__")
 
@@ -85,6 +89,22 @@ def test_it_runs_where_numba_can_write_no_cache(tmp_path):
     """
     nowhere = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": None, "NUMBA_CACHE_DIR": None}
     assert run_python(program, tmp_path, **nowhere) == "2 None\n"
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("bytes_left", [0, 100])
+def test_a_cache_file_that_is_cut_off_is_compiled_again(damaged, bytes_left, tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def hits_of_a_fresh_kernel():
+        compiled = kernel(lambda number: number + 1)
+        assert compiled(1) == 2
+        return len(compiled.stats.cache_hits)
+
+    hits_of_a_fresh_kernel()
+    (file,) = tmp_path.rglob(damaged)
+    file.write_bytes(file.read_bytes()[:bytes_left])
+    assert [hits_of_a_fresh_kernel() for _ in range(2)] == [0, 1]
 
 
 def test_the_commands_help_imports_nothing_heavy(tmp_path):

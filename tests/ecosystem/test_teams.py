@@ -18,6 +18,7 @@ from agents.routing.plan import evenly_along
 from agents.routing.teamwork import territory
 from tests.helpers import STORED, MeanEstimator, assert_same, drawn_map, maps_for, random_actions
 from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, VOLUME_ENV_ID, Estimate, RadioMap, parallel_env
+from uavradio_env.flight.actions import DOWN, RIGHT, UP, encode_action
 from uavradio_env.rendering.dashboard import UAV_COLOURS
 from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
 
@@ -108,6 +109,57 @@ def test_no_actions_break_the_separation(env_id, return_home):
         assert not any(truth.blocked[tuple(one.path.T)].any() for one in team)
         assert all(one.home in (None, one.position) for one in team)
     assert 1 <= min(nearest) < 1.2
+
+
+@all_ids
+def test_no_flight_home_passes_a_teammate_that_is_still_flying(env_id, small_maps):
+    nearest_m = []
+    budget = {"battery_j": 6000} if env_id == VOLUME_ENV_ID else {"range_m": 120}
+    rules = {"samples": 4, "separation_m": 10, "return_home": True, "observation": "vector"}
+    env = team_env(small_maps, env_id, uavs=4, **rules, **budget)
+
+    def metres(survey, cells):
+        level_m = np.array(cells)[:, -2:] * survey.cell_m
+        altitudes_m = survey.site.altitudes_m
+        return (
+            level_m if altitudes_m is None else np.c_[level_m, altitudes_m[np.array(cells)[:, 0]]]
+        )
+
+    for seed in range(30):
+        flown = [1] * 4
+        for _ in random_steps(env, seed):
+            team = list(env.surveys.values())
+            flying = [one.position for one in team if not one.landed]
+            for one, start in zip(team, flown, strict=True):
+                if one.landed and flying and len(one.path) > start:
+                    ways = metres(one, one.path[start:]), metres(one, flying)
+                    nearest_m.append(cdist(*ways).min())
+            flown = [len(one.path) for one in team]
+        assert all(one.position == one.home and one.range_left_m >= 0 for one in team)
+    assert 10 <= min(nearest_m) < 13
+
+
+def test_a_uav_waits_until_a_teammate_has_left_its_way_home():
+    street = drawn_map("." * 21, *["#" * 10 + "." + "#" * 10] * 12)
+    env = team_env(street, uavs=2, samples=1, separation_m=4, return_home=True)
+    env.reset(options={"start": [(0, 0), (12, 10)]})
+
+    def places(first, second):
+        actions = encode_action(*first), encode_action(*second)
+        infos = env.step(dict(zip(env.agents, actions, strict=True)))[4]
+        return [tuple(info["position"]) for info in infos.values()]
+
+    assert places((RIGHT, False, 4), (DOWN,)) == [(0, 16), (12, 10)]
+    assert places((RIGHT,), (UP, False, 4)) == [(0, 17), (0, 10)]
+    assert places((RIGHT, True), (UP,)) == [(0, 18), (0, 10)]
+    assert places((UP,), (DOWN, False, 2)) == [(0, 0), (4, 10)]
+
+
+def test_copies_that_were_never_seeded_fly_their_own_maps(small_maps):
+    team, sb3 = team_env(small_maps), make_vec_env(1, maps=small_maps, estimator=None, uavs=3)
+    teams = [pickle.loads(pickle.dumps(team)).reset()[0]["uav_0"]["state"] for _ in range(4)]
+    batches = [pickle.loads(pickle.dumps(sb3)).reset()["state"][0] for _ in range(4)]
+    assert min(len(np.unique(states, axis=0)) for states in (teams, batches)) > 1
 
 
 def test_two_that_fly_head_on_stop_at_the_separation():

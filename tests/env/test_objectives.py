@@ -13,9 +13,11 @@ from gymnasium.utils.env_checker import check_env
 
 from agents import make_agent, make_vec_env
 from agents.task import Task
+from rme_models import load_estimator
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly, random_actions
 from uavradio_env import ENV_ID, Estimate, RadioMap
 from uavradio_env.objectives.registry import OBJECTIVES
+from uavradio_env.objectives.rmse import FreeCellRmse
 from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
 
 OWN = """
@@ -63,6 +65,53 @@ def test_the_rewards_are_a_constant_times_the_drop_in_the_error(objective, small
     scale = 0.1 if objective == "locate" else 100
     assert [step[1] for step in results[1:]] == pytest.approx(scale * drops)
     assert (results[-1][4]["error"] == results[-1][4]["rmse_free"]) == (objective == "map")
+
+
+class Brighter:
+    """A user's estimator that edits `filter-net`'s estimate."""
+
+    def __init__(self):
+        self.inner = load_estimator("filter-net")
+
+    def estimate(self, blocked, cells, values):
+        found = self.inner.estimate(blocked, cells, values)
+        found.mean[:] = 0.9
+        return found
+
+
+class BrighterBelief:
+    def __init__(self):
+        self.inner = load_estimator("filter-net").belief(1)
+
+    def reset(self, envs, sites):
+        self.inner.reset(envs, sites)
+
+    def update(self, envs, cells, values):
+        self.inner.update(envs, cells, values)
+
+    def predict(self, envs):
+        (found,) = self.inner.predict(envs)
+        object.__setattr__(found, "mean", np.full_like(found.mean, 0.9))
+        return [found]
+
+
+@pytest.mark.parametrize("kind", [Brighter, BrighterBelief])
+def test_an_edited_estimate_is_scored_and_shown_as_it_was_edited(kind, small_maps):
+    truth = small_maps[0]
+    seen, *_, info = fly_randomly(bare_env(truth, estimator=kind(), samples=2))[-1]
+    assert info["error"] == pytest.approx(
+        np.sqrt(np.mean((0.9 - truth.signal[~truth.blocked]) ** 2))
+    )
+    assert_same(seen["map"][3], np.full((64, 64), 229.5), 1)
+
+
+def test_a_subclass_of_the_maps_objective_is_called(small_maps):
+    class InDecibels(FreeCellRmse):
+        def __call__(self, estimate, truth):
+            return truth.span_db * super().__call__(estimate, truth)
+
+    _, info = bare_env(small_maps, estimator="kriging", objective=InDecibels()).reset(seed=0)
+    assert info["error"] == pytest.approx(99.16 * info["rmse_free"])
 
 
 def test_locate_is_the_miss_in_metres_to_the_nearest_transmitter():

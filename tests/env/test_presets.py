@@ -12,9 +12,10 @@ from agents import make_agent, make_vec_env, registry
 from agents.task import Task
 from rme_models.run_folders.folder import flags_for
 from tests.helpers import MeanEstimator, assert_same, maps_for, random_actions
-from uavradio_env import CONTINUOUS_ENV_ID, parallel_env
+from uavradio_env import CONTINUOUS_ENV_ID, RadioMap, open_maps, pack_maps, parallel_env
+from uavradio_env.objectives.outage import Outage
 from uavradio_env.presets import PRESETS
-from uavradio_env.rollouts import Rollouts
+from uavradio_env.rollouts import Rollouts, record_episode
 
 LOCATE = PRESETS["locate"]
 
@@ -45,6 +46,40 @@ def test_a_preset_fills_in_only_what_was_left_out(name):
     assert shlex.join(flags_for(args)) == "--samples 50 --clip-readings --task locate"
     assert Task("aerial", task=name).maps == "aerial"
     assert Task(task=CONTINUOUS_ENV_ID) == Task(continuous=True)
+
+
+@pytest.mark.parametrize(("task", "cells"), [("locate", 600), ("sparse", 1200), ("outage", 1200)])
+def test_a_tasks_range_follows_the_cells_unless_it_is_given(task, cells):
+    def range_m(cell_m, **more):
+        truth = RadioMap(np.zeros((9, 9)), cell_m=cell_m)
+        env = gym.make(PRESETS[task].env_id, maps=truth, estimator=None, **more)
+        return env.reset(seed=0)[1]["range_left_m"]
+
+    assert [range_m(1), range_m(10), range_m(10, range_m=500)] == [cells, 10 * cells, 500]
+
+
+def test_outage_has_something_to_find_on_aerial_maps_of_every_band():
+    maps = open_maps("aerial", "test")[:30]
+    shares = [np.mean(m.to_dbm(m.signal) < Outage().threshold_on(m.site)) for m in maps]
+    assert np.mean([0.02 < share < 0.98 for share in shares]) > 0.7
+    low = RadioMap(np.zeros((2, 2)), dbm_range=(-88, -52))
+    assert [Outage().threshold_on(one) for one in (RadioMap(low.signal), low)] == [-90, -76]
+    assert Outage(-60).threshold_on(maps[0]) == -60
+
+
+def test_locate_scores_a_transmitter_beyond_the_edge(uavradio):
+    maps = open_maps("urban,placement=beyond,size=64", "test")[:12]
+    beyond = [m for m in maps if m.transmitters.min() < 0]
+    pack_maps(beyond, "beyond.h5")
+    env = gym.make(LOCATE.env_id, maps="beyond.h5", split="all", samples=3)
+    episode = record_episode(env, make_agent("oracle", env, 0), 0, {"map": 0})
+    miss = beyond[0].transmitters[0] - env.unwrapped.estimate.transmitter
+    assert episode.infos["error"][-1] == pytest.approx(np.hypot(*miss))
+
+
+def test_an_unknown_keyword_is_the_type_error_that_torchrl_looks_for():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'from_pixels'"):
+        gym.make(LOCATE.env_id, from_pixels=False)
 
 
 def test_a_mistyped_task_is_named(uavradio):

@@ -66,7 +66,6 @@ def test_time_and_energy_add_up_over_a_wall():
         (wall(), {}, [1, 1, 0, 1]),
         (wall(), {"clearance_m": 3, "ceiling_m": 150}, [1, 0, 0, 0]),
         (wall(), {"no_fly": np.eye(1, 12, 6)}, [1, 1, 1, 1]),
-        (wall(blocked=wall().blocked, heights_m=None), {"clearance_m": 11}, [1, 1, 0, 1]),
     ],
 )
 def test_the_limits_close_cells_but_open_ground_needs_no_clearance(volume, arguments, closed):
@@ -74,6 +73,27 @@ def test_the_limits_close_cells_but_open_ground_needs_no_clearance(volume, argum
         started(volume, (0, 0, 0), **arguments).unwrapped.survey.obstacles[:, 0, 6].tolist()
         == closed
     )
+
+
+@pytest.mark.parametrize(
+    ("lowest_m", "clearance_m", "open_ground", "over_the_wall"),
+    [(10, 5, [1, 0, 0], [1, 1, 0]), (10, 11, [1, 1, 0], [1, 1, 1]), (1.5, 5, [0, 0, 0], [1, 1, 0])],
+)
+def test_an_unknown_roof_is_as_high_as_the_layers_allow(
+    lowest_m, clearance_m, open_ground, over_the_wall
+):
+    volume = wall(blocked=wall().blocked, heights_m=None, altitudes_m=[lowest_m, 20, 30, 150])
+    closed = started(volume, (2, 0, 0), clearance_m=clearance_m).unwrapped.survey.obstacles[:3, 0]
+    assert [closed[:, 0].tolist(), closed[:, 6].tolist()] == [open_ground, over_the_wall]
+
+
+def test_no_flight_nears_a_true_roof_whose_height_is_unknown():
+    for seed in range(6):
+        truth = small_volume(seed, altitudes_m=(10, 18, 30, 40, 60))
+        env = bare_env(dataclasses.replace(truth, heights_m=None), VOLUME_ENV_ID, battery_j=9000)
+        fly_randomly(env, seed)
+        layers, rows, cols = env.unwrapped.survey.path.T
+        assert (truth.altitudes_m[layers] - truth.heights_m[rows, cols]).min() >= 5
 
 
 def plain_flight(volume, cell, actions, rules):

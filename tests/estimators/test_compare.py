@@ -115,3 +115,27 @@ def test_the_shipped_radiounets_show_the_papers_effect(uavradio):
     assert on_random["radiounet-random"] < on_random["radiounet-st-tbs"] < 0.05
     assert on_flights["radiounet-random"] > 2 * on_random["radiounet-random"]
     assert on_flights["radiounet-st-tbs"] < min(0.95 * on_flights["radiounet-random"], 0.085)
+
+
+def test_baselines_get_the_mask_and_a_model_on_its_own_maps_is_named(uavradio):
+    line = "compare --flights 2 --samplers random --overwrite --out out.json --estimators"
+    printed = uavradio(line, "gp", "gp-unmasked", "default")
+    gp, unmasked, _ = report()["results"][0]["estimators"].values()
+    assert gp["rmse_free"]["value"] == unmasked["rmse_free"]["value"]
+    assert gp["rmse"]["value"] < 0.6 * unmasked["rmse"]["value"]
+    assert "free RMSE" in printed
+    assert "made these maps is part of default." in printed
+    assert "is part of" not in uavradio(line, "filter-net", "--maps", "urban,physics=masts,size=64")
+
+
+@pytest.mark.parametrize("maps", ["urban,size=512", "urban,size=128", "urban,physics=multipath"])
+def test_the_radiounets_refuse_maps_unlike_those_that_they_learnt(uavradio, maps):
+    assert "only maps of 256 x 256 cells" in uavradio("compare --flights 1 --maps", maps, status=1)
+
+
+def test_a_trained_image_network_refuses_them_too(uavradio, undrawn):
+    tiny = "--width 0.05 --steps 1 --batch-size 2 --validation-maps 1 --samples 5 5"
+    uavradio(f"train-rme --network unet --maps urban,size=64 {tiny} --out mine")
+    line = "compare --flights 1 --estimators mine --maps"
+    uavradio(line, "urban,size=64")
+    assert "only maps of 64 x 64 cells" in uavradio(line, "urban,size=96", status=1)

@@ -1,15 +1,19 @@
 import json
 import shutil
 
+import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from scipy.interpolate import RBFInterpolator
 
 from rme_models import build_network, load_estimator
 from rme_models.metrics import interval, pooled_rmse, resampled_rmse
+from rme_models.networks.saved import save_network
 from rme_models.registry import SHIPPED, SHIPPED_FOLDER
-from tests.helpers import MAP_ESTIMATORS
-from uavradio_env import draw_samples, open_maps
+from rme_models.stored import WEIGHTS, load_weights, weights_name
+from tests.helpers import MAP_ESTIMATORS, ROOT, bare_env, fly_randomly
+from uavradio_env import ENV_ID, VOLUME_ENV_ID, draw_samples, open_maps
 from uavradio_env.estimation import estimate_errors
 from uavradio_env.maps.simulated import is_simulated
 
@@ -73,8 +77,9 @@ def test_kriging_is_the_linear_radial_basis_interpolant(small_maps):
     blocked, cells, values = readings(small_maps[0])
     grid = np.argwhere(np.ones(blocked.shape))
     expected = RBFInterpolator(cells, values, kernel="linear", degree=0)(grid)
-    mean = load_estimator("kriging").estimate(blocked, cells, values).mean
-    np.testing.assert_allclose(mean.ravel(), expected, atol=1e-6)
+    for name, mask in ("kriging-unmasked", 1), ("kriging", ~blocked.ravel()):
+        mean = load_estimator(name).estimate(blocked, cells, values).mean
+        np.testing.assert_allclose(mean.ravel(), expected * mask, atol=1e-6)
 
 
 def test_cubic_follows_a_plane_inside_the_hull_and_the_median_outside():
@@ -154,6 +159,48 @@ def test_damaged_weights_are_refused(tmp_path):
         load_estimator(folder)
     with pytest.raises(FileNotFoundError, match=r"config\.json"):
         load_estimator(tmp_path)
+
+
+def test_weights_with_zeroed_bytes_are_refused(tmp_path):
+    shipped = [*SHIPPED_FOLDER.iterdir(), *(ROOT / "agents" / "weights").iterdir()]
+    save_network(tmp_path / "new", build_network("filter-net"), "filter-net", {})
+    for folder in (*shipped, tmp_path / "new"):
+        damaged = shutil.copytree(folder, tmp_path / "damaged", dirs_exist_ok=True)
+        content = (folder / WEIGHTS).read_bytes()
+        (damaged / WEIGHTS).write_bytes(content[:-6000] + bytes(2000) + content[-4000:])
+        with pytest.raises(ValueError, match="is damaged"):
+            load_weights(damaged, torch.nn.Module())
+
+
+@pytest.mark.parametrize("name", ["family-net", "accurate-family", "accurate"])
+def test_a_digest_covers_the_walls_of_filter_net(name, monkeypatch):
+    def renamed(folder):
+        return "filter-net@00000000" if folder.name == "filter-net" else weights_name(folder)
+
+    before = load_estimator(name).name
+    monkeypatch.setattr("rme_models.networks.family.estimator.weights_name", renamed)
+    monkeypatch.setattr(
+        "rme_models.physics.estimator._shipped_name", lambda one: renamed(SHIPPED_FOLDER / one)
+    )
+    assert load_estimator(name).name != before
+
+
+@pytest.mark.parametrize("name", ["default", "urban-net", "accurate", "family-net"])
+@pytest.mark.usefixtures("quick_accurate")
+def test_torchs_default_dtype_changes_no_reward(name, small_maps):
+    def errors():
+        envs = [bare_env(small_maps[0], estimator=name, samples=2)]
+        if name == "default":
+            envs = [gym.make(env_id, samples=2) for env_id in (ENV_ID, VOLUME_ENV_ID)]
+        return [fly_randomly(env)[-1][4]["error"] for env in envs]
+
+    usual = errors()
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert errors() == pytest.approx(usual, abs=1e-6)
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 def test_errors_pool_by_cells_and_intervals_count_layouts_rather_than_maps():

@@ -196,4 +196,4 @@ def test_training_moves_every_part_and_lowers_the_error(tmp_path, undrawn):
             )
         return pooled(pairs)
 
-    assert error(last) < 0.97 * error(first)
+    assert error(last) < 0.9 * error(first)

@@ -124,3 +124,22 @@ def test_a_names_digest_follows_weights_and_the_files_that_its_options_name(tmp_
     (tmp_path / "model.pt").write_text("another")
     assert not {code_digest("agent", word) for word in words} & set(before)
     assert code_digest("agent", "l-tbs,interval=9") == "l-tbs,interval=9"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train-rme --network general-net --batch-size 2 --validation-maps 1 --samples 5 5",
+        "train-policy --estimator cubic --samples 2 --envs 1 --steps-per-update 2 --batch-size 2 "
+        "--evaluation-episodes 1",
+    ],
+)
+def test_training_goes_on_from_a_copy_of_its_maps_but_not_from_others(uavradio, line, undrawn):
+    line += " --maps maps.h5 --out run --steps"
+    pack_maps([small_map(seed) for seed in range(10)], "first.h5")
+    pack_maps([small_map(seed) for seed in range(1, 11)], "other.h5")
+    for steps in (2, 4):
+        shutil.copy("first.h5", "maps.h5")
+        uavradio(line, steps)
+    Path("other.h5").replace("maps.h5")
+    assert "maps.h5 changed after run began" in uavradio(line, 6, status=1)

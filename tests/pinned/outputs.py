@@ -4,6 +4,7 @@ A commit that changes outputs.json says why each of them moved.
 """
 
 import json
+import re
 from functools import cache, partial
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def first_map(source):
 def _cases():
     flights = [(agent, task) for task in PRESETS for agent in ON_EVERY_TASK]
     flights += [(agent, PAPER) for agent in ON_THE_PAPERS]
-    estimates = [(name, "urban") for name in ESTIMATORS if "volume" not in name]
+    estimates = [(name, "urban") for name in ESTIMATORS if not re.search("volume|unmasked", name)]
     estimates += [(name, source) for source, names in OTHER_MAPS.items() for name in names]
     return (
         {f"episode of {env_id}": partial(episode, env_id) for env_id in TASK_OF_ID}

@@ -21,13 +21,23 @@ MAX_SAMPLES = 10_000
 Result = TypeVar("Result")
 
 
+class UnknownOptionError(TypeError, ValueError):
+    """A `TypeError` in Python's own words, because TorchRL finds out by them which keywords an
+    environment takes. Like every other mistake of a user's, it is also a `ValueError`.
+    """
+
+
 def one_of(kind: str, name: Any, known: Iterable[str]) -> str:
     known = list(known)
     if isinstance(name, str) and name in known:
         return name
+    raise ValueError(f"Unknown {kind} {name!r}.{_choices(name, known)}")
+
+
+def _choices(name: Any, known: list[str]) -> str:
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise ValueError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
+    return f"{hint} Choose from: {', '.join(known)}." if known else " It has no options."
 
 
 def call(name: str, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Result:
@@ -36,10 +46,10 @@ def call(name: str, function: Callable[..., Result], /, *arguments: Any, **optio
     parameters = signature.parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         known = list(parameters)[len(arguments) :]
-        if options and not known:
-            raise ValueError(f"{name} has no options, but was given {', '.join(options)}.")
         for option in options:
-            one_of(f"{name} option", option, known)
+            if option not in known:
+                said = f"{name} got an unexpected keyword argument {option!r}."
+                raise UnknownOptionError(said + _choices(option, known))
     try:
         signature.bind(*arguments, **options)
     except TypeError as error:
@@ -132,8 +142,8 @@ def mask(name: str, array: Any, ndim: int = 2) -> np.ndarray:
     return np.ascontiguousarray(array != 0)
 
 
-def cells(name: str, array: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """An int64 (n, 2) or (n, 3) array of cells that lie on a map or volume of this shape."""
+def cells(name: str, array: Any, shape: tuple[int, ...], margin: int = 0) -> np.ndarray:
+    """An int64 (n, 2) or (n, 3) array of cells, at most `margin` off a grid of this shape."""
     array = np.asarray(array)
     if array.size == 0:
         return np.empty((0, len(shape)), np.int64)
@@ -142,7 +152,7 @@ def cells(name: str, array: Any, shape: tuple[int, ...]) -> np.ndarray:
         raise ValueError(f"{name} must be given as {_axes(shape)}, {count} numbers for each cell.")
     if (array != np.round(array)).any():
         raise ValueError(f"{name} must be whole numbers: {_axes(shape)} counts cells.")
-    outside = ((array < 0) | (array >= shape)).any(axis=1)
+    outside = ((array < -margin) | (array >= np.add(shape, margin))).any(axis=1)
     if outside.any():
         size = " x ".join(map(str, shape))
         raise ValueError(f"{name}: {array[outside][0].tolist()} lies outside the {size} map.")

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -24,6 +24,10 @@ class Walls:
     def of(cls, blocked: np.ndarray, openness: np.ndarray) -> "Walls":
         cells = np.flatnonzero(openness != ~blocked)
         return cls(blocked, cells, openness.take(cells))
+
+    @property
+    def are_offset(self) -> bool:
+        return bool(self._cells.size)
 
     def openness(self) -> np.ndarray:
         grid = (~self.blocked).astype(np.float32)
@@ -53,18 +57,33 @@ class CoarseEstimate(Estimate):
         level = self.stretched(self.field - self.floor)
         level *= self.walls.openness()
         level += self.floor
-        return read_only(level)
+        return self._derived("mean", level)
 
     @cached_property
     def std(self) -> np.ndarray:
         level, std = self.stretched(self.field - self.floor), self.stretched(self.field_std)
         openness = self.walls.openness()
-        return read_only(np.sqrt(openness * (std**2 + (1 - openness) * level**2)))
+        return self._derived("std", np.sqrt(openness * (std**2 + (1 - openness) * level**2)))
+
+    def _derived(self, name: str, grid: np.ndarray) -> np.ndarray:
+        grid = vars(self)[f"_derived_{name}"] = read_only(grid)
+        return grid
 
     def stretched(self, grid: np.ndarray) -> np.ndarray:
         shape = self.walls.blocked.shape[-grid.ndim :]
         rows = stacked(np.ascontiguousarray(grid, np.float32))
         return _stretch(rows, *interpolation(shape, grid.shape)).reshape(shape)
+
+
+def is_coarse(estimate: Estimate) -> TypeGuard[CoarseEstimate]:
+    """Whether its fields may stand for its `mean` and `std`, because nobody has replaced those."""
+    kind, own = type(estimate), getattr(estimate, "__dict__", {})
+    return (
+        getattr(kind, "mean", None) is CoarseEstimate.mean
+        and kind.std is CoarseEstimate.std
+        and own.get("mean") is own.get("_derived_mean")
+        and own.get("std") is own.get("_derived_std")
+    )
 
 
 def unpacked(mask: bytes, shape: tuple[int, ...]) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from uavradio_env.beliefs.belief import Belief, EstimatorBelief, make_belief
-from uavradio_env.beliefs.coarse import CoarseEstimate
+from uavradio_env.beliefs.coarse import is_coarse
 from uavradio_env.estimation import Estimate, EstimatorChoice, checked_estimate
 from uavradio_env.flight.state import State
 from uavradio_env.maps.site import Site
@@ -54,7 +54,7 @@ class BeliefRunner:
             cells = state.cells[whose, indices].astype(np.int64)
             belief.update(whose, cells, state.values[whose, indices])
         for env, estimate in zip(envs, belief.predict(np.array(envs)), strict=True):
-            if not isinstance(estimate, CoarseEstimate) and type(belief) is not EstimatorBelief:
+            if not is_coarse(estimate) and type(belief) is not EstimatorBelief:
                 estimate = checked_estimate(estimate, self._sites[env].shape)
             self._latest[env], told[env] = estimate, taken[env]
 

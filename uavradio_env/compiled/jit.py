@@ -1,9 +1,11 @@
 """How this project compiles functions with numba."""
 
+import pickle
 import re
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +14,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 OUR_PACKAGES = ("uavradio_env", "rme_models", "agents")
@@ -19,20 +22,32 @@ OUR_PACKAGES = ("uavradio_env", "rme_models", "agents")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first call, release the GIL, and cache on disk where that is possible."""
+def kernel(function: Function, allocates: bool = True) -> Function:
+    """Compile on first call, release the GIL, and cache on disk where that is possible.
+
+    There is no `fastmath`: with it, freshly compiled and cached code round differently.
+    """
     # Numba names its cache after the function, and notices changes to that one file only.
     function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no folder that it may write to
-        return numba.njit(**options)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
+    with suppress(RuntimeError):  # numba found no folder that it may write to
+        compiled._cache = _MendingCache(function)
+    return compiled
+
+
+class _MendingCache(FunctionCache):
+    """A power cut or a full disk can leave a cache file empty or cut off. It is compiled anew."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except (EOFError, pickle.UnpicklingError):
+            return self.flush()
 
 
 def in_place(function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to the arrays it slices."""
-    return kernel(function, _nrt=False)
+    return kernel(function, allocates=False)
 
 
 def inlined(function: Function) -> Function:

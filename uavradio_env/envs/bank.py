@@ -128,7 +128,7 @@ class MapBank:
             raise ValueError(
                 f"No cell of {radio_map!r} is both under ceiling_m={self._settings.ceiling_m:g} "
                 f"and clearance_m={self._settings.clearance_m:g} above the roofs. Its layers are "
-                f"at {site.altitudes_m} m."
+                f"at {site.altitudes_m} m. Without heights_m, any layer may have a roof just below."
             )
         starts = start_cells(radio_map, self._settings.samples, closed).reshape(shape)
         # The free distances and starts, and the obstacles if they are not the buildings.

@@ -30,7 +30,7 @@ from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.objectives.scoreboard import ERROR_KEYS, Scoreboard
-from uavradio_env.presets import with_preset
+from uavradio_env.presets import PRESETS, with_preset
 
 INFO_FIELDS = ("rss_dbm", "sampled", "collided", "samples_left", "range_left_m", "map_index")
 INFO_KEYS = (*INFO_FIELDS, "position")
@@ -53,7 +53,9 @@ class SurveyCore:
 
     def __init__(self, dynamics: Dynamics, num_envs: int, **arguments: Any) -> None:
         self.envs = np.arange(checks.whole_number("num_envs", num_envs, 1, MAX_ENVS))
-        self.settings = settings = checks.call("environment", Settings, **with_preset(arguments))
+        self.settings = settings = checks.call(
+            "The environment", Settings, **with_preset(arguments)
+        )
         self.dynamics = dynamics = for_task(dynamics, settings.task)
         for name in dynamics.foreign_rules:
             if not np.array_equal(getattr(settings, name), getattr(Rules, name)):
@@ -66,6 +68,7 @@ class SurveyCore:
         self._changed: set[int] = set()
         self.step_limit = NO_LIMIT  # where the caller truncates an episode
         self.state = State.empty(num_envs, rules, dynamics.axes)
+        self.state.flights["auto_cells"] = PRESETS[settings.task].range_cells
         self._everyone = np.ones(self.state.uavs.shape, bool)
         self._flying, self._spare_waypoints = False, 0
 
@@ -248,10 +251,13 @@ class SurveyCore:
 
     def _fly_home(self) -> None:
         uavs = self.state.uavs
-        for env, uav in np.argwhere(uavs["landed"] & uavs["active"]).tolist():
-            costs = self.state.cost_to_go[env, uav, *_cell(uavs[env, uav])]
-            self._make_room_for_waypoints(2 * int(max(costs.min(), 0)) + 3)
-            homing.fly_home(self.state, self._bank.grids, env, uav)
+        for env in np.flatnonzero((uavs["landed"] & ~uavs["is_home"]).any(1)).tolist():
+            while found := homing.next_to_fly_home(self.state, self._bank.grids, env):
+                uav, costs, free = found
+                self._make_room_for_waypoints(
+                    2 * int(max(costs[_cell(uavs[env, uav])].min(), 0)) + 3
+                )
+                homing.fly_home(self.state, self._bank.grids, env, uav, costs, free)
 
     def _make_room_for_waypoints(self, more: int) -> None:
         """The longest flight says how many can be added before it is time to look again."""

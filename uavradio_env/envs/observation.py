@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from uavradio_env.beliefs.coarse import CoarseEstimate
+from uavradio_env.beliefs.coarse import is_coarse
 from uavradio_env.compiled.jit import in_place, inlined
 from uavradio_env.envs.bearing import Bearing
 from uavradio_env.envs.channels import (
@@ -143,7 +143,7 @@ class Observer:
 
 def draw_estimate(picture: np.ndarray, estimate: Estimate) -> None:
     """Fill in the channels MEAN and STD."""
-    if isinstance(estimate, CoarseEstimate):
+    if is_coarse(estimate):
         if estimate.field.shape == (VIEW, VIEW):
             return _draw(picture, estimate.field, estimate.field_std)
         if estimate.field.shape == (VIEW // 2, VIEW // 2):

@@ -58,7 +58,7 @@ class SurveyParallelEnv(ParallelEnv[str, Any, Any]):
         self.state_space = spaces.flatten_space(
             spaces.Tuple([parts["samples"], *own * core.settings.uavs])
         )
-        core.seed(0, np.random.default_rng())
+        self._is_seeded = False  # until the first reset, so that copies fly their own maps
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -86,8 +86,9 @@ class SurveyParallelEnv(ParallelEnv[str, Any, Any]):
         }
 
     def reset(self, seed: int | None = None, options: Each | None = None) -> tuple[Each, Each]:
-        if seed is not None:
+        if seed is not None or not self._is_seeded:
             self.core.seed(0, seeding.np_random(seed)[0])
+            self._is_seeded = True
         # PettingZoo's own test passes the option "options", and expects it to be ignored.
         self.core.reset(
             self.core.envs, {k: v for k, v in (options or {}).items() if k != "options"}

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from uavradio_env.beliefs.coarse import CoarseEstimate
+from uavradio_env.beliefs.coarse import is_coarse
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.envs.channels import (
     ABOVE,
@@ -64,7 +64,7 @@ class VolumePicture:
         self._altitudes_m[env, :layers, 0] = site.altitudes_m
 
     def show(self, env: int, estimate: Estimate) -> None:
-        if isinstance(estimate, CoarseEstimate):
+        if is_coarse(estimate):
             estimate = Estimate(estimate.field, estimate.field_std)
         mean = np.asarray(estimate.mean, np.float32)
         std = 0 * mean if estimate.std is None else np.asarray(estimate.std, np.float32)

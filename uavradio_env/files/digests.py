@@ -29,6 +29,19 @@ def maps_digest(maps: str | os.PathLike[str]) -> str:
     return digest(_stamps(map_files(Path(maps).expanduser().resolve())))
 
 
+def content_digest(maps: str | os.PathLike[str]) -> str:
+    """Of a source or a rollout file. Unlike `maps_digest`, it stays when they are copied or moved.
+
+    It covers every file's size, and the contents of evenly spaced files, of about a gigabyte.
+    """
+    if is_simulated(maps):
+        return maps_digest(maps)
+    files = sorted(filter(Path.is_file, map_files(Path(maps).expanduser())))
+    sizes = [file.stat().st_size for file in files]
+    text = json.dumps([sizes, _contents(files[:: sum(sizes) // 2**30 + 1])])
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
 def code_digest(kind: str, word: str) -> str:
     """Of an agent, estimator, network or sampler, as a command line names it.
 
@@ -91,7 +104,11 @@ def _imports(file: Path, root: Path) -> Iterator[Path]:
 
 
 def _contents(files: Iterable[Path]) -> list[str]:
-    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    digests = []
+    for path in files:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests
 
 
 def _stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:

@@ -7,6 +7,8 @@ import numpy as np
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.site import Site, read_only
 
+LOWEST_ROOF_M = 2.0  # a layer at street level has no building beneath it
+
 _closed: WeakKeyDictionary[Site, dict[tuple[float, float], np.ndarray]] = WeakKeyDictionary()
 _roofs: WeakKeyDictionary[Site, np.ndarray] = WeakKeyDictionary()
 
@@ -19,14 +21,27 @@ def closed_cells(site: Site, rules: Rules) -> np.ndarray:
         return site.obstacles
     known, limits = _closed.setdefault(site, {}), (rules.clearance_m, rules.ceiling_m)
     if limits not in known:
-        altitudes_m, roofs = site.altitudes_m[:, None, None], roofs_m(site)
+        altitudes_m, roofs = site.altitudes_m[:, None, None], _highest_roofs_m(site)
         is_near = (roofs > 0) & (altitudes_m < roofs + rules.clearance_m)
         known[limits] = read_only(site.obstacles | is_near | (altitudes_m > rules.ceiling_m))
     return known[limits]
 
 
+def _highest_roofs_m(site: Site) -> np.ndarray:
+    """Where a town's heights are unknown, a roof may reach up to the first free layer above it.
+
+    That holds for ground that looks open too, since a house may stand under the lowest layer.
+    """
+    assert site.altitudes_m is not None
+    if site.heights_m is not None or not site.blocked.any():
+        return roofs_m(site)
+    altitudes_m = np.append(site.altitudes_m, np.inf).astype(np.float32)
+    highest = altitudes_m[altitudes_m.searchsorted(roofs_m(site), "right")]
+    return np.where(highest > LOWEST_ROOF_M, highest, 0)
+
+
 def roofs_m(site: Site) -> np.ndarray:
-    """(H, W) of a volume. Where its heights are unknown, a roof is at its highest blocked layer."""
+    """(H, W) of a volume, as pictures show it. An unknown roof is at its highest blocked layer."""
     assert site.altitudes_m is not None
     if site not in _roofs:
         known = (site.blocked * site.altitudes_m.astype(np.float32)[:, None, None]).max(0)

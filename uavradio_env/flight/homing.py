@@ -12,6 +12,7 @@ from uavradio_env.compiled.jit import in_place, inlined, kernel
 from uavradio_env.flight.actions import CLIMB, COL_STEP, LAYER_STEP, ROW_STEP
 from uavradio_env.flight.energy import ROUNDING, change_layer, rise_m, spend, vertical_cost_m
 from uavradio_env.flight.moves import right_angles
+from uavradio_env.flight.separation import close_ways_near_teammates
 from uavradio_env.flight.state import Arrays, Flight, Grids, State, Uav, add_waypoint, centre
 from uavradio_env.flight.stepping import end_step
 
@@ -136,13 +137,46 @@ def cell_of(uav: Uav) -> Cell:
     return np.int64(uav.layer), uav.row, uav.col  # type: ignore[return-value]
 
 
+def next_to_fly_home(
+    state: State, grids: Grids, env: int
+) -> tuple[int, np.ndarray, np.ndarray] | None:
+    """A UAV that is spent and can go home now, with its costs to go and its free distances.
+
+    It must be able to afford a way round the teammates that are in the air, or else it waits. Once
+    all are spent and each is in another's way, the first passes over the rest.
+    """
+    flight, team = state.flights[env], state.uavs[env]
+    free, altitudes_m = grids.free_distance[flight["site"]], grids.altitudes_m[flight["site"]]
+    waiting = np.flatnonzero(team["landed"] & ~team["is_home"]).tolist()
+    for number in waiting if np.count_nonzero(~team["is_home"]) > 1 else ():
+        uav, costs, clear = team[number], np.empty_like(state.cost_to_go[env, number]), free.copy()
+        close_ways_near_teammates(clear, flight, team, number, altitudes_m)
+        home = int(uav["home_layer"]), int(uav["home"].real), int(uav["home"].imag)
+        fill_cost_to_go(costs, flight, clear, altitudes_m, home)
+        if _can_afford(costs, state.cost_to_go[env, number], flight, uav):
+            return number, costs, clear
+    return (
+        (waiting[0], state.cost_to_go[env, waiting[0]], free)
+        if waiting and flight["over"]
+        else None
+    )
+
+
+@kernel
+def _can_afford(costs: np.ndarray, least_costs: np.ndarray, flight: Flight, uav: Uav) -> bool:
+    cell, turn = cell_of(uav), flight.turn_cost_m / flight.cell_m
+    reserve = max(cost_home(least_costs, cell, uav.heading, turn), uav.range_left_m / flight.cell_m)
+    return cost_home(costs, cell, uav.heading, turn) <= reserve + ROUNDING
+
+
 @in_place
-def fly_home(state: State, grids: Grids, env: int, number: int) -> None:
+def fly_home(
+    state: State, grids: Grids, env: int, number: int, costs: np.ndarray, free: np.ndarray
+) -> None:
     """By the cheapest way, which adds at most 3 + twice the least cost in cells of waypoints."""
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
-    costs, turn = state.cost_to_go[env, number], flight.turn_cost_m / flight.cell_m
-    free, altitudes_m = grids.free_distance[flight.site], grids.altitudes_m[flight.site]
+    turn, altitudes_m = flight.turn_cost_m / flight.cell_m, grids.altitudes_m[flight.site]
     heading: Any = np.int64(uav.heading)
     has_moved, moves, cost = False, 0, 0.0
     while costs[cell_of(uav)][0] > -np.inf:
@@ -161,5 +195,5 @@ def fly_home(state: State, grids: Grids, env: int, number: int) -> None:
     spend(uav, cost * flight.cell_m)
     uav.flown_m += moves * flight.cell_m
     uav.place = uav.claim_from = uav.claim_to = centre(uav.row, uav.col)
-    uav.claim_from_m = uav.altitude_m
+    uav.claim_from_m, uav.is_home = uav.altitude_m, True
     end_step(state, grids, (env,))

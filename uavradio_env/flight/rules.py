@@ -21,7 +21,8 @@ class Rules:
     samples: int = 50
     """Readings that each UAV may take."""
     range_m: str | float | tuple[float, ...] = "auto"
-    """Metres that each UAV may fly, or (low, high) to draw them between. auto is 1,500 cells."""
+    """Metres that each UAV may fly, or (low, high) to draw them between. auto is 1,500 cells,
+    or 600 on Locate and 1,200 on Sparse and Outage."""
     return_home: bool = False
     """End where the flight began."""
     noise_db: float = 0.0

@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.flight.actions import CLIMB, COL_STEP, ROW_STEP
+from uavradio_env.flight.actions import CLIMB, COL_STEP, LAYER_STEP, ROW_STEP
 from uavradio_env.flight.energy import ROUNDING
 from uavradio_env.flight.state import Flight, Uav, centre
 
@@ -48,6 +48,29 @@ def separated_run(flight: Flight, team: np.ndarray, number: int, direction: int,
     while run and not is_separated(flight, team, number, here, here + run * step, span):
         run -= 1
     return run
+
+
+@kernel
+def close_ways_near_teammates(
+    free: np.ndarray, flight: Flight, team: np.ndarray, number: int, altitudes_m: np.ndarray
+) -> None:
+    """In `free` distances, bar each move of one cell that passes too near a teammate in the air."""
+    for other, mate in enumerate(team):
+        if other == number or mate.is_home:
+            continue
+        start, end, span = mate.claim_from, mate.claim_to, (mate.claim_from_m, mate.altitude_m)
+        reach = int(flight.separation + abs(end - start)) + 2
+        rows = range(max(mate.row - reach, 0), min(mate.row + reach + 1, flight.rows))
+        cols = range(max(mate.col - reach, 0), min(mate.col + reach + 1, flight.cols))
+        for layer, r, c, way in np.ndindex(flight.layers, len(rows), len(cols), free.shape[-1]):
+            row, col = rows.start + r, cols.start + c
+            if free[layer, row, col, way]:
+                there = centre(row + ROW_STEP[way], col + COL_STEP[way])
+                gap = _between_segments(centre(row, col), there, start, end)
+                own = altitudes_m[layer], altitudes_m[layer + LAYER_STEP[way]]
+                free[layer, row, col, way] = (
+                    _in_space(flight, gap, own, span) >= flight.separation - ROUNDING
+                )
 
 
 @inlined

@@ -22,7 +22,6 @@ from uavradio_env.flight.state import (
 from uavradio_env.flight.stepping import end_step
 from uavradio_env.maps.radio_map import RadioMap
 
-AUTO_RANGE_CELLS = 1500
 DRAWN = np.empty((0, 0, 2), np.int64)  # in place of the starts
 ATTEMPTS = 1000
 
@@ -89,7 +88,7 @@ def take_off(
         flight.entry, flight.site = entries[place], grid.site
         flight.layers, flight.rows, flight.cols = grid.layers, grid.rows, grid.cols
         flight.cell_m, low, high = grid.cell_m, flight.range_bounds_m[0], flight.range_bounds_m[1]
-        flight.range_m = low + (high - low) * uniform(rng_state) or AUTO_RANGE_CELLS * grid.cell_m
+        flight.range_m = low + (high - low) * uniform(rng_state) or flight.auto_cells * grid.cell_m
         flight.separation = flight.separation_m / grid.cell_m + margin * (flight.separation_m > 0)
         flight.steps = flight.taken = flight.sensed = 0
         flight.taken_bits[:] = 0
@@ -120,6 +119,7 @@ def take_off(
             uav.map_index, uav.range_left_m = indices[place], flight.range_m
             uav.rss, uav.rss_dbm, uav.since_reading_s = 0.0, grid.floor_dbm, np.inf
             uav.sampled = uav.collided = uav.yielded = uav.landed = uav.active = False
+            uav.is_home = False
             uav.heading, uav.samples_left = NO_HEADING, state.values.shape[1] // len(team)
             uav.legs, uav.flown_m, uav.extra_s, uav.velocity = 0, 0.0, 0.0, 0j
             write_cell(uav, state.waypoints[env, number, 0])

@@ -28,6 +28,7 @@ class Uav:
     map_index: int
 
     landed: bool  # its samples or its range are spent
+    is_home: bool  # and it has flown home, where it is on the ground
     active: bool  # it takes part in this step
     yielded: bool  # a teammate changed its course in this step
     free_distance: Annotated[np.ndarray, (np.uint8, 6)]  # cells, in each direction
@@ -84,6 +85,7 @@ class Flight:
     separation_m: float
     separation: float  # in cells
     range_bounds_m: Annotated[np.ndarray, (float, 2)]
+    auto_cells: int  # the range where those bounds are 0
     range_m: float  # as drawn
     scattered_share: Annotated[float, np.float32]
     position_error_m: Annotated[float, np.float32]

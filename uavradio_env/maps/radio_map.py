@@ -36,7 +36,7 @@ class RadioMap:
             "aerial" for those like SpectrumNet's; or "custom".
         roads: bool (H, W), where known.
         terrain: float32 (H, W) elevation in metres, where known.
-        transmitters: int (n, 2) cells, where known.
+        transmitters: int (n, 2) cells, where known. They may lie up to a side beyond the edge.
         no_fly: bool (H, W), true on cells that are mapped but may not be entered.
         heights_m: float32 (H, W) heights of the buildings, where known.
         frequency_mhz: The carrier's, where known.
@@ -164,7 +164,7 @@ class RadioMap:
         return _buildings(blocked, shape)
 
     def _checked_transmitters(self) -> np.ndarray:
-        return checks.cells("transmitters", self.transmitters, self.shape)
+        return checks.cells("transmitters", self.transmitters, self.shape, max(self.shape))
 
 
 def checked_map(radio_map: Any) -> RadioMap:

@@ -42,7 +42,7 @@ class RadioVolume(RadioMap):
         return "rmse_free"
 
     def layer(self, index: int) -> RadioMap:
-        """One layer as a map, with those of the transmitters that stand on its grid."""
+        """One layer as a map, with those of the transmitters that stand on or near its grid."""
         index = checks.whole_number("layer", index, -len(self.signal), len(self.signal) - 1)
         own = {
             "signal": self.signal[index],
@@ -50,8 +50,9 @@ class RadioVolume(RadioMap):
             "name": f"{self.name}-{self.altitudes_m[index]:g}m",
         }
         if self.transmitters is not None:
-            cells = np.round(self.transmitters[:, :2])
-            own["transmitters"] = cells[((cells >= 0) & (cells < self.shape[1:])).all(axis=1)]
+            cells, side = np.round(self.transmitters[:, :2]), max(self.shape[1:])
+            is_near = (cells >= -side) & (cells < np.add(self.shape[1:], side))
+            own["transmitters"] = cells[is_near.all(axis=1)]
         return RadioMap(**{one.name: getattr(self, one.name) for one in fields(RadioMap)} | own)
 
     @classmethod

@@ -15,7 +15,8 @@ class Site:
     """A `RadioMap` or `RadioVolume` without its signal and transmitters. Its grids are read-only.
 
     They are (H, W), but for a volume's `blocked` and `obstacles`, which are (L, H, W). Only a
-    volume has `altitudes_m`.
+    volume has `altitudes_m`. The `family` "urban" states that there is one transmitter, so the site
+    of an urban map with several is "custom".
     """
 
     blocked: np.ndarray
@@ -31,7 +32,11 @@ class Site:
 
     @classmethod
     def of(cls, radio_map: "RadioMap") -> "Site":
-        return cls(*(read_only(getattr(radio_map, field.name, None)) for field in fields(cls)))
+        known = {one.name: read_only(getattr(radio_map, one.name, None)) for one in fields(cls)}
+        has_several = radio_map.transmitters is not None and len(radio_map.transmitters) > 1
+        return cls(
+            **known | ({"family": "custom"} if has_several and radio_map.family == "urban" else {})
+        )
 
     @property
     def shape(self) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from uavradio_env.beliefs.coarse import CoarseEstimate, interpolation, stacked
+from uavradio_env.beliefs.coarse import interpolation, is_coarse, stacked
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.estimation import Estimate, estimate_errors
 from uavradio_env.maps.radio_map import RadioMap
@@ -31,17 +31,18 @@ class FreeCellRmse:
 
     def both(self, estimate: Estimate, truth: RadioMap) -> tuple[float, float]:
         """Over all cells, and over free cells."""
-        if not isinstance(estimate, CoarseEstimate) or estimate.floor:
+        if not is_coarse(estimate):
             return estimate_errors(estimate.mean, truth)
-        forms, shape = self._forms.get(truth), estimate.field.shape
+        forms, shape, floor = self._forms.get(truth), estimate.field.shape, estimate.floor
         if forms is None:
             forms = self._forms[truth] = WeakKeyDictionary()
-        field, (squares, form) = stacked(estimate.field), forms.get(estimate.walls, (None, None))
-        if squares != shape:
-            grids = map(stacked, (truth.signal, truth.blocked, estimate.walls.openness()))
+        field = stacked(estimate.field - floor if floor else estimate.field)
+        made_for, form = forms.get(estimate.walls, (None, None))
+        if made_for != (shape, floor):
+            grids = map(stacked, (truth.signal - floor, truth.blocked, estimate.walls.openness()))
             known: list[Any] = [*grids, *interpolation(truth.shape, shape), *field.shape]
             form = _quadratic_form(*known)
-            forms[estimate.walls] = shape, form
+            forms[estimate.walls] = (shape, floor), form
         return _roots(form[0], form[1], field)
 
 

@@ -24,7 +24,7 @@ class Scoreboard:
         """With no samples, an episode begins."""
         rmse, rmse_free = self._rmse.both(estimate, truth)
         error = rmse_free
-        if not isinstance(self._objective, FreeCellRmse):
+        if type(self._objective) is not FreeCellRmse:
             error = error_of(self._objective, estimate, truth)
         if not samples:
             self.history[env], self.returns[env], self._paid_at[env] = np.nan, 0, error

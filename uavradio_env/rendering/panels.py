@@ -57,11 +57,10 @@ def objective_panel(scene: Scene, estimate: Estimate, uncertainty: bool = False)
     if isinstance(objective, Locate):
         return _posterior_panel(scene, estimate)
     if isinstance(objective, Outage):
-        truly, thought = (
-            truth.to_dbm(grid) < objective.threshold_dbm for grid in (truth.signal, estimate.mean)
-        )
+        threshold = objective.threshold_on(truth)
+        truly, thought = (truth.to_dbm(grid) < threshold for grid in (truth.signal, estimate.mean))
         picture = np.array(list(OUTAGE_KEY.values()), np.uint8)[2 * truly + thought]
-        label = f"Below {objective.threshold_dbm:g} dBm".replace("-", "−")
+        label = f"Below {round(threshold, 1):g} dBm".replace("-", "−")
         return Panel(label, _with_obstacles(scene, picture), OUTAGE_KEY)
     label = f"Error: RMSE {estimate_errors(estimate.mean, truth)[truth.ndim > 2]:.3f}"
     return _painted(scene, label, np.abs(estimate.mean - truth.signal) * truth.span_db, errors)
@@ -94,7 +93,7 @@ def _signal_panel(scene: Scene, label: str, signal: np.ndarray) -> Panel:
     dbm = truth.to_dbm(signal)
     panel = _painted(scene, label, dbm, Scale((low, high), colours.SIGNAL_COLOURS, "dBm"))
     if isinstance(scene.objective, Outage):
-        is_out = dbm < scene.objective.threshold_dbm
+        is_out = dbm < scene.objective.threshold_on(truth)
         beside_coverage = ndimage.binary_dilation(~is_out & ~truth.blocked, _CROSS[truth.ndim])
         panel.picture[is_out & beside_coverage & ~truth.blocked] = colours.BOUNDARY
     if isinstance(scene.objective, Locate) and truth.transmitters is not None:

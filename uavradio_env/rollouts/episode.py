@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
@@ -12,7 +13,7 @@ from uavradio_env.agent import Agent
 from uavradio_env.arguments import checks
 from uavradio_env.beliefs.belief import estimate_once
 from uavradio_env.envs.core import SurveyCore
-from uavradio_env.estimation import Estimate, Estimator, estimate_errors
+from uavradio_env.estimation import AS_RECORDED, Estimate, Estimator, estimate_errors
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
@@ -45,9 +46,10 @@ class Episode:
 
     @property
     def estimator(self) -> str | None:
-        """The name or folder that gave the rewards, even if "default" now means another."""
+        """The name or folder that gave the rewards, even if that name now means other weights."""
         recorded = self.settings["estimator"]
-        return self.weights.partition("@")[0] if recorded == "default" else recorded
+        is_named = recorded in ("default", self.weights.partition("@")[0])
+        return resolve_name(AS_RECORDED)(self.weights) if is_named else recorded
 
     @property
     def own_parts(self) -> list[str]:

@@ -107,7 +107,7 @@ def _buffer(episode: Episode) -> Any:
     if not observations:
         env = episode.make_env()
         seen = [result[0] for result in episode.replay(env)]
-        if (now := env.get_wrapper_attr("estimator_name")) != episode.weights:
+        if not (now := env.get_wrapper_attr("estimator_name")).startswith(episode.weights):
             raise ValueError(f"The episodes were scored by {episode.weights}, which is now {now}.")
         observations = {key: np.array([one[key] for one in seen]) for key in seen[0]}
     is_last = np.arange(len(episode.actions)) == len(episode.actions) - 1

@@ -1,17 +1,18 @@
 """What stands between a transmitter and each cell of a volume, along a fan of roof profiles."""
 
 import math
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from uavradio_env.compiled.jit import in_place, inlined, kernel
+from uavradio_env.compiled.jit import in_place, inlined
 from uavradio_env.simulation.antennas import gain_at
 
 RAYS_PER_CELL = 4  # of the grid's longer side
 # A profile's steps, in cells, grow with the distance, since a near edge shades the most.
 FIRST_STEP, STEP_GROWTH = 0.25, 0.06
+TICKS_PER_CELL = np.float32(2**18)  # the largest grid's diagonal still fits an int32
 FAR = 1e6
 
 
@@ -130,12 +131,14 @@ def _roof_m(heights_m: np.ndarray, row: float, col: float, step: float) -> float
     return min(northern, heights_m[south, west], heights_m[south, east])
 
 
-@partial(kernel, fastmath=True, _nrt=False)  # so that the sum is vectorised
+@in_place
 def _length_above(slopes: np.ndarray, steps: np.ndarray, count: int, slope: float) -> float:
-    length = np.float32(0)
+    """Whole numbers sum to the same in any order, so the compiler may vectorise the loop."""
+    ticks = np.int32(0)
     for k in range(count):
-        length += steps[k] * np.float32(slopes[k] > slope)
-    return float(length)
+        step = np.int32(steps[k] * TICKS_PER_CELL + np.float32(0.5))
+        ticks = np.int32(ticks + step * (slopes[k] > slope))
+    return float(ticks / TICKS_PER_CELL)
 
 
 @in_place

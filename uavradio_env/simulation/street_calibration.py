@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage, optimize
 
+from uavradio_env.arguments import checks
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.simulation.dominant_path import level_in_sight, unclipped_signal
 from uavradio_env.simulation.masts import distances
@@ -25,7 +26,7 @@ class StreetReference:
     def __init__(self, radio_map: RadioMap) -> None:
         if radio_map.transmitters is None or len(radio_map.transmitters) != 1:
             raise ValueError(f"{radio_map!r} must have exactly one known transmitter.")
-        row, col = radio_map.transmitters[0].tolist()
+        row, col = checks.cell("The transmitter", radio_map.transmitters[0], radio_map.shape)
         self._walls, self._cell, self._cell_m = (
             radio_map.blocked.copy(),
             (row, col),

@@ -42,6 +42,7 @@ TOWN_SHARES, DENSE_TOWN_SHARES = (0.02, 0.7), (0.2, 0.7)  # that are built on
 DRAWN_STDS = (0.055, 0.27)  # of the cells that hear anything, on a drawn scale
 # The options with which a map is still one of RadioMapSeer's DPM maps
 AS_RADIOMAPSEER = ("dominant-path", "typical", "isotropic", 1, "offset", "fixed")
+MOST_FOR_URBAN = {"power_std_db": 10, "shadowing_db": 4, "model_error": 2}
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,15 @@ class Urban:
             dbm_range=(floor_dbm + low * SPAN_DB, URBAN_DBM_RANGE[1] + (high - 1) * SPAN_DB),
             layout=layout,
             name=name,
-            family="urban" if is_usual else "custom",
+            family="urban" if is_usual and self._is_mild() else "custom",
             roads=city.roads,
             frequency_mhz=URBAN_MHZ if is_usual else None,
-            transmitters=cells[((cells >= 0) & (cells < self.size)).all(axis=1)],
+            transmitters=cells,
             is_on_scale=True,
         )
+
+    def _is_mild(self) -> bool:
+        return all(getattr(self, name) <= most for name, most in MOST_FOR_URBAN.items())
 
     def _draft_city(self, rng: np.random.Generator) -> City:
         size, cell_m = int(self.size), float(self.cell_m)

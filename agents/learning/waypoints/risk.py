@@ -28,7 +28,7 @@ def risk_of(estimate: FilterEstimate, site: Site, objective: Any) -> Risk:
         grid = _misses(estimate.square_chances, row, col, square_m)
     elif isinstance(objective, Outage):
         low, high = site.dbm_range
-        level = (objective.threshold_dbm - low) / (high - low)
+        level = (objective.threshold_on(site) - low) / (high - low)
         grid = _misjudged(estimate.field, estimate.field_std, free, level) / free.sum()
     else:
         grid = np.square(estimate.field_std) * free / free.sum()

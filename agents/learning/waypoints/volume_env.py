@@ -1,7 +1,6 @@
 """The waypoint environment for a policy that flies volumes."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,7 +78,7 @@ def _correlation(squared_m: np.float32) -> np.float32:
     return LENGTH_M / (LENGTH_M + np.sqrt(squared_m))
 
 
-@partial(kernel, fastmath=True)
+@kernel
 def explained(
     variances: np.ndarray,
     cells: np.ndarray,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rme_models.inputs import (
+    as_site,
     check_flat,
     checked_samples,
     is_unit_scale,
@@ -18,45 +19,58 @@ from rme_models.networks.family.belief import FamilyBelief
 from rme_models.networks.family.frame import GRID
 from rme_models.networks.family.network import FamilyModule
 from rme_models.networks.family.scene import Scene
-from rme_models.stored import changes_to
+from rme_models.registry import SHIPPED_FOLDER, SUPERSEDED
+from rme_models.scales import OnWorkingRange, units_of
+from rme_models.stored import changes_to, weights_name
 from uavradio_env import Estimator, Site
-from uavradio_env.beliefs.belief import estimate_by
+from uavradio_env.arguments import checks
+from uavradio_env.beliefs.belief import Belief, estimate_by
 from uavradio_env.beliefs.coarse import unpacked
-from uavradio_env.maps.radio_map import URBAN_DBM_RANGE
 
 KEPT_SCENES = 128
 MOST_WATTS = 1e-3  # a quarter of a grey level
 
 
 class FamilyEstimator:
-    """`name` says which weights these are, and is recorded in rollouts, policies and results."""
+    """`name` has the digests of its own weights and of those that place its `walls`. It is
+    recorded in rollouts, policies and results.
+    """
 
-    takes_volumes = True
+    takes_volumes = reads_site = True
     for_volumes: Callable[[], Estimator] | None = None
 
-    def __init__(self, network: FamilyModule, name: str) -> None:
-        self.network, self.name = network, name
+    def __init__(self, network: FamilyModule, name: str, walls: str = "filter-net") -> None:
+        self.network, self._own_name = network, name
+        self._walls = checks.one_of("estimator of walls", walls, ("filter-net", *SUPERSEDED))
+        self.name = f"{name}+{weights_name(SHIPPED_FOLDER / walls).partition('@')[2]}"
         self._scene = lru_cache(KEPT_SCENES)(self._new_scene)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.network, self.name), {"for_volumes": self.for_volumes}
+        return (
+            type(self),
+            (self.network, self._own_name, self._walls),
+            {"for_volumes": self.for_volumes},
+        )
 
     def estimate(self, blocked: Any, cells: Any, values: Any) -> Any:
         if self.for_volumes and is_volume(blocked):
             return self.for_volumes().estimate(blocked, cells, values)
-        blocked, cells, values = checked_samples(blocked, cells, values)
-        if not is_unit_scale(values) or _are_watts(values):
-            return self.scale_free(blocked, cells, values)
-        return _estimate(FamilyBelief(self, 1), blocked, cells, values)
+        mask, cells, values = checked_samples(blocked, cells, values)
+        units = units_of(blocked, values)
+        if not is_unit_scale(units.inner(values)) or _are_watts(values):
+            return self.scale_free(mask, cells, values)
+        return units.applied_to(
+            _estimate(self.belief(1), as_site(blocked, mask), cells, units.inner(values))
+        )
 
     def scale_free(self, blocked: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Any:
         """An estimate from checked samples, which follows any offset and positive gain of them."""
         level, gain = standard_scale(values)
         belief = FamilyBelief(self, 1, (level, gain, float(values.min(initial=0))))
-        return _estimate(belief, blocked, cells, (values - level) / gain)
+        return _estimate(belief, as_site(None, blocked), cells, (values - level) / gain)
 
-    def belief(self, num_envs: int) -> FamilyBelief:
-        return FamilyBelief(self, num_envs)
+    def belief(self, num_envs: int) -> OnWorkingRange:
+        return OnWorkingRange(FamilyBelief(self, num_envs))
 
     def scene(self, site: Site) -> Scene:
         check_flat(site)
@@ -64,7 +78,7 @@ class FamilyEstimator:
         return self._scene(mask, site.shape, changes_to(self.network))
 
     def _new_scene(self, mask: bytes, shape: tuple[int, int], changes: int) -> Scene:
-        return Scene(self.network, unpacked(mask, shape))
+        return Scene(self.network, unpacked(mask, shape), self._walls)
 
 
 def _are_watts(values: np.ndarray) -> bool:
@@ -72,8 +86,5 @@ def _are_watts(values: np.ndarray) -> bool:
     return len(values) > 1 and 0 < values.min() < values.max() < MOST_WATTS
 
 
-def _estimate(
-    belief: FamilyBelief, blocked: np.ndarray, cells: np.ndarray, values: np.ndarray
-) -> Any:
-    site = Site(blocked, 1.0, URBAN_DBM_RANGE, "custom")
-    return estimate_by(belief, site, *thinned(cells, values, blocked.shape, GRID))
+def _estimate(belief: Belief, site: Site, cells: np.ndarray, values: np.ndarray) -> Any:
+    return estimate_by(belief, site, *thinned(cells, values, site.shape, GRID))

@@ -19,13 +19,14 @@ from rme_models.networks.fast.samples import SILENT
 from rme_models.networks.fast.walls import outline
 from rme_models.networks.filter.walls import free_quarters
 from rme_models.networks.loss import Loss
+from rme_models.scales import Scale, working_range
 from uavradio_env import RadioMap
 
 PROBES, MOST_TRANSMITTERS = 3072, 8
-RESCALED_SHARE, UNKNOWN_SCALE_SHARE = 0.3, 0.15
+RESCALED_SHARE, WORKING_RANGE_SHARE, UNKNOWN_SCALE_SHARE = 0.25, 0.35, 0.15
 LEAST_VARIANCE = 1e-3  # of a map, whose squared errors are divided by it
 BAND, BAND_STDS = 0.9, 1.645
-FIRST_EXIT_WEIGHT, BAND_WEIGHT, TRANSMITTER_WEIGHT, WALL_WEIGHT = 0.25, 0.3, 0.015, 0.05
+FIRST_EXIT_WEIGHT, BAND_WEIGHT, TRANSMITTER_WEIGHT, WALL_WEIGHT = 0.25, 0.3, 0.04, 0.05
 
 
 class FamilyExamples:
@@ -42,8 +43,11 @@ class FamilyExamples:
         some = self._signal[self._counted[::7]]
         self._variance, self._mean = some.var(), some.mean()
         known = radio_map.transmitters
-        self._transmitters = np.empty((0, 2)) if known is None else known[:MOST_TRANSMITTERS, :2]
-        self._is_located, self._summary = known is not None, Summary()
+        places = np.empty((0, 2)) if known is None else known
+        self._transmitters = places[((places >= 0) & (places < signal.shape)).all(1)][
+            :MOST_TRANSMITTERS
+        ]
+        self._is_located, self._summary, self._site = known is not None, Summary(), radio_map.site
 
     def example(
         self, cells: np.ndarray, values: np.ndarray, length: int, rng: np.random.Generator
@@ -52,6 +56,10 @@ class FamilyExamples:
         probes = self._counted[rng.integers(len(self._counted), size=PROBES)]
         cells, values, signal = cells[telling], values[telling].astype(float), self._signal[probes]
         variance, kind, level, gain = self._variance, rng.random(), 0.0, 1.0
+        if RESCALED_SHARE < kind < RESCALED_SHARE + WORKING_RANGE_SHARE:
+            scale = Scale.between(working_range(self._site, values), self._site.dbm_range)
+            values, signal = (scale.inner(one).clip(0, 1) for one in (values, signal))
+            variance /= scale.gain**2
         if kind < RESCALED_SHARE:
             factor, middle = np.exp(rng.uniform(-0.7, 0.3)), self._mean + rng.uniform(-0.1, 0.2)
             values, signal = (

@@ -18,7 +18,7 @@ DOUBT = 1.1  # within these log odds, a quarter to three quarters, the walls are
 class Scene:
     """`buildings` is None on open ground. `outline` is None if the walls must lie on the mask."""
 
-    def __init__(self, network: FamilyModule, blocked: np.ndarray) -> None:
+    def __init__(self, network: FamilyModule, blocked: np.ndarray, walls: str) -> None:
         self.frame, device = Frame(blocked.shape), next(network.parameters()).device
         self.buildings, self.outline, self._walls = None, None, [Walls(blocked)] * 3
         if np.count_nonzero(blocked) < network.least_built * blocked.size:
@@ -26,7 +26,7 @@ class Scene:
         occupancy = torch.from_numpy(self.frame.occupancy(blocked))[None]
         self.buildings = network.encode_buildings(occupancy.to(device))
         if may_be_offset(blocked.shape):
-            filter_net: Any = shipped("filter-net", str(device))
+            filter_net: Any = shipped(walls, str(device))
             self.outline = Outline(filter_net.network, blocked, True)
             flush, offset = self.outline.walls
             hedged = Walls.of(blocked, (flush.openness() + offset.openness()) / 2)

@@ -27,7 +27,9 @@ class FastBelief(EstimatorBelief):
         super().__init__(estimator)
         self._network, self._device = estimator.network, estimator.network.head.weight.device
         with torch.inference_mode(False):  # or it could never be written outside that mode
-            self._buildings = torch.empty(num_envs, GRID, GRID, WIDTHS[0], device=self._device)
+            self._buildings = torch.empty(
+                num_envs, GRID, GRID, WIDTHS[0], device=self._device
+            ).float()
         self._walls: dict[int, Walls] = {}
 
     @float32_inference

@@ -30,7 +30,9 @@ class FilterBelief:
         self._scenes: list[Any] = [None] * num_envs
         self._readings, self._offset_log_odds = Readings(num_envs), [0.0] * num_envs
         with torch.inference_mode():
-            self._log_joint = torch.empty(num_envs, HYPOTHESES, SQUARES, device=self._device)
+            self._log_joint = torch.empty(
+                num_envs, HYPOTHESES, SQUARES, device=self._device
+            ).float()
 
     @float32_inference
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from rme_models.inputs import check_flat, check_unit_scale, checked_samples
+from rme_models.inputs import as_site, check_flat, check_unit_scale, checked_samples
 from rme_models.networks.filter.belief import FilterBelief
 from rme_models.networks.filter.estimate import FilterEstimate
 from rme_models.networks.filter.network import FilterNetwork
 from rme_models.networks.filter.scene import Scene
 from rme_models.networks.filter.tables import KEPT_LAYOUTS
 from rme_models.networks.filter.walls import looks_offset
+from rme_models.scales import OnWorkingRange
 from rme_models.stored import changes_to
 from uavradio_env import Site
 from uavradio_env.beliefs.belief import estimate_by
 from uavradio_env.beliefs.coarse import unpacked
-from uavradio_env.maps.radio_map import URBAN_DBM_RANGE
 
 
 class FilterEstimator:
@@ -33,14 +33,12 @@ class FilterEstimator:
 
     def estimate(self, blocked: Any, cells: Any, values: Any) -> FilterEstimate:
         """`blocked` is a `Site`, or a mask of 1 m cells."""
-        site = blocked if isinstance(blocked, Site) else None
-        blocked, cells, values = checked_samples(blocked, cells, values)
+        mask, cells, values = checked_samples(blocked, cells, values)
         check_unit_scale(values, self.name)
-        site = site or Site(blocked, 1.0, URBAN_DBM_RANGE, "custom")
-        return estimate_by(self.belief(1), site, cells, values)
+        return estimate_by(self.belief(1), as_site(blocked, mask), cells, values)
 
-    def belief(self, num_envs: int) -> FilterBelief:
-        return FilterBelief(self, num_envs)
+    def belief(self, num_envs: int) -> OnWorkingRange:
+        return OnWorkingRange(FilterBelief(self, num_envs))
 
     def scene(self, site: Site) -> Scene:
         check_flat(site)

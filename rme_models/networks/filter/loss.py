@@ -51,7 +51,7 @@ class FilterExamples:
         # The strongest cell stands for a transmitter that is not known, or for one of several.
         transmitter = np.unravel_index(signal.argmax(), shape)
         if self._map.transmitters is not None and len(self._map.transmitters) == 1:
-            transmitter = self._map.transmitters[0]
+            transmitter = self._map.transmitters[0].clip(0, np.subtract(shape, 1))
         return {
             "shares": np.pad(self._shares, [(0, GRID - rows), (0, GRID - cols)]),
             "sizes": np.array([*shape, rows, cols, count]),

@@ -9,7 +9,14 @@ from rme_models.physics.estimator import Accurate, heard_samples, square_side
 from rme_models.physics.scene import SHADOW_FROM, Scene
 from uavradio_env import RadioMap, draw_samples, read_samples
 
-SAMPLERS = {"st-tbs": 0.55, "l-tbs": 0.12, "patterned": 0.08, "varied-tbs": 0.1, "random": 0.15}
+SAMPLERS = {
+    "st-tbs": 0.47,
+    "l-tbs": 0.1,
+    "patterned": 0.07,
+    "varied-tbs": 0.08,
+    "random": 0.13,
+    "homing": 0.15,
+}
 USUAL_SAMPLES, USUAL_SHARE, SAMPLES = 50, 0.6, (8, 128)
 EASY_SHARE = 0.3
 

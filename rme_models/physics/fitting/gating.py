@@ -111,7 +111,7 @@ def _by_layout(source: str, layouts: int) -> list[list[RadioMap]]:
 
 def _cells(truth: RadioMap, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < FEW_SHARE:
-        sampler = str(rng.choice(["random", "varied-tbs"]))
+        sampler = str(rng.choice(["random", "varied-tbs", "homing"]))
         return draw_samples(sampler, truth, int(rng.integers(*FEW_SAMPLES)), rng)
     return draw_cells(truth, rng)
 
