@@ -16,6 +16,7 @@ from agents.trials import TRIALS_VERSION, fixed_trials
 from rme_models.run_folders.versions import versions
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import PICTURES, write_json
+from uavradio_env.presets import PAPER
 
 from .output import console, print_board, unused_name, with_progress
 from .suite import run_suite
@@ -91,7 +92,7 @@ def _run(args: Args, names: list[str]) -> None:
     trials = fixed_trials(
         len(maps), EPISODES if args.episodes is None else args.episodes, args.seed
     )
-    is_swept = not (args.task.range_m or args.task.battery_j)
+    is_swept = args.task.task == PAPER and not args.task.range_m
     flying = fly_trials(
         {name: name for name in names},
         trials,
@@ -114,7 +115,7 @@ def _run(args: Args, names: list[str]) -> None:
         if args.task.battery_j:
             print_board(board, args.task.battery_j, "J")
         else:
-            print_board(board, board.range_m or args.task.range_m)
+            print_board(board, board.range_m or args.task.range_m or flown[0][0].range_m)
     if args.out:
         report = {
             "format": FORMAT,

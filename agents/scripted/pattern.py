@@ -72,10 +72,10 @@ class Pattern(RouteFollower):
         """A shape that suits one map's size and one range would waste any other."""
         if (task := self.env.get_wrapper_attr("task")) not in self.tuned:
             return {}
-        settings, rules = PRESETS[task].settings, survey.rules
-        size = naming.with_options(settings["maps"])[1]["size"]
+        preset, rules = PRESETS[task], survey.rules
+        size = naming.with_options(preset.settings["maps"])[1]["size"]
         flight = (*survey.site.shape, survey.range_m / survey.cell_m, rules.uavs, rules.return_home)
-        return self.tuned[task] if flight == (size, size, settings["range_m"], 1, False) else {}
+        return self.tuned[task] if flight == (size, size, preset.range_cells, 1, False) else {}
 
 
 def _stacked(

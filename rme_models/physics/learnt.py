@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from rme_models.classical.gaussian_process import posterior_mean
 from rme_models.inputs import is_unit_scale, shows_scale, thinned
+from rme_models.networks.family.estimate import REACH, FamilyEstimate
 from rme_models.physics.located import LocatedEstimate
 from rme_models.registry import shipped
 from uavradio_env.beliefs.coarse import CoarseEstimate
@@ -21,15 +23,20 @@ def learnt_estimate(
     """The mean of both networks, each with and without the level of the samples.
 
     A network that trusts the level is far off on maps that are scaled unlike those it has learnt.
-    Samples that are denser than either has met also krige what they got wrong.
+    Only `family-net` has learnt flights that home in, so it takes over for the share of the samples
+    that lie round a transmitter. Samples that are denser than either network has met also krige
+    what they got wrong.
     """
     networks: list[Any] = [shipped(name, device) for name in SHARES]
     found = [one.estimate(blocked, cells, values) for one in networks]
-    first, shares, is_unit = found[0], list(SHARES.values()), is_unit_scale(values)
+    homing, is_unit = _homing_share(found[-1], cells), is_unit_scale(values)
+    usual = [(1 - homing) * share for share in SHARES.values()]
+    shares = [*usual[:-1], usual[-1] + homing]
+    first = found[np.argmax(shares)]
     outside = first.walls.openness()[tuple(cells.T)] > 0.5
     if is_unit and shows_scale(values[outside]):
         found += [one.scale_free(blocked, cells[outside], values[outside]) for one in networks]
-        shares += shares
+        shares += usual
     mean = np.average([one.stretched(one.field) for one in found], 0, shares)
     # A mean errs less than its members do, so their geometric mean suits its spread.
     log_std = np.average([np.log(one.stretched(one.field_std)) for one in found], 0, shares)
@@ -46,3 +53,8 @@ def learnt_estimate(
         transmitter_counts=counts,
         transmitter_chances=counts / max(counts.sum(), 1),
     )
+
+
+def _homing_share(estimate: FamilyEstimate, cells: np.ndarray) -> float:
+    distances = cdist(cells, estimate.transmitters).min(1, initial=np.inf)
+    return np.count_nonzero(distances < REACH * max(estimate.mean.shape)) / max(len(cells), 1)

@@ -7,7 +7,9 @@ import pytest
 from rme_models.run_folders.lineage import split_commands, with_inputs
 from tests.helpers import ROOT, STORED
 
-SHIPPED = sorted(ROOT.glob("*/weights/*/config.json"))
+SHIPPED = sorted(
+    file for file in ROOT.glob("*/weights/*/config.json") if "@" not in file.parent.name
+)
 TINY = {
     "collect": "--episodes 1 --samples 2",
     "train-policy": "--steps 2 --envs 1 --workers 0 --steps-per-update 2 --batch-size 2 "

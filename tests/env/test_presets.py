@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -56,6 +57,11 @@ def test_a_tasks_range_follows_the_cells_unless_it_is_given(task, cells):
         return env.reset(seed=0)[1]["range_left_m"]
 
     assert [range_m(1), range_m(10), range_m(10, range_m=500)] == [cells, 10 * cells, 500]
+
+
+def test_evaluate_flies_a_tasks_own_range_and_no_others(uavradio, located):
+    line = "evaluate --task locate --agents random --episodes 1 --estimator cubic --maps"
+    assert re.findall("(.*), scored by", uavradio(line, located)) == ["600 m"]
 
 
 def test_outage_has_something_to_find_on_aerial_maps_of_every_band():

@@ -69,6 +69,13 @@ def test_rollouts_replay(index):
     )
 
 
+@pytest.mark.parametrize("index", range(3), ids=["filter-net", "family-net", "volume-net"])
+def test_rollouts_are_scored_again_by_weights_that_have_since_been_replaced(index):
+    episode = Rollouts(STORED.with_name("v3") / "scored-rollouts.h5")[index]
+    _, *steps = episode.replay(episode.make_env())
+    assert_same([step[4]["error"] for step in steps], episode.infos["error"][1:], atol=2e-5)
+
+
 def test_rollouts_of_version_3_replay_a_flight_through_a_volume():
     """If only the replay fails, the rules of `UAVRadioMap3D-v0` have changed, and need a -v1."""
     (episode,) = Rollouts(STORED.with_name("v3") / "rollouts.h5")

@@ -36,6 +36,14 @@ def test_filter_net_needs_its_cells_and_scale(urban_maps, tmp_path):
     assert set(map(default_estimator, others)) == {"family-net"}
 
 
+@pytest.mark.parametrize(
+    "options", ["transmitters=2", "shadowing_db=8", "power_std_db=20", "model_error=4", "size=1100"]
+)
+def test_filter_net_needs_one_transmitter_that_follows_its_model(options):
+    truth = open_maps(f"urban,{options}", "test")[0]
+    assert default_estimator(truth) == default_estimator(truth.site) == "family-net"
+
+
 @pytest.mark.parametrize("simulation", ["DPM", "IRT2", "IRT4", "carsDPM"])
 def test_filter_net_needs_its_propagation_model(simulation, tmp_path):
     for name in (f"gain/{simulation}/0_0.png", "png/buildings_complete/0.png"):

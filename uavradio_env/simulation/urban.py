@@ -42,7 +42,7 @@ TOWN_SHARES, DENSE_TOWN_SHARES = (0.02, 0.7), (0.2, 0.7)  # that are built on
 DRAWN_STDS = (0.055, 0.27)  # of the cells that hear anything, on a drawn scale
 # The options with which a map is still one of RadioMapSeer's DPM maps
 AS_RADIOMAPSEER = ("dominant-path", "typical", "isotropic", 1, "offset", "fixed")
-MOST_FOR_URBAN = {"power_std_db": 10, "shadowing_db": 4, "model_error": 2}
+MOST_FOR_URBAN = {"power_std_db": 10, "shadowing_db": 3, "model_error": 2}
 
 
 @dataclass(frozen=True)
