@@ -35,11 +35,17 @@ class Location(NamedTuple):
         return float(cdist([self.point], self.region.exterior.coords).max())
 
 
-def locate(survey: Survey, log: FlightLog | None = None) -> Location | str:
-    """Or else why it cannot be placed. The readings must be of one transmitter, in decibels.
+def posterior(survey: Survey, log: FlightLog | None = None) -> Location:
+    """The transmitter's likeliest place and its 90% region, however wide the readings leave that.
 
-    The `log` of the survey adds its rows at other heights.
+    The readings must be of one transmitter, in decibels. The `log` of the survey adds its rows at
+    other heights.
     """
+    return _posterior(survey, *_samples(survey, log))[0]
+
+
+def locate(survey: Survey, log: FlightLog | None = None) -> Location | str:
+    """The `posterior`, or else the reason why it is too unsure to be stated."""
     points, signal = _samples(survey, log)
     location, log_evidence = _posterior(survey, points, signal)
     span_m = np.ptp(points[:, :2], axis=0).max()
@@ -48,23 +54,18 @@ def locate(survey: Survey, log: FlightLog | None = None) -> Location | str:
     # Beyond the edge, shadows of buildings that are not on the map pass for distance.
     if not survey.grid.holds(location.point[None])[0]:
         return "it seems to lie beyond the edge of the map"
-
-    def is_amid_weak(point: np.ndarray) -> bool:
-        """The rim of a deep shadow can pass for the lobe of an antenna."""
-        nearest = np.argsort(cdist([point], points[:, :2])[0])[:STRONGEST]
-        return bool(np.median(signal[nearest]) < np.median(signal))
-
-    if survey.site.heights_m is not None and min(survey.heights_m, default=0) > 0:
-        other = _over_roofs(survey)
-        both = location.region.union(shapely.Point(other).buffer(MARGIN * span_m, 6))
-        point = other if is_amid_weak(location.point) else location.point
-        location = Location(point, both.convex_hull)
     if location.reach_m > WIDEST_REACH * span_m:
         return "places far apart explain the readings about equally well"
     strongest_m = np.median(cdist([location.point], _strongest(points, signal)))
-    if strongest_m > STRONGEST_WITHIN * span_m or is_amid_weak(location.point):
+    if strongest_m > STRONGEST_WITHIN * span_m or _is_amid_weak(location.point, points, signal):
         return "the place that fits best is far from the strongest readings"
     return location
+
+
+def _is_amid_weak(point: np.ndarray, points: np.ndarray, signal: np.ndarray) -> bool:
+    """The rim of a deep shadow can pass for the lobe of an antenna."""
+    nearest = np.argsort(cdist([point], points[:, :2])[0])[:STRONGEST]
+    return bool(np.median(signal[nearest]) < np.median(signal))
 
 
 def _over_roofs(survey: Survey) -> np.ndarray:
@@ -102,6 +103,10 @@ def _posterior(survey: Survey, points: np.ndarray, signal: np.ndarray) -> tuple[
     outlines = centres[within, None] + 1.5 * THIRDS * sides[within, None]
     region = shapely.multipoints(outlines.reshape(-1, 2)).convex_hull.buffer(MARGIN * span_m, 6)
     point = np.average(centres[within], 0, probs[within])
+    if site.heights_m is not None and min(survey.heights_m, default=0) > 0:
+        other = _over_roofs(survey)
+        region = region.union(shapely.Point(other).buffer(MARGIN * span_m, 6)).convex_hull
+        point = other if _is_amid_weak(point, points, signal) else point
     return Location(point, region), float(logsumexp(log_priors + log_fits) - model.log_null)
 
 
