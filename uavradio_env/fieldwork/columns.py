@@ -57,6 +57,7 @@ NAMES = {
     "fix": (r"^((gps|gnss|has) ?)?fix( (type|quality|valid))?$|^(gps|location|position) valid$",),
     "neighbour": (r"^(is ?)?neighbou?r(ing)?( ?cell)?$",),
     "network": (r"^(operator|carrier|band|freq|frequency)( ?(name|[kmg]?hz))?$",),
+    "quality": (r"\b(si?nr|rsrq)\b",),
     "channel": (r"\b(e|u|nr ?)?arfcn\b",),
 }
 NEIGHBOUR = r"\b(detected|neighbou?r\w*|nbr?|nc|ncells?)\b"
@@ -106,7 +107,7 @@ def ranked(kind: str, names: Sequence[str]) -> list[list[int]]:
             return True
         is_pair = kind != "position" and _has("position", name)
         is_numbered = stem != name and stem in plain  # pci_1 beside pci is a neighbour's
-        is_another = kind != "neighbour" and _ANOTHER.search(name)
+        is_another = kind not in ("neighbour", "quality") and _ANOTHER.search(name)
         return bool(is_another or repeats or is_fixed or is_pair or is_numbered)
 
     found: Iterator[list[int]]
@@ -136,7 +137,7 @@ def header_score(names: Sequence[str], asked: Mapping[str, str | None]) -> int:
     spoken = set(map(words, names))
     named = sum(words(name) in spoken for name in asked.values() if name and not name.isdigit())
     wordy = [name for name in names if any(map(str.isalpha, name))]
-    kinds = NAMES.keys() - {"time", "date", "serving", "neighbour", "network", "fix"}
+    kinds = NAMES.keys() - {"time", "date", "serving", "neighbour", "network", "fix", "quality"}
     return named + sum(bool(ranked(kind, wordy)) for kind in kinds)
 
 

@@ -20,11 +20,11 @@ class SeveralCellsWarning(LogWarning):
 
 @dataclass(frozen=True, eq=False)
 class FlightLog:
-    """The valid readings of a log, in the file's order."""
+    """The valid readings of a log and its fixes with no service, in the file's order."""
 
     ARRAYS: ClassVar = (
         *("latitude", "longitude", "signal", "height"),
-        *("time_s", "cell", "is_serving", "row"),
+        *("time_s", "cell", "is_serving", "is_unheard", "row"),
     )
 
     latitude: np.ndarray
@@ -34,6 +34,7 @@ class FlightLog:
     time_s: np.ndarray  # since 1970 if the log has dates, and NaN if it has no times
     cell: np.ndarray  # the name of each reading's transmitter, or ""
     is_serving: np.ndarray  # False for a neighbour's reading
+    is_unheard: np.ndarray  # True where nothing was heard. `signal` is then the receiver's floor
     row: np.ndarray  # counted from 0, and shared by a row's own reading and its neighbours'
     signal_name: str
     is_dbm: bool  # False for a raw byte, a percentage and the like
@@ -42,6 +43,7 @@ class FlightLog:
     cell_counts: dict[str, int]  # of valid readings, the cell that serves most often first
     dropped: dict[str, int]  # rows, by reason
     height_name: str | None
+    height_is_from_sea: bool | None = None  # None if the file does not say
     notes: tuple[str, ...] = ()  # what was assumed
 
     def __len__(self) -> int:
@@ -62,7 +64,7 @@ class FlightLog:
     def of_cell(self, cell_id: str | int | None = None) -> "FlightLog":
         """Of a log read with `cell_id="every"`: one cell, or the strongest at each fix for "all".
 
-        By default it is the cell that serves most often.
+        By default it is the cell that serves most often. Fixes with no service are always kept.
         """
         from uavradio_env.fieldwork.best_server import is_strongest  # pandas is slow to import
         from uavradio_env.fieldwork.transmitters import cell_name
@@ -72,18 +74,19 @@ class FlightLog:
             return self
         reason = "another cell, or none named"
         if chosen == ALL_CELLS:
-            others, reason = ~is_strongest(self), "a stronger cell at the same fix"
+            others, reason = ~self.is_unheard, "a stronger cell at the same fix"
+            others[~self.is_unheard] = ~is_strongest(self.without(self.is_unheard))
         elif len(self.cell_counts) > 1:
             others = self.cell != chosen
         else:  # where one cell or none is named, only a flag can say that a row is of another
             others = (self.cell != chosen) & ~self.is_serving
-        kept = self.without(others)
+        kept = self.without(others & ~self.is_unheard)
         count = self._rows_used - kept._rows_used
         dropped = self.dropped | ({reason: count} if count else {})
         return replace(kept, cell_id=chosen, dropped=dropped)
 
     def summary(self) -> str:
-        low, middle, high = np.percentile(self.signal, [0, 50, 100])
+        low, middle, high = np.percentile(self.signal[~self.is_unheard], [0, 50, 100])
         north, east = np.median([self.latitude, self.longitude], 1)
         samples = "are" if self._rows_used == len(self) else f"give {len(self):,}"
         lines = [
@@ -94,6 +97,8 @@ class FlightLog:
         ]
         if heard := int((~self.is_serving).sum()):
             lines.insert(2, f"  {heard:,} heard as a neighbour")
+        if unheard := int(self.is_unheard.sum()):
+            lines.insert(2, f"  {unheard:,} with no service, at or below {self.signal.min():g}")
         if self.height_name:
             lowest, highest = self.height.min(), self.height.max()
             span = " to ".join(dict.fromkeys(f"{one:.0f}" for one in (lowest, highest)))

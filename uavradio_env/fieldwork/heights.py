@@ -33,6 +33,13 @@ def read_heights(candidates: Mapping[str, pd.Series]) -> tuple[str, np.ndarray] 
     return None
 
 
+def is_from_sea(name: str | None) -> bool | None:
+    """What the name of a column of heights says of their zero, if anything."""
+    if re.search(r"\b(rel|agl|above (home|take ?off|ground))", words(name or "")):
+        return False
+    return True if re.search(r"\b(a?msl|asl|sea|ele|gps|gnss)\b", words(name or "")) else None
+
+
 def main_level_m(points: np.ndarray, height: np.ndarray) -> float:
     """The height at which most ground was covered, however long the waits. Of equals, the lowest.
 

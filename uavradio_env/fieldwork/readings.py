@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from uavradio_env.fieldwork import columns, transmitters, validity
+from uavradio_env.fieldwork import columns, no_service, transmitters, validity
 from uavradio_env.fieldwork.flight_log import ALL_CELLS, EVERY_CELL, FlightLog, is_called
-from uavradio_env.fieldwork.heights import read_heights
+from uavradio_env.fieldwork.heights import is_from_sea, read_heights
 from uavradio_env.fieldwork.joining import Joined, join
 from uavradio_env.fieldwork.neighbours import Slot, find_slots, label_slots, read_slots
 from uavradio_env.fieldwork.positions import read_fixes
@@ -29,6 +29,7 @@ def read_readings(
     signal, ids, channels, slots = _signal_columns(table)
     slots = [] if neighbours is False else slots
     flags, networks = table.all_of("serving") + table.all_of("neighbour"), table.all_of("network")
+    table.want(table.all_of("quality"))
     table.want([signal], ids, channels, flags, networks, *time_columns(table, "time_column"))
     table.want(place for slot in slots for place in slot[:3] if place is not None)
     (latitude, longitude, height, height_name), time_s, notes = _placed(
@@ -64,11 +65,13 @@ def read_readings(
         _doubt_networks(table, rows, networks)
     found = pd.DataFrame({"row": rows, "signal": values[rows], "is_serving": is_serving})
     found["cell"] = pd.Series(cells, dtype=object)
+    is_heard = is_valid.copy()
     if slots:
         heard = read_slots(table, slots)
         heard = heard[
             is_reading(heard["signal"].to_numpy()) & (is_placed & ~is_stray)[heard["row"]]
         ]
+        is_heard[heard["row"]] = True
         heard, is_mixed = label_slots(table, slots, heard, found, ids)
         if is_mixed:
             heard, note = _of_mixed_carriers(heard, set(cells), neighbours, wanted)
@@ -76,6 +79,17 @@ def read_readings(
         found = pd.concat([found, heard[["row", "signal", "cell"]].assign(is_serving=False)])
         found = found.sort_values("row", kind="stable")
         cell_column = cell_column or table.name(slots[0].cell)
+
+    fixes = pd.DataFrame({"latitude": latitude, "longitude": longitude, "height": height})
+    has_clock = np.isfinite(time_s).any()
+    fixes["time_s"] = time_s if has_clock else np.arange(len(time_s), dtype=float)
+    fixes["is_heard"], fixes["is_marked"] = is_heard, values <= no_service.FLOOR_DBM
+    fixes["is_blank"] = ~(values < -1) & (not no_service.logs_events(table, rows))
+    is_silent = no_service.is_unheard(fixes[is_placed & ~is_stray & fixes["time_s"].notna()])
+    silent = pd.DataFrame({"row": is_silent.index[is_silent], "is_serving": True, "cell": ""})
+    is_cellular = "rsrp" in name.lower() or columns.is_cellular_level(name, table.names)
+    silent["signal"] = no_service.floor(found["signal"].to_numpy(), is_cellular)
+    found = pd.concat([found, silent]).sort_values("row", kind="stable")
 
     rows, values, is_serving, cells = (np.array(found[one]) for one in found)
     if not (is_dbm := bool(np.median(values) < 0)):
@@ -88,6 +102,7 @@ def read_readings(
         time_s=time_s[rows],
         cell=cells,
         is_serving=is_serving,
+        is_unheard=~is_heard[rows],
         row=rows,
         signal_name=name,
         is_dbm=is_dbm,
@@ -96,6 +111,7 @@ def read_readings(
         cell_counts=transmitters.counted(cells, is_serving),
         dropped=_dropped(reasons, rows),
         height_name=height_name,
+        height_is_from_sea=is_from_sea(height_name),
         notes=tuple(dict.fromkeys([*notes, *table.doubts, *track.doubts])),
     )
 

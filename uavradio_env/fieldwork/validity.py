@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uavradio_env.fieldwork.columns import is_cellular_level, words
 
@@ -14,6 +15,7 @@ RSSI_10_BITS = 1023  # as in Betaflight and INAV
 ANY_DB = (-199, 199)
 # Each with how many dB from every other reading it must lie to count as one.
 USUAL_PLACEHOLDERS = {0: 5, -1: 10, 99: 10, 127: 10, -127: 10, -128: 10, -140: 10, -141: 10}
+BELOW_LTE_SCALE = [-140, -141]
 EARTH_RADIUS_M = 6_371_000
 STRAY_M, STRAY_FACTOR = 5000, 10
 
@@ -22,7 +24,7 @@ def is_reading(
     name: str, names: Sequence[str], values: np.ndarray, missing: Sequence[float] | None
 ) -> np.ndarray:
     """`names` are the log's columns. `missing` lists the placeholders, unless they are inferred."""
-    is_dbm = (values < -1).any()
+    is_dbm = bool((values < -1).any())
     is_rsrp = "rsrp" in words(name) or (is_dbm and is_cellular_level(name, names))
     low, high = RSRP_DBM if is_rsrp else ANY_DB
     if not is_rsrp and re.search(r"rssi?\b|dbm", words(name)):
@@ -31,7 +33,7 @@ def is_reading(
             high = RSSI_10_BITS
     possible = (values >= low) & (values <= high)
     if missing is None:
-        missing = _placeholders(values[possible])
+        missing = _placeholders(values[possible]) + is_rsrp * BELOW_LTE_SCALE
     return possible & ~np.isin(values, missing)
 
 
@@ -44,19 +46,22 @@ def is_stray(latitude: np.ndarray, longitude: np.ndarray, among: np.ndarray) -> 
     """Fixes so far from nearly all the others that the receiver must have been wrong."""
     if not among.any():
         return among
-    with np.errstate(invalid="ignore"):
-        north, east = np.radians(latitude), np.radians(longitude)
-        points = np.stack(
-            [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-        )
+    points = on_the_globe(latitude, longitude)
     # Each place counts once, or a long wait on the ground would make the flight itself look stray.
     _, once = np.unique(
         (latitude[among].round(4) * 1e4 * 4e6 + longitude[among].round(4) * 1e4), True
     )
-    middle = np.median(points[:, among][:, once], 1, keepdims=True)
-    away_m = EARTH_RADIUS_M * np.linalg.norm(points - middle, axis=0)
+    away_m = np.linalg.norm(points - np.median(points[among][once], 0), axis=1)
     usual_m = np.percentile(away_m[among][once], 90, method="lower")
     return away_m > max(STRAY_M, STRAY_FACTOR * usual_m)
+
+
+def on_the_globe(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
+    """(n, 3) metres from the centre of a spherical Earth."""
+    with np.errstate(invalid="ignore"):
+        north, east = np.radians(latitude), np.radians(longitude)
+        axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return EARTH_RADIUS_M * np.column_stack(axes)
 
 
 def _placeholders(values: np.ndarray) -> list[float]:

@@ -17,13 +17,13 @@ from uavradio_env.fieldwork.table import Asked, Record, Table, check_size
 
 # The messages of position, the best first, with their fields of height and those fields' units.
 POSITIONS = {
-    "POS": {"RelHomeAlt": "m", "RelAlt": "m", "Alt": "m"},
-    "GPS": {"RelAlt": "m", "Alt": "m"},
-    "GLOBAL_POSITION_INT": {"relative_alt": "mm", "alt": "mm"},
-    "GPS_RAW_INT": {"alt": "mm"},
-    "vehicle_global_position": {"above home": "m", "alt": "m"},
-    "vehicle_gps_position": {"altitude_msl_m": "m", "alt": "mm"},
-    "sensor_gps": {"altitude_msl_m": "m", "alt": "mm"},
+    "POS": {"RelHomeAlt": "m", "RelAlt": "m", "Alt": "m MSL"},
+    "GPS": {"RelAlt": "m", "Alt": "m MSL"},
+    "GLOBAL_POSITION_INT": {"relative_alt": "mm", "alt": "mm MSL"},
+    "GPS_RAW_INT": {"alt": "mm MSL"},
+    "vehicle_global_position": {"above home": "m", "alt": "m MSL"},
+    "vehicle_gps_position": {"altitude_msl_m": "m", "alt": "mm MSL"},
+    "sensor_gps": {"altitude_msl_m": "m", "alt": "mm MSL"},
 }
 # In these, a script or a companion computer logs a value under a name of its own.
 NAMED_VALUES = ("NVF", "NAMED_VALUE_FLOAT", "NAMED_VALUE_INT")

@@ -11,7 +11,7 @@ from xml.parsers.expat import errors
 from uavradio_env.fieldwork.table import Asked, Record, Table
 
 GPX_POINTS = ("trkpt", "wpt", "rtept")
-AXES = ("longitude", "latitude", "elevation")
+HEIGHTS = {"absolute": "altitude above the sea", "relativeToGround": "altitude above ground"}
 LABEL = "dBm in the label"
 
 _CUT_OFF = (errors.XML_ERROR_NO_ELEMENTS, errors.XML_ERROR_UNCLOSED_TOKEN)
@@ -81,11 +81,13 @@ def _placemark(placemark: Element) -> Iterator[Record]:
         elif tag == "SimpleArrayData":
             series.setdefault(element.get("name", ""), []).extend(one.text for one in element)
     row = _with_labels(row, "name", "description")
+    mode = placemark.findtext(".//{*}altitudeMode", "").strip()
+    axes = "longitude", "latitude", HEIGHTS.get(mode, "elevation")
     series["timestamp"] = series.pop("when")
     for place, coordinates in enumerate(series.pop("coord")):
         own = {name: values[place] for name, values in series.items() if place < len(values)}
         yield (
-            row | own | dict(zip(AXES, (coordinates or "").replace(",", " ").split(), strict=False))
+            row | own | dict(zip(axes, (coordinates or "").replace(",", " ").split(), strict=False))
         )
 
 
