@@ -27,10 +27,17 @@ class LogOptions:
     """The column of heights, in metres unless its name says otherwise."""
     missing: tuple[float, ...] | None = None
     """Values that stand for no reading. They are inferred if left out."""
+    dead_zones: bool | None = None
+    """Whether fixes at which nothing was heard count as having no service. They do, unless each
+    row of the log holds one kind of event."""
+    operator: str | None = None
+    """The operator to map, or all to pool them. If left out, the commonest."""
+    technology: str | None = None
+    """The technology to map, such as 4G, or all to pool them. If left out, the commonest."""
     neighbours: bool | None = None
     """Whether columns of neighbouring cells count. They do, unless they mix unnamed carriers."""
     sheet: tuple[str, ...] = ()
-    """The sheet of a workbook, or one for each log."""
+    """The sheet of a workbook or layer of a GeoPackage, or one for each log."""
     positions: tuple[Path, ...] = ()
     """A file of positions to join by time, or one for each log."""
     clock_offset_s: tuple[float, ...] = ()
@@ -61,5 +68,7 @@ class LogOptions:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", LogWarning)  # the summary says so
                 logs.append(read_log(path, **shared, **own))
+            for kind in ("operator", "technology"):  # so that all the logs are of one network
+                shared[kind] = shared[kind] or getattr(logs[-1], kind)
             print(f"{path}: " * (len(paths) > 1) + logs[-1].summary(), flush=True)
         return logs

@@ -148,18 +148,33 @@ def workbook(**flights):
     return data.getvalue()
 
 
+def geopackage(path, fixes, layer="log"):
+    """In UTM, as a GIS would hold it."""
+    import pyogrio
+    import pyproj
+    import shapely
+
+    time, north, east, up, dbm = np.transpose(fixes)
+    metres = pyproj.Transformer.from_crs(4326, 32632).transform(north, east)
+    points, fields = shapely.to_wkb(shapely.points(*metres, up)), ["time", "RSRP"]
+    options = {"driver": "GPKG", "geometry_type": "Point Z", "crs": "EPSG:32632", "layer": layer}
+    pyogrio.raw.write(path, points, [time, dbm], fields, **options)
+    return path
+
+
 def raw_byte(dbm):
     """As a SiK radio reports it."""
     return 2 * (dbm + 127) + 100
 
 
-def tlog(fixes, system=1):
+def tlog(fixes, system=1, radio=lambda dbm: (raw_byte(dbm), raw_byte(dbm) - 5, 100, 40, 40)):
     """It begins in MAVLink 1, as a link does until both ends have spoken."""
     from pymavlink.dialects.v20 import ardupilotmega
 
     link, packets = ardupilotmega.MAVLink(None, system, 1), []
 
-    def send(time, message):
+    def send(time, message, sender=system):
+        link.srcSystem = sender
         packets.append(struct.pack(">Q", time * 10**6) + message.pack(link, not packets))
 
     send(fixes[0][0], link.heartbeat_encode(2, 3, 0, 0, 0))
@@ -167,7 +182,8 @@ def tlog(fixes, system=1):
         place = round(north * 1e7), round(east * 1e7), (400 + up) * 1000, up * 1000
         send(time, link.global_position_int_encode(0, *place, 0, 0, 0, 0))
         send(time, link.rc_channels_raw_encode(0, 0, *[1500] * 8, 255))
-        send(time, link.radio_status_encode(raw_byte(dbm), raw_byte(dbm) - 5, 100, 40, 40, 0, 0))
+        if radio:
+            send(time, link.radio_status_encode(*radio(dbm), 0, 0), sender=51)
         send(time, link.named_value_float_encode(0, b"SINR", dbm + 60))
     return b"".join(packets)
 
@@ -200,12 +216,12 @@ def dataflash(fixes):
     return b"".join(data)
 
 
-def ulog(fixes):
+def ulog(fixes, radio=("radio_status", "uint8_t rssi;uint8_t remote_rssi;")):
     topics = {
         "vehicle_global_position": ("ddf", "double lat;double lon;float alt;"),
         "vehicle_gps_position": ("Q", "uint64_t time_utc_usec;"),
         "home_position": ("f", "float alt;"),
-        "radio_status": ("BB", "uint8_t rssi;uint8_t remote_rssi;"),
+        radio[0]: ("BB", radio[1]),
     }
 
     def entry(kind, body):

@@ -1,7 +1,9 @@
 """The same flight from every format, and a short refusal of whatever is not read."""
 
+import bz2
 import gzip
 import json
+import lzma
 import sys
 
 import numpy as np
@@ -19,6 +21,9 @@ FLAT, UPLINKS = files.flat(FIXES), files.things_stack(FIXES)
 TABLE = "<description><![CDATA[<table><tr><td>SNR</td><td>-3</td></tr><tr><td><b>RSRP</b></td>"
 FORMATS = {
     "CSV": lambda: files.delimited(FIXES),
+    "gzip": lambda: gzip.compress(files.delimited(FIXES).encode()),
+    "bzip2": lambda: bz2.compress(files.lines(FLAT).encode()),
+    "xz": lambda: lzma.compress(files.gpx(FIXES).encode()),
     "JSON": lambda: json.dumps(FLAT, indent=1).encode("utf-16"),
     "JSON in an envelope": lambda: json.dumps({"tags": [{"by": "me"}], "data": {"rows": FLAT}}),
     "JSON by key": lambda: json.dumps({f"id{n}": row for n, row in enumerate(FLAT)}),
@@ -38,6 +43,9 @@ FORMATS = {
     "KML names": lambda: files.kml(FIXES, "<name>{}</name>"),
     "KML descriptions": lambda: files.kml(FIXES, "<description>N: -9 dBm Level={}</description>"),
     "KML tables": lambda: files.kml(FIXES, TABLE + "<td>{}</td></tr></table>]]></description>"),
+    "KML lines": lambda: (
+        files.kml(FIXES).replace("Point>", "LineString>").replace("</coo", " 11.4, 46.3, 9</coo")
+    ),
     "KML track": lambda: files.kml_track(FIXES),
     "KMZ": lambda: files.zipped(doc_kml=files.kml(FIXES), icon_png="picture"),
     "GPX": lambda: files.gpx(FIXES),
@@ -88,6 +96,40 @@ def test_another_field_of_an_autopilot_can_be_named(write):
     assert_flown(read_log(path, "NAMED_VALUE_FLOAT.SINR"), lambda dbm: dbm + 60)
 
 
+def test_expresslrs_gives_its_dbm_and_not_its_link_quality(write):
+    log = read_log(write(files.tlog(FIXES, radio=lambda dbm: (254 - dbm % 2 * 2, -dbm, 100, 9, 0))))
+    assert_flown(log)
+    assert log.is_dbm
+
+
+def test_an_antenna_tracker_is_not_the_vehicle(write):
+    tracker = [(time, 46.1, 11.2 + time % 2 * 1e-5, 2, dbm) for time, *_, dbm in FIXES]
+    log = read_log(write(files.tlog(tracker, system=2, radio=None) + files.tlog(FIXES)))
+    assert_flown(log, files.raw_byte)
+
+
+def test_a_geopackage_gives_the_flight_from_the_layer_that_is_named(tmp_path):
+    path = files.geopackage(tmp_path / "log.gpkg", FIXES)
+    assert_flown(read_log(path))
+    with pytest.raises(ValueError, match=r"2 layers.*--sheet"):
+        read_log(files.geopackage(path, FIXES[:3], "masts"))
+    assert_flown(read_log(path, sheet="log"))
+
+
+@pytest.mark.parametrize(("more", "per_metre"), [("GPS_numSat", 10), ("GPS_fixType", 1)])
+def test_betaflight_s_and_inav_s_blackboxes(write, more, per_metre):
+    rows = [f"{t * 10**6}, {dbm}, 2, {n}, {e}, {up * per_metre}" for t, n, e, up, dbm in FIXES]
+    header = f"time (us), rssi, {more}, GPS_coord[0], GPS_coord[1], GPS_altitude"
+    assert_flown(read_log(write("\n".join([header, *rows]))))
+
+
+@pytest.mark.parametrize(("mode", "is_from_sea"), [("absolute", True), ("relativeToGround", False)])
+def test_kml_says_where_its_heights_count_from(write, mode, is_from_sea):
+    text = files.kml(FIXES).replace("<Point>", f"<Point><altitudeMode>{mode}</altitudeMode>")
+    assert_flown(log := read_log(write(text)))
+    assert log.height_is_from_sea is is_from_sea
+
+
 def test_ardupilot_s_log_is_read_past_a_damaged_message(write):
     whole, early = files.dataflash(FIXES), files.dataflash(FIXES[:2])
     assert_flown(read_log(write(early + b"\xa3\x95\x63" + whole[len(early) :])), files.raw_byte)
@@ -129,10 +171,12 @@ def test_a_log_that_was_cut_off_gives_its_whole_rows(write, kind):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(b"lat,lon,rssi"), "compressed. Unpack"),
+        (gzip.compress(b"lat,lon,rssi")[:-9], "damaged or cut off"),
+        (gzip.compress(gzip.compress(b"lat,lon,rssi")), "compressed. Unpack"),
         (files.zipped(log_csv="lat,lon,rssi"), "zip archive.*Unpack"),
         (files.zipped(**{"xl/workbook_xml": "<"}), "damaged or locked workbook"),
-        (b"SQLite format 3\0", "GeoPackage. Export"),
+        (b"SQLite format 3\0", "SQLite database. Export"),
+        (b"SQLite format 3".ljust(68) + b"GPKG", r"\(GeoPackage\) cannot be read"),
         ("$GPGGA,100000,4612.0,N,01118.0,E,1", "NMEA.*GPX"),
         (b"DJI" + bytes(range(256)), "binary file"),
         ("<html><body>Sign in</body></html>", "not KML or GPX"),
@@ -144,6 +188,7 @@ def test_a_log_that_was_cut_off_gives_its_whole_rows(write, kind):
         (json.dumps([{f"{'x' * 90}{n}": 1 for n in range(900)}]), r"\(JSON\).*--signal.*892 more"),
         (json.dumps([{f"x{n}": 1 for n in range(2001)}]), "limit of 2,000 columns"),
         (files.tlog(FIXES[:1]), "no RSSI that varies.*--positions"),
+        (files.ulog(FIXES, ("px4io_status", "uint8_t rssi_v;uint8_t x;")), "no RSSI that varies"),
         (files.tlog(FIXES) + files.tlog(FIXES, system=2), "several vehicles"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -155,7 +200,9 @@ def test_what_is_not_read_gets_one_short_line(write, content, message):
     assert len(str(refusal.value).replace(str(path), "")) < 500
 
 
-@pytest.mark.parametrize(("kind", "limit"), [("JSON", "MAX_JSON_BYTES"), ("KMZ", "MAX_BYTES")])
+@pytest.mark.parametrize(
+    ("kind", "limit"), [("JSON", "MAX_JSON_BYTES"), ("KMZ", "MAX_BYTES"), ("xz", "MAX_BYTES")]
+)
 def test_too_large_a_file_is_refused(write, monkeypatch, kind, limit):
     monkeypatch.setattr(opening, limit, 2000)
     with pytest.raises(ValueError, match="limit"):

@@ -45,6 +45,24 @@ def test_readings_lie_between_their_fixes(join):
     assert (set(log.latitude), set(log.height), log.signal[0]) == ({46.2}, {30.5}, -70.5)
 
 
+def test_a_header_may_be_stamped_with_the_time_too(join):
+    log = join(f"[{stamp(START_S, LOCAL)}] count rsrp\n{power()}")
+    np.testing.assert_allclose(log.longitude, HALFWAY, 0, 1e-9)
+
+
+def test_a_track_through_a_long_gap_in_the_readings_had_no_service(join):
+    log = join(power(0, FIXES[20:40] + FIXES[41:60] + FIXES[70:90]))
+    assert log.time_s[log.is_unheard].tolist() == [fix[0] for fix in FIXES[60:71]]
+    assert (np.diff(log.longitude) > 0).all()
+    assert (log.rows, len(log)) == (70, 70)
+
+
+def test_irregular_readings_leave_no_dead_zones(join):
+    steps = np.random.default_rng(0).exponential(4, 200).cumsum()
+    readings = "time,rssi\n" + "\n".join(f"{START_S + step},-80" for step in steps)
+    assert not join(readings, vehicle(files.flight(1000))).is_unheard.any()
+
+
 def test_a_time_with_no_date_is_on_the_other_file_s_day(join):
     np.testing.assert_allclose(join(power(form="%H:%M:%S.%f")).longitude, HALFWAY, 0, 1e-9)
 
@@ -128,6 +146,9 @@ def test_times_cut_to_minutes_are_refused(join):
         ("time", "01/02/2030 10:00:00", "01/02/2030 10:00:02", 36_000),
         ("Time", "23:59:59", " 0:00:01", 86_399),
         ("timestamp", "1893492000000000", "1893492002000000", START_S),
+        ("time", "47484.41666667", "47484.41668981", START_S),  # a spreadsheet's days
+        ("time", "0.41666667", "0.41668981", 36_000),
+        ("time", "47484.5", "47486.5", 47_484.5),
         ("TimeUS", "1500000000", "1502000000", 1500),
     ],
 )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from uavradio_env import read_log
+from uavradio_env.fieldwork.log import LogWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.log.SeveralCellsWarning")
 STEPS = range(20)
@@ -84,11 +85,9 @@ def test_the_default_cell_is_one_that_serves(read, name, yes, no):
 
 
 @pytest.mark.parametrize("name", ["gwaddr", "hotspot_name", "Network ID"])
-def test_gateways_and_networks_are_not_pooled(read, name):
+def test_gateways_and_wifi_networks_are_not_pooled(read, name):
     rows = [f"{place(s)},{c},{v}" for s, c, v in SCANS]
     assert read(f"lat,lon,{name},rssi", rows).cell_counts == {"a": 20, "b": 20}
-    with pytest.warns(UserWarning, match="operator has 2 values.*--cell-column 3"):
-        read("lat,lon,operator,rssi", rows)
 
 
 def test_an_lte_reading_is_not_of_the_5g_cell_beside_it(read):
@@ -152,6 +151,107 @@ def test_heights_are_found_and_are_in_metres(read, names, fields):
     np.testing.assert_allclose(read(f"lat,lon,rssi,{names}", rows).height, 30.48)
 
 
+@pytest.mark.parametrize(
+    ("name", "is_from_sea"),
+    [("alt_msl", True), ("GPS altitude", True), ("relative_alt", False), ("altitude", None)],
+)
+def test_a_column_may_say_where_its_heights_count_from(read, name, is_from_sea):
+    log = read(f"lat,lon,rssi,{name}", [f"{place(0)},-80,530.5"])
+    assert (log.height, log.height_is_from_sea) == ([530.5], is_from_sea)
+
+
+@pytest.mark.parametrize(
+    ("name", "fixed", "lost"), [("fix", "3d", "none"), ("fix_type", 3, 1), ("fix_quality", 1, 0)]
+)
+def test_a_position_that_is_repeated_without_a_fix_is_none(read, name, fixed, lost):
+    rows = [f"{place(min(s, 14))},{fixed if s < 15 else lost},{LEVELS[s]}" for s in STEPS]
+    assert read(f"lat,lon,{name},rssi", rows).signal.tolist() == LEVELS[:15]
+
+
+@pytest.mark.parametrize("name", ["1RSS(dB)", "TRSS(dB)", "rssi_dbm"])
+def test_dbm_without_a_sign_get_it_back(read, name):
+    with pytest.warns(LogWarning, match="minus sign"):
+        log = read(f"lat,lon,{name}", [f"{place(s)},{-LEVELS[s]}" for s in STEPS], signal=name)
+    assert (log.signal.tolist(), log.is_dbm) == (LEVELS, True)
+
+
+def test_frsky_s_positive_decibels_stay_as_they_are(read):
+    with pytest.warns(LogWarning, match="not in dBm"):
+        assert read("lat,lon,RSSI(dB)", [f"{place(0)},82"]).signal == [82]
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"), [("TPWR(mW)", 1, 10), ("tx_power", 25, 250), ("TxPower (dBm)", 4, 14)]
+)
+def test_readings_are_referred_to_the_highest_transmit_power(read, name, low, high):
+    rows = [f"{place(s)},{LEVELS[s] - 10 * (s < 8)},{low if s < 8 else high}" for s in STEPS]
+    with pytest.warns(LogWarning, match="varies by 10 dB"):
+        assert read(f"lat,lon,1RSS(dB),{name}", rows).signal == pytest.approx(LEVELS)
+    for other in ("TRSS(dB)", "rsrp"):  # which that transmitter does not send
+        assert read(f"lat,lon,{other},{name}", rows, signal=other).signal[0] == -80
+
+
+def test_each_transmitter_keeps_its_own_power(read):
+    rows = [f"{place(s)},{c},{v},{4 if c == 'a' else 14}" for s, c, v in SCANS]
+    assert read("lat,lon,beacon,rssi,tx_power", rows, cell_id="all").signal.tolist() == BEST
+
+
+def test_one_operator_is_kept(read):
+    rows = [f"{place(s)},7,Red,{LEVELS[s]}" for s in STEPS]
+    rows += [f"{place(s)},7,Blue,{-60 if s < 15 else -140}" for s in STEPS]
+    header = "lat,lon,pci,Operatorname,rsrp"
+    with pytest.warns(LogWarning, match="only red is mapped"):
+        assert read(header, rows, cell_id="all").signal.tolist() == LEVELS
+    assert read(header, rows, operator="BLUE").signal.tolist() == [-60] * 15 + [-140] * 5
+    with pytest.raises(ValueError, match=r"no operator Green. It has red \(20 rows\), blue"):
+        read(header, rows, operator="Green")
+
+
+@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.log.LogWarning")
+def test_one_technology_is_kept_and_a_fallback_is_a_hole_in_it(read):
+    kinds = ["1,LTE"] * 5 + ["2,HSPA+"] * 4 + ["1,LTE-A"] * 6 + ["3,NR"] * 5
+    rows = [f"{place(s)},{kinds[s]},{LEVELS[s]}" for s in STEPS]
+    header = "lat,lon,CellID,NetworkTech,Level"
+    log = read(header, rows, cell_id="all")
+    assert (log.technology, log.signal.tolist()) == ("4G", LEVELS[:5] + [-140] * 4 + LEVELS[9:15])
+    assert read(header, rows, cell_id="all", technology="umts").signal.tolist() == LEVELS[5:9]
+    assert read(header, rows, cell_id=2).signal.tolist() == LEVELS[5:9]
+    assert read(header, rows, cell_id="all", technology="all").signal.tolist() == LEVELS
+
+
+def test_a_neighbour_of_another_technology_is_not_the_best_server(read):
+    rows = [f"{place(s)},7,4G,{LEVELS[s]},2G,9,-50" for s in STEPS]
+    log = read("lat,lon,PSC,NetworkTech,Level,NTech1,NCell1,NRxLev1", rows, cell_id="all")
+    assert log.signal.tolist() == LEVELS
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "counts"),
+    [
+        ("band", [38, 40, 40, 40], {"40": 15, "38": 5}),
+        ("Frequency (MHz)", [868.5, 433, 868.1, 868.3], {"868.1": 15, "433": 5}),
+        ("frequency", [868.5, 868.1, 868.3, 867.1], {}),
+    ],
+)
+def test_bands_are_kept_apart_but_hops_are_not(read, name, values, counts):
+    rows = [f"{place(s)},{values[s % 4]},{LEVELS[s]}" for s in STEPS]
+    assert read(f"lat,lon,{name},rssi", rows).cell_counts == counts
+
+
+def test_a_device_that_rejoins_is_still_heard_by_the_same_gateways(read):
+    rows = [f"{place(s)},A00{s // 7},{c},{v}" for s, c, v in SCANS]
+    assert read("lat,lon,devaddr,gateway_id,rssi", rows).cell_counts == {"a": 20, "b": 20}
+
+
+@pytest.mark.parametrize("cell_id", [None, 5, 4001])
+def test_a_neighbour_with_only_a_pci_is_the_cell_that_serves_elsewhere(read, cell_id):
+    rows = []
+    for step, level in enumerate(LEVELS):
+        own, other = (4001, 2**31 - 1) if step < 12 else (2**31 - 1, 4002)
+        rows += [f"{place(step)},5,{own},{level}", f"{place(step)},8,{other},-99"]
+    assert read("lat,lon,pci,ci,rsrp", rows, cell_id=cell_id).signal.tolist() == LEVELS
+
+
 def test_a_column_of_heights_can_be_named(read):
     assert read("lat,lon,rssi,z", [f"{place(0)},-80,12"], height_column="z").height == [12]
 
@@ -191,8 +291,9 @@ def test_mavlink_s_degrees_and_raw_bytes(read):
     with pytest.warns(UserWarning, match="not in dBm"):
         assert len(read("lat,lon,rssi", [f"{place(s)},{50 * s + 20}" for s in STEPS])) == 20
     assert read("lat,lon,relative_alt,rssi", ["470000000,80000000,8000,-80"]).height == [8]
-    with pytest.warns(UserWarning, match="lat_e6"):
+    with pytest.raises(ValueError, match=r"lat_e6.*lat_e7"):
         read("lat,lon,rssi", ["47000000,8000000,-80"])
+    assert read("lat_e7,lon_e7,rssi", ["47000000,8000000,-80"]).latitude == [4.7]
     assert read("lat_e6,lon_e6,rssi", ["47000000,8000000,-80"]).latitude == [47]
     with pytest.raises(ValueError, match="decimal degrees"):
         read("lat,lon,rssi", ["5117000,677000,-80"])  # metres of a grid

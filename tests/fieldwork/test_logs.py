@@ -5,6 +5,7 @@ from uavradio_env import read_log
 from uavradio_env.fieldwork import table
 from uavradio_env.fieldwork.log import SeveralCellsWarning
 
+POOLED = {"cell_id": "all", "technology": "all"}
 POWDER = {"latitude": "tx_x_coord", "longitude": "tx_y_coord"}
 ROWS = [(f"{52.1 + n / 1e4:.4f}", f"{-1.3 - n / 1e4:.4f}", f"{-80.5 - n}") for n in range(6)]
 CLEAN = "lat,lon,rssi\n" + "".join(f"{a},{b},{c}\n" for a, b, c in ROWS)
@@ -24,6 +25,7 @@ def rows(template, header):
     return "\n".join([header, *(template.format(*row) for row in ROWS)])
 
 
+@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.log.LogWarning")
 @pytest.mark.parametrize(
     ("name", "options", "counts", "levels", "extent_m"),
     [
@@ -40,7 +42,7 @@ def rows(template, header):
         ("uav_edgetx_wing", {}, (823, 821), (-76, -51, -8), (790, 591)),
         ("uav_edgetx_wing", {"missing": ()}, (823, 823), (-127, -51, -8), (790, 591)),
         ("uav_edgetx_wing", {"signal": "2RSS(dB)"}, (823, 823), (-82, -54, -13), (790, 591)),
-        ("drive_gnettrack_5g", {"cell_id": "all"}, (1155, 1152), (-116, -85, -51), (5963, 2581)),
+        ("drive_gnettrack_5g", POOLED, (1155, 1152), (-116, -85, -51), (5963, 2581)),
         ("drive_gnettrack_5g", {"cell_id": 838538}, (1155, 433), (-85, -67, -51), (3008, 505)),
         (
             "ground_powder_462mhz",
@@ -172,6 +174,14 @@ def test_an_unclear_file_says_which_option_to_use(read, text, message, remedy):
 def test_a_useless_file_is_explained(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+def test_a_wide_file_with_no_header_offers_the_columns_that_look_right(read):
+    text = rows("4,9,1,7,6,{},{},{},LTE,LTE,1500,33", "")
+    with pytest.raises(ValueError, match=r"--signal.*8 '-80.5'"):
+        read(text)
+    with pytest.raises(ValueError, match=r"--latitude.*6 '52.1000'"):
+        read(text, signal=8)
 
 
 def test_too_many_rows_are_refused(read, monkeypatch):

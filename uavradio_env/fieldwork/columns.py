@@ -54,9 +54,22 @@ NAMES = {
         r"^(is ?)?(serving|registered|primary|connected)( ?cell)?$",
         r"^(cell )?(type|role|status)$",
     ),
-    "fix": (r"^((gps|gnss|has) ?)?fix( (type|quality|valid))?$|^(gps|location|position) valid$",),
+    "fix": (
+        r"^((gps|gnss|has|gps2? raw( int)?) ?)?fix( ?(type|mode|status|quality|valid))?$",
+        r"^(gps|location|position) valid$",
+    ),
     "neighbour": (r"^(is ?)?neighbou?r(ing)?( ?cell)?$",),
-    "network": (r"^(operator|carrier|band|freq|frequency)( ?(name|[kmg]?hz))?$",),
+    "operator": (
+        r"^((network|net|serving) )?(operator|carrier|provider|plmn|(mcc ?)?mnc) ?(name)?$",
+    ),
+    "technology": (
+        r"^((network|net|radio|access|cell|serving) ?)*(tech|technology)$",
+        r"^((network|net|radio|cell|connection) ?)?(type|mode)$|^(rat|act|radio|system)$",
+    ),
+    "band": (
+        r"^((serving|lte|nr|dl|cent(er|re)|carrier) )?(band|freq|frequency)( ?(name|[kmg]?hz))?$",
+    ),
+    "transmit power": (r"^(tpwr|(tx|transmit) ?(power|pwr))( (m?w|dbm))?$",),
     "quality": (r"\b(si?nr|rsrq)\b",),
     "channel": (r"\b(e|u|nr ?)?arfcn\b",),
 }
@@ -64,7 +77,7 @@ NEIGHBOUR = r"\b(detected|neighbou?r\w*|nbr?|nc|ncells?)\b"
 # Neighbouring cells, and figures that only describe a reading.
 _ANOTHER = re.compile(
     rf"{NEIGHBOUR}|\b((nbr?|nc|ncell|^n)\d+|scell|secondary|snr|sinr|err|error|std|accuracy)\b"
-    r"|\b(noise|predicted|threshold)\b"
+    r"|\b(noise|predicted|threshold|volts?|voltage)\b| m?v$"
 )
 _NOT_THE_HEIGHT = re.compile(
     r"\b(acc|max|min|ground|terrain|geoid|antenna|ant|sat|angle|deg|rate|speed|hold|mode|limit"
@@ -73,10 +86,15 @@ _NOT_THE_HEIGHT = re.compile(
 _CELLULAR = re.compile(r"\b(network (tech|mode)|pci|eci|nci|(e|nr ?)arfcn|rsrq)\b")
 _NR = re.compile(r"\b(nr|5g|ss ?rsrp|csi ?rsrp)")
 _ON_THE_GROUND = re.compile(r"\b(home|target|gateway|gw|gtw|tower|base|bs|station|cell|site)\b")
+_OF_A_HEADER = (
+    *("latitude", "longitude", "position", "north or south", "east or west"),
+    *("signal", "cell", "height", "channel"),
+)
+# In a column's name, or in its first value where the file has no header.
 _RESEMBLANCE = {
-    "signal": r"rs[sr]|sig|db|pow|lev|snr|value",
-    "latitude": r"lat|lon|coord|pos|gps|north",
-    "longitude": r"lat|lon|lng|coord|pos|gps|east",
+    "signal": r"rs[sr]|sig|db|pow|lev|snr|value|^-\d",
+    "latitude": r"lat|lon|coord|pos|gps|north|^-?\d{1,3}[.,]\d",
+    "longitude": r"lat|lon|lng|coord|pos|gps|east|^-?\d{1,3}[.,]\d",
 }
 
 
@@ -132,13 +150,22 @@ def is_cellular_level(name: str, names: Sequence[str]) -> bool:
     return bool(is_level) and any(_CELLULAR.search(words(one)) for one in names)
 
 
+def logs_own_power(names: Sequence[str]) -> bool:
+    """Whether a transmit power is that of the phone or Wi-Fi station that made the log."""
+    return any(_CELLULAR.search(words(one)) or "ssid" in words(one) for one in names)
+
+
+def is_session_address(name: str) -> bool:
+    """A LoRaWAN device gets a new address each time that it joins."""
+    return bool(re.search(r"\bdev(ice)? ?addr", words(name)))
+
+
 def header_score(names: Sequence[str], asked: Mapping[str, str | None]) -> int:
     """How many of the columns that a log needs this row would name, if it were the header."""
     spoken = set(map(words, names))
     named = sum(words(name) in spoken for name in asked.values() if name and not name.isdigit())
     wordy = [name for name in names if any(map(str.isalpha, name))]
-    kinds = NAMES.keys() - {"time", "date", "serving", "neighbour", "network", "fix", "quality"}
-    return named + sum(bool(ranked(kind, wordy)) for kind in kinds)
+    return named + sum(bool(ranked(kind, wordy)) for kind in _OF_A_HEADER)
 
 
 def named(option: str, asked: str, names: Sequence[str]) -> list[int]:
@@ -159,7 +186,7 @@ def is_part(asked: str, name: str) -> bool:
 
 def resembles(option: str, name: str) -> bool:
     """Whether a message should offer this column, where there are too many to list."""
-    return bool(re.search(_RESEMBLANCE.get(option, option.split("_")[-2:][0]), words(name)))
+    return bool(re.search(_RESEMBLANCE.get(option, option.split("_")[-2:][0]), name.lower()))
 
 
 def _has(kind: str, name: str) -> bool:

@@ -45,6 +45,8 @@ class FlightLog:
     height_name: str | None
     height_is_from_sea: bool | None = None  # None if the file does not say
     notes: tuple[str, ...] = ()  # what was assumed
+    operator: str | None = None
+    technology: str | None = None  # such as "4G"
 
     def __len__(self) -> int:
         return len(self.signal)
@@ -97,8 +99,9 @@ class FlightLog:
         ]
         if heard := int((~self.is_serving).sum()):
             lines.insert(2, f"  {heard:,} heard as a neighbour")
+        service = f"{self.technology} service" if self.technology else "service"
         if unheard := int(self.is_unheard.sum()):
-            lines.insert(2, f"  {unheard:,} with no service, at or below {self.signal.min():g}")
+            lines.insert(2, f"  {unheard:,} with no {service}, at or below {self.signal.min():g}")
         if self.height_name:
             lowest, highest = self.height.min(), self.height.max()
             span = " to ".join(dict.fromkeys(f"{one:.0f}" for one in (lowest, highest)))

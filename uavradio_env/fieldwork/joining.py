@@ -23,6 +23,7 @@ class Joined(NamedTuple):
     fixes: Fixes  # for each row of the log, and NaN where there is none
     time_s: np.ndarray  # on the positions' clock
     notes: list[str]
+    track: pd.DataFrame | None = None  # a second file's own fixes, while the log was running
 
 
 class Pairing:
@@ -84,20 +85,22 @@ def join(log: Table, track: Table, fixes: Fixes, offset_s: float | None) -> Join
     time_s = pairing.readings.seconds + pairing.with_days(found_s)
 
     known = np.isfinite(pairing.track.seconds)
-    rows = [
-        fixes.latitude[known],
-        np.unwrap(fixes.longitude[known], period=360),
-        fixes.height[known],
-    ]
-    means = pd.DataFrame(np.transpose(rows)).groupby(pairing.track.seconds[known]).mean()
+    rows = {
+        "latitude": fixes.latitude[known],
+        "longitude": np.unwrap(fixes.longitude[known], period=360),
+        "height": fixes.height[known],
+    }
+    means = pd.DataFrame(rows).groupby(pairing.track.seconds[known]).mean()
     gap_s = np.clip(GAP_STEPS * pairing.steps_s[1], *GAP_S)
     covered_s = np.where(_is_covered(time_s, pairing.ticks[1], gap_s), time_s, np.nan)
     north, east, height = (np.interp(covered_s, means.index, means[one]) for one in means)
     north = np.where(np.isnan(covered_s), np.nan, north)  # np.interp repeats a lone fix
     east -= 360 * np.round(east / 360)
 
-    notes = []
+    notes, own = [], None
     if track is not log:
+        own = means.loc[np.nanmin(time_s) : np.nanmax(time_s)].reset_index(names="time_s")
+        own["longitude"] -= 360 * np.round(own["longitude"] / 360)
         notes.append(
             f"Positions are from {track.source}, whose {pairing.track.name} was matched to "
             f"{pairing.readings.name}" + (f" {found_s:+.10g} s." if found_s else ".")
@@ -106,7 +109,7 @@ def join(log: Table, track: Table, fixes: Fixes, offset_s: float | None) -> Join
         if offset_s is None and (found_s or overlap < FULL_OVERLAP):
             doubt = "That offset is a guess" if found_s else f"Only {overlap:.0%} of them overlap"
             log.doubts.append(f"{doubt}: check the clocks, and give --clock-offset-s.")
-    return Joined(Fixes(north, east, height, fixes.height_name), time_s, notes)
+    return Joined(Fixes(north, east, height, fixes.height_name), time_s, notes, own)
 
 
 def _clocks(table: Table, option: str, rows: np.ndarray | bool) -> list[Clock]:

@@ -31,13 +31,16 @@ def read_log(
     height_column: Column = None,
     time_column: Column = None,
     missing: Sequence[float] | None = None,
+    dead_zones: bool | None = None,
     neighbours: bool | None = None,
+    operator: str | None = None,
+    technology: str | None = None,
     sheet: str | int | None = None,
     positions: str | os.PathLike[str] | None = None,
     positions_time_column: Column = None,
     clock_offset_s: float | None = None,
 ) -> FlightLog:
-    """Read delimited text, JSON, KML, GPX, a workbook, or ArduPilot's or PX4's log.
+    """Read delimited text, JSON, KML, GPX, a GeoPackage, a workbook, or ArduPilot's or PX4's log.
 
     Columns are found by their usual names, or given by name or number.
 
@@ -50,15 +53,19 @@ def read_log(
         cell_column: The column that says which transmitter a row is from.
         height_column: The column of heights, in metres unless it says otherwise.
         missing: The values that stand for no reading. By default they are inferred.
+        dead_zones: Whether the fixes at which nothing was heard are kept, at the receiver's floor.
+            By default they are, except for blanks in a log with one kind of event to a row.
         neighbours: Whether columns of neighbouring cells count as readings. By default they do,
             except for the cells that serve in a log whose neighbours mix unnamed carriers.
-        sheet: Of a workbook, by name or number. By default the one that holds a log.
+        operator, technology: The network to keep, such as "4G", or "all" to pool them. By
+            default that of the cell, or else the commonest.
+        sheet: Of a workbook, or a GeoPackage's layer. By default the one that holds a log.
         positions: A file of positions, to be joined by time. `latitude`, `longitude` and
             `height_column` are then its columns.
         clock_offset_s: Added to the log's times to give those of `positions`.
     """
     from uavradio_env.fieldwork.log_formats.opening import open_table  # pandas is slow to import
-    from uavradio_env.fieldwork.readings import read_readings
+    from uavradio_env.fieldwork.readings import Options, read_readings
     from uavradio_env.fieldwork.transmitters import cell_name
 
     if missing is not None:
@@ -79,7 +86,9 @@ def read_log(
     table = open_table(checks.path(path), of_log | (of_track if positions is None else {}))
     track = table if positions is None else open_table(checks.path(positions), of_track)
     wanted = None if cell_id is None else cell_name(str(cell_id))
-    log = read_readings(table, track, clock_offset_s, missing, neighbours, wanted)
+    network = _asked(operator=operator, technology=technology).values()
+    options = Options(clock_offset_s, missing, neighbours, dead_zones, wanted, *network)
+    log = read_readings(table, track, options)
     for doubt in dict.fromkeys([*table.doubts, *track.doubts]):
         warnings.warn(doubt, LogWarning, stacklevel=2)
     return log.of_cell(wanted)

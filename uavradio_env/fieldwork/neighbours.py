@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from uavradio_env.fieldwork.columns import NEIGHBOUR, words
-from uavradio_env.fieldwork.table import Table, numbers
+from uavradio_env.fieldwork.networks import technology
+from uavradio_env.fieldwork.table import Table, converted, numbers
 from uavradio_env.fieldwork.transmitters import cell_names
 
 REPEATED_SHARE = 0.01
@@ -21,6 +22,7 @@ _PARTS = {
     "rssi": r"rssi?",
     "level": r"rx ?lev(el)?|level|signal( strength)?",
     "channel": r"(?:\b(?:e|u|nr ?)|[eu])?arfcn",
+    "technology": r"tech(nology)?|\b(rat|type)(?![a-z])",
     "physical id": rf"{_PHYSICAL}|(?<=^n)cell(?=\d+$)",  # G-NetTrack's NCell1 is a PCI
     "id": r"cell ?id(entity)?|bssid|\b(ec|nc|c)id?(?![a-z])|\bid\b|cell(?= ?\d+$)",
 }
@@ -34,6 +36,7 @@ class Slot(NamedTuple):
     signal: int
     cell: int
     channel: int | None
+    technology: int | None
     is_physical: bool  # whether its id is a PCI or the like, which repeats across a network
 
 
@@ -58,16 +61,20 @@ def find_slots(names: Sequence[str], signal: int) -> list[Slot]:
         heard = [parts[part] for part in alike.get(quantity, ()) if part in parts]
         cell = parts.get("physical id", parts.get("id"))
         if heard and cell is not None:
-            found.append(Slot(heard[0], cell, parts.get("channel"), "physical id" in parts))
+            others = parts.get("channel"), parts.get("technology")
+            found.append(Slot(heard[0], cell, *others, "physical id" in parts))
     return found
 
 
-def read_slots(table: Table, slots: Sequence[Slot]) -> pd.DataFrame:
+def read_slots(table: Table, slots: Sequence[Slot], own_technology: str | None) -> pd.DataFrame:
     """A line for each filled slot: its `row`, `signal`, `id` and `channel`, in the file's order."""
     parts = []
     for slot in slots:
         signal = numbers(table[slot.signal])
         rows = np.flatnonzero(np.isfinite(signal))
+        if slot.technology is not None and own_technology:
+            named = converted(table[slot.technology].iloc[rows], technology, None)
+            rows = rows[pd.isna(named) | (named == own_technology)]
         ids = cell_names(table[slot.cell].iloc[rows])
         channel = None if slot.channel is None else cell_names(table[slot.channel].iloc[rows])
         parts.append(

@@ -16,7 +16,8 @@ HEMISPHERES = ("north or south", "east or west")
 PLACE_DEGREES = 1e-4  # about 10 m, so that a fixed receiver's GPS error makes few places
 MOVES_MORE = 3  # times as many places
 MAVLINK_SCALE = 1e7
-NO_FIX = ("0", "0.0", "false", "no", "no fix")
+MAVLINK_FIXES = (3, 6)  # in three dimensions, and by RTK. On that scale 1 is no fix
+NO_FIX = ("0", "0.0", "false", "no", "none", "no fix", "nofix", "no_fix", "invalid")
 
 Pair = tuple[int, int]  # the columns of the latitude and the longitude, which may be one
 
@@ -41,6 +42,9 @@ def read_fixes(table: Table) -> Fixes:
             angle[is_negative] = -np.abs(angle[is_negative])
     for place in flags:  # without a fix, a receiver repeats its last position
         is_lost = converted(table[place], lambda one: one.strip().lower() in NO_FIX, False)
+        kinds = numbers(table[place])
+        if np.isin(kinds, MAVLINK_FIXES).any():  # or else 1 may mean yes, or NMEA's plain fix
+            is_lost |= kinds == 1
         angles[0][is_lost & ~is_lost.all()] = np.nan
     if not table.asked.get("height_column"):
         heights = [p for p in heights if not _of_another_end(table.names, p, pair, named)]
@@ -110,9 +114,9 @@ def _degrees(table: Table, pair: Pair) -> list[np.ndarray]:
         if stated or np.median(sizes.max(0)) > MAVLINK_SCALE:
             angles /= 10 ** int(stated[1]) if stated else MAVLINK_SCALE
             if not stated and (np.median(sizes, 1) <= (90e6, 180e6)).all():
-                table.doubts.append(
-                    f"{table.name(pair[0])} was taken to count 10⁻⁷ degrees. If it counts 10⁻⁶, as "
-                    "it could, rename the columns lat_e6 and lon_e6."
+                raise ValueError(
+                    f"{table.name(pair[0])} of {table.source} could count 10⁻⁶ or 10⁻⁷ degrees. "
+                    "Rename the columns lat_e6 and lon_e6, or lat_e7 and lon_e7."
                 )
     return list(angles)
 

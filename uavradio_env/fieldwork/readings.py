@@ -1,6 +1,7 @@
 """From a log's table to its valid readings, of every cell."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,35 +11,45 @@ from uavradio_env.fieldwork.flight_log import ALL_CELLS, EVERY_CELL, FlightLog, 
 from uavradio_env.fieldwork.heights import is_from_sea, read_heights
 from uavradio_env.fieldwork.joining import Joined, join
 from uavradio_env.fieldwork.neighbours import Slot, find_slots, label_slots, read_slots
+from uavradio_env.fieldwork.networks import FALLBACKS, keep_one
 from uavradio_env.fieldwork.positions import read_fixes
+from uavradio_env.fieldwork.signal_levels import power_backoff_db, read_levels
 from uavradio_env.fieldwork.table import Table, numbers
 from uavradio_env.fieldwork.times import read_clocks, time_columns
+from uavradio_env.fieldwork.transmitters import counted
 
 NO_FIX = "no position"
+BESIDE_THE_SIGNAL = (
+    *("serving", "neighbour", "operator", "technology"),
+    *("band", "quality", "transmit power"),
+)
 
 
-def read_readings(
-    table: Table,
-    track: Table,
-    offset_s: float | None,
-    missing: Sequence[float] | None,
-    neighbours: bool | None,
-    wanted: str | None,
-) -> FlightLog:
-    """`track` holds the positions, and may be `table`. Ids are of the kind of `wanted`."""
+class Options(NamedTuple):
+    """As `read_log` takes them."""
+
+    clock_offset_s: float | None
+    missing: Sequence[float] | None
+    neighbours: bool | None
+    dead_zones: bool | None
+    cell: str | None  # ids are of its kind
+    operator: str | None
+    technology: str | None
+
+
+def read_readings(table: Table, track: Table, options: Options) -> FlightLog:
+    """`track` holds the positions, and may be `table`."""
     signal, ids, channels, slots = _signal_columns(table)
-    slots = [] if neighbours is False else slots
-    flags, networks = table.all_of("serving") + table.all_of("neighbour"), table.all_of("network")
-    table.want(table.all_of("quality"))
-    table.want([signal], ids, channels, flags, networks, *time_columns(table, "time_column"))
-    table.want(place for slot in slots for place in slot[:3] if place is not None)
-    (latitude, longitude, height, height_name), time_s, notes = _placed(
-        table, track, offset_s, signal
-    )
-    name, values = table.name(signal), numbers(table[signal])
+    slots = [] if options.neighbours is False else slots
+    table.want([signal], ids, channels, *time_columns(table, "time_column"))
+    table.want(*map(table.all_of, BESIDE_THE_SIGNAL))
+    table.want(place for slot in slots for place in slot[:-1] if place is not None)
+    joined = _placed(table, track, options.clock_offset_s, signal)
+    (latitude, longitude, height, height_name), time_s, notes, _ = joined
+    name, values = table.name(signal), read_levels(table, signal)
 
     def is_reading(values: np.ndarray) -> np.ndarray:
-        return validity.is_reading(name, table.names, values, missing)
+        return validity.is_reading(name, table.names, values, options.missing)
 
     is_placed = validity.is_position(latitude, longitude)
     is_valid = is_reading(np.where(is_placed, values, np.nan))
@@ -51,8 +62,8 @@ def read_readings(
         f"a placeholder or impossible reading ({', '.join(f'{x:g}' for x in examples)})": ~is_valid,
         "a position far from all the others": is_stray,
     }
-    rows = np.flatnonzero(is_valid & ~is_stray)
-    if not len(rows):
+    is_placed, is_valid = is_placed & ~is_stray, is_valid & ~is_stray
+    if not len(rows := np.flatnonzero(is_valid)):
         counts = _dropped(reasons, rows).items()
         raise ValueError(
             f"{table.source} has no row with a position in decimal degrees and a reading of {name} "
@@ -60,59 +71,67 @@ def read_readings(
             "Check --signal, --latitude and --longitude."
         )
 
-    cell_column, cells, is_serving = _cells(table, rows, signal, ids, channels, wanted)
-    if not cell_column:
-        _doubt_networks(table, rows, networks)
+    cell_column, cells, is_serving = _cells(table, rows, signal, ids, channels, options.cell)
     found = pd.DataFrame({"row": rows, "signal": values[rows], "is_serving": is_serving})
     found["cell"] = pd.Series(cells, dtype=object)
-    is_heard = is_valid.copy()
+    called = [one for one in counted(cells, is_serving) if is_called(one, options.cell)]
+    preferred = np.isin(np.arange(len(values)), rows[cells == called[0]] if called else rows)
+    operator, others = keep_one(table, "operator", is_valid, preferred, options.operator)
+    is_placed = is_placed & others.isna().to_numpy()
+    is_heard = is_valid & is_placed
+    technology, others = keep_one(table, "technology", is_heard, preferred, options.technology)
+    is_own = is_placed & others.isna().to_numpy()
+    is_fallback = others.isin(FALLBACKS.get(technology or "", [])).to_numpy()
+    is_heard &= ~is_fallback
+    reasons["another operator or technology"] = ~is_own
+    found = found[is_own[rows]]
+    is_cellular = validity.is_cellular(name, table.names, values)
+    if not (is_dbm := bool(found["signal"].median() < 0)):
+        table.doubts.append(f"{name} is not in dBm: it is mostly positive. It keeps its own unit.")
+    elif not (is_cellular or columns.logs_own_power(table.names)):
+        found = found.assign(signal=found["signal"] + power_backoff_db(table, signal, found))
+
     if slots:
-        heard = read_slots(table, slots)
-        heard = heard[
-            is_reading(heard["signal"].to_numpy()) & (is_placed & ~is_stray)[heard["row"]]
-        ]
+        heard = read_slots(table, slots, technology)
+        heard = heard[is_reading(heard["signal"].to_numpy()) & is_own[heard["row"]]]
         is_heard[heard["row"]] = True
         heard, is_mixed = label_slots(table, slots, heard, found, ids)
         if is_mixed:
-            heard, note = _of_mixed_carriers(heard, set(cells), neighbours, wanted)
+            heard, note = _of_mixed_carriers(heard, set(cells), options.neighbours, options.cell)
             notes.append(note)
         found = pd.concat([found, heard[["row", "signal", "cell"]].assign(is_serving=False)])
-        found = found.sort_values("row", kind="stable")
         cell_column = cell_column or table.name(slots[0].cell)
 
     fixes = pd.DataFrame({"latitude": latitude, "longitude": longitude, "height": height})
-    has_clock = np.isfinite(time_s).any()
-    fixes["time_s"] = time_s if has_clock else np.arange(len(time_s), dtype=float)
-    fixes["is_heard"], fixes["is_marked"] = is_heard, values <= no_service.FLOOR_DBM
-    fixes["is_blank"] = ~(values < -1) & (not no_service.logs_events(table, rows))
-    is_silent = no_service.is_unheard(fixes[is_placed & ~is_stray & fixes["time_s"].notna()])
-    silent = pd.DataFrame({"row": is_silent.index[is_silent], "is_serving": True, "cell": ""})
-    is_cellular = "rsrp" in name.lower() or columns.is_cellular_level(name, table.names)
-    silent["signal"] = no_service.floor(found["signal"].to_numpy(), is_cellular)
-    found = pd.concat([found, silent]).sort_values("row", kind="stable")
-
-    rows, values, is_serving, cells = (np.array(found[one]) for one in found)
-    if not (is_dbm := bool(np.median(values) < 0)):
-        table.doubts.append(f"{name} is not in dBm: it is mostly positive. It keeps its own unit.")
+    fixes["time_s"] = time_s
+    found = found.join(fixes, on="row").assign(is_unheard=False)
+    if options.dead_zones is not False:
+        level = np.where(is_fallback & is_valid, np.nan, values)
+        fixes = fixes.assign(is_heard=is_heard, level=level)[is_placed]
+        unheard = no_service.unheard_fixes(table, signal, fixes, joined.track, options.dead_zones)
+        floor = no_service.floor(found["signal"], is_dbm, is_cellular)
+        unheard = unheard.assign(signal=floor, cell="", is_serving=True, is_unheard=True)
+        found = pd.concat([found, unheard.reset_index(names="row")])
+    is_of_track = found["row"] >= len(values)
+    dropped = _dropped(reasons, found.loc[~is_of_track, "row"].to_numpy())
+    if is_of_track.any():  # such fixes take their places in time, and the rows are counted again
+        found = found.sort_values(["time_s", "row"])
+        found = found.assign(row=pd.factorize(found["row"])[0], height=found["height"].ffill())
+    found = found.sort_values("row", kind="stable")
+    arrays: dict[str, Any] = {one: np.array(found[one]) for one in FlightLog.ARRAYS}
     return FlightLog(
-        latitude=latitude[rows],
-        longitude=longitude[rows],
-        signal=values,
-        height=height[rows],
-        time_s=time_s[rows],
-        cell=cells,
-        is_serving=is_serving,
-        is_unheard=~is_heard[rows],
-        row=rows,
+        **arrays,
         signal_name=name,
         is_dbm=is_dbm,
         cell_id=EVERY_CELL,
         cell_column=cell_column,
-        cell_counts=transmitters.counted(cells, is_serving),
-        dropped=_dropped(reasons, rows),
+        cell_counts=counted(arrays["cell"], arrays["is_serving"]),
+        dropped=dropped,
         height_name=height_name,
         height_is_from_sea=is_from_sea(height_name),
         notes=tuple(dict.fromkeys([*notes, *table.doubts, *track.doubts])),
+        operator=operator,
+        technology=technology,
     )
 
 
@@ -132,6 +151,7 @@ def _signal_columns(table: Table) -> tuple[int, list[int], list[int], list[Slot]
         )
         for kind in ("cell", "channel")
     )
+    ids = [place for place in ids if not columns.is_session_address(table.names[place])] or ids
     for own in [slot for slot in slots if slot.signal == signal]:
         ids, channels = [own.cell], [] if own.channel is None else [own.channel]
         slots = [] if table.asked["signal"] else [slot for slot in slots if slot != own]
@@ -179,6 +199,8 @@ def _cells(
         {table.name(p): table[p].iloc[rows] for p in places if found.get(p) is None}
         for places in (ids, channels)
     )
+    for place in [] if table.asked["cell_column"] else table.all_of("band"):
+        tuned[table.name(place)] = transmitters.bands(table.name(place), table[place].iloc[rows])
     is_listed = not any(
         columns.is_part(one, table.names[signal]) for one in ("serving", "connected")
     )
@@ -186,16 +208,6 @@ def _cells(
         flags.append(flag)
     is_serving = flags[0] if flags else np.ones(len(rows), bool)
     return *transmitters.identify(named, tuned, wanted, is_serving), is_serving
-
-
-def _doubt_networks(table: Table, rows: np.ndarray, places: list[int]) -> None:
-    """Operators or bands may stand for several transmitters. One transmitter may also hop."""
-    for place in places:
-        if (count := transmitters.cell_names(table[place].iloc[rows]).nunique()) > 1:
-            table.doubts.append(
-                f"{table.name(place)} has {count:,} values, whose readings were pooled. To keep "
-                f"them apart, give --cell-column {place + 1}."
-            )
 
 
 def _of_mixed_carriers(

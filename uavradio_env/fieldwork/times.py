@@ -12,6 +12,7 @@ from uavradio_env.fieldwork.table import Table, numbers
 
 DAY_S = 86_400
 SINCE_1970_S = (1e9, 4e9)  # the years 2001 to 2096
+SERIAL_1970, LONGEST_STEP_DAYS = 25_569, 0.005  # a spreadsheet counts days from the end of 1899
 MOST_CLOCKS, MOST_DATES, SAMPLE_ROWS, LONGEST_TIME = 4, 5000, 200, 48
 
 _UNITS = {r"\b(us|usec|micro\w*)\b": 1e-6, r"\b(ms|msec|milli\w*)\b": 1e-3, r"\b(ns|nano\w*)": 1e-9}
@@ -68,6 +69,15 @@ def _clock(name: str, column: pd.Series, dates: list[pd.Series]) -> Clock:
 def _counted(name: str, counts: np.ndarray) -> Clock:
     counts = np.where(np.isfinite(counts), counts, np.nan)
     stated = [unit for pattern, unit in _UNITS.items() if re.search(pattern, words(name))]
+    serial_s = ((counts - SERIAL_1970) * DAY_S).round(2)
+    is_serial = (serial_s > SINCE_1970_S[0]) & (serial_s < SINCE_1970_S[1])
+    is_part_of_day = (counts >= 0) & (counts < 1)
+    # Seconds since midnight can be as large as a spreadsheet's days, but take longer steps.
+    if not stated and pd.Series(np.unique(counts)).diff().median() < LONGEST_STEP_DAYS:
+        if (is_serial | np.isnan(counts)).all():
+            return Clock(name, serial_s, "utc" in words(name))
+        if (is_part_of_day | np.isnan(counts)).all():
+            return Clock(name, (counts * DAY_S).round(2), "utc" in words(name))
     for unit_s in stated or (1, *_UNITS.values()):
         is_dated = (counts * unit_s > SINCE_1970_S[0]) & (counts * unit_s < SINCE_1970_S[1])
         if 2 * is_dated.sum() > (counts > 0).sum():

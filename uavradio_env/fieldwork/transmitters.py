@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from uavradio_env.fieldwork.columns import words
-from uavradio_env.fieldwork.table import converted
+from uavradio_env.fieldwork.table import converted, numbers
 
 # With the largest values of 28, 31 and 63 bits, which phones write for "unavailable".
 NO_CELL = (
@@ -21,6 +21,7 @@ NO_CELL = (
     "-1",
     *(str(2**n - 1) for n in (28, 31, 63)),
 )
+BAND_RATIO = 1.1  # frequencies that are closer than this are of one band
 SERVING = {"1", "true", "t", "yes", "y", "serving", "primary", "pcell", "registered"}
 NOT_SERVING = {"0", "false", "f", "no", "n", "neighbor", "neighbour", "secondary", "scell"}
 
@@ -52,19 +53,24 @@ def identify(
     """The columns used, and each row's transmitter, or "" if it names none.
 
     The column that tells most transmitters apart names them, or else the one that holds `wanted`.
-    Where another column or the channel divides one of its ids, that becomes "id/other".
+    Where another column or the channel divides one of its ids, that becomes "id/other". With no
+    ids, each channel is a transmitter.
     """
     cleaned = {name: cell_names(column) for name, column in {**ids, **channels}.items()}
     filled = {name: column.notna().mean() for name, column in cleaned.items()}
-    fullest = max((filled[name] for name in ids), default=0)
     names = [name for name in ids if filled[name]]
+    names = names or [name for name in channels if cleaned[name].nunique() > 1]
+    fullest = max((filled[name] for name in names), default=0)
     names.sort(key=lambda name: (filled[name] < 0.8 * fullest, -cleaned[name].nunique()))
     if not names:
         return None, np.full(len(is_serving), "", object)
-    first = (wanted or "").partition("/")[0]
-    main = next((name for name in names if cleaned[name].isin([first, wanted]).any()), names[0])
+    asked = [wanted, wanted.partition("/")[0]] if wanted else []
+    main = next((name for name in names if cleaned[name].isin(asked).any()), names[0])
     # Some loggers name the transmitter only when it changes.
     labels, used = cleaned[main], [main]
+    if main != names[0]:  # a phone gives its neighbours a PCI, but no cell identity
+        known = labels.groupby(cleaned[names[0]])
+        labels = labels.fillna(known.ffill()).fillna(known.bfill())
     if filled[main] < 0.5:
         labels = labels.fillna(labels[is_serving].ffill())
     for name, column in cleaned.items():
@@ -74,6 +80,15 @@ def identify(
                 labels = labels.mask(is_divided, labels + "/" + column)
                 used.append(name)
     return " / ".join(used), labels.fillna("").to_numpy()
+
+
+def bands(name: str, column: pd.Series) -> pd.Series:
+    """A transmitter may hop, so each frequency is replaced by the lowest of its band."""
+    if "freq" not in words(name):
+        return column
+    frequencies = pd.Series(numbers(column), column.index).sort_values().dropna()
+    is_hop = frequencies <= BAND_RATIO * frequencies.shift()
+    return frequencies.mask(is_hop).ffill().reindex(column.index)
 
 
 def cell_name(text: str) -> str | None:

@@ -3,6 +3,7 @@
 _SPELLINGS = {
     0.001: "mm",
     0.01: "cm",
+    0.1: "dm",
     0.3048: "ft, foot, feet",
     0.9144: "yd, yard, yards",
     1.0: "m, meter, meters, metre, metres",

@@ -25,7 +25,7 @@ def is_reading(
 ) -> np.ndarray:
     """`names` are the log's columns. `missing` lists the placeholders, unless they are inferred."""
     is_dbm = bool((values < -1).any())
-    is_rsrp = "rsrp" in words(name) or (is_dbm and is_cellular_level(name, names))
+    is_rsrp = is_cellular(name, names, values)
     low, high = RSRP_DBM if is_rsrp else ANY_DB
     if not is_rsrp and re.search(r"rssi?\b|dbm", words(name)):
         low, high = RSSI_DBM if is_dbm else RSSI_BYTE
@@ -35,6 +35,11 @@ def is_reading(
     if missing is None:
         missing = _placeholders(values[possible]) + is_rsrp * BELOW_LTE_SCALE
     return possible & ~np.isin(values, missing)
+
+
+def is_cellular(name: str, names: Sequence[str], values: np.ndarray) -> bool:
+    """Whether it is an RSRP, or a phone's level in dBm."""
+    return "rsrp" in words(name) or (bool((values < -1).any()) and is_cellular_level(name, names))
 
 
 def is_position(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:

@@ -9,11 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork import columns
+from uavradio_env.fieldwork.positions import MAVLINK_SCALE
 from uavradio_env.fieldwork.table import Asked, Record, Table, check_size
+from uavradio_env.fieldwork.validity import EARTH_RADIUS_M
 
 # The messages of position, the best first, with their fields of height and those fields' units.
 POSITIONS = {
@@ -27,7 +30,15 @@ POSITIONS = {
 }
 # In these, a script or a companion computer logs a value under a name of its own.
 NAMED_VALUES = ("NVF", "NAMED_VALUE_FLOAT", "NAMED_VALUE_INT")
-TIME = "UTC"
+# The fields for the level at each end of a link, and for the noise at the far end.
+RADIO_STATUS = {
+    "RAD": ("RSSI", "RemRSSI", "RemNoise"),
+    "RADIO_STATUS": ("rssi", "remrssi", "remnoise"),
+    "radio_status": ("rssi", "remote_rssi", "remote_noise"),
+}
+LINK_QUALITIES = [*(int(2.55 * percent) for percent in range(101)), 255]
+TIME, SYSTEM = "UTC", "sender"
+STILL_M = 30  # a tracker's or ground station's fixes stay within this
 UNKNOWN_RSSI, LONGEST_MESSAGE = 255, 1024
 
 IsWanted = Callable[[str, Iterable[str]], bool]  # by a message's name and fields
@@ -54,6 +65,9 @@ def read_autopilot(source: str, path: Path, load: Load, asked: Asked) -> Table:
     except Exception as error:
         raise ValueError(f"{source} is damaged: {str(error)[:80]}. Download it again.") from error
 
+    messages = _of_one_vehicle(source, messages)
+    for name in messages.keys() & RADIO_STATUS:
+        messages[name] = _with_expresslrs_dbm(messages[name], *RADIO_STATUS[name])
     parts = [_track(source, messages)] if "latitude" in asked else []
     if parts and not asked["height_column"]:
         asked = {**asked, "height_column": next(iter(parts[0].columns[2:-1]), None)}
@@ -69,6 +83,31 @@ def read_autopilot(source: str, path: Path, load: Load, asked: Asked) -> Table:
     return Table(source, list(rows), lambda places: (rows.iloc[:, p] for p in places), asked)
 
 
+def _of_one_vehicle(source: str, messages: Messages) -> Messages:
+    """A tracker or another vehicle may share the link. The radios have no position, and stay."""
+    tracks = [one for name, one in messages.items() if name in POSITIONS and SYSTEM in one]
+    if not tracks or (fixes := pd.concat(tracks))[SYSTEM].nunique() == 1:
+        return messages
+    places = fixes[fixes["lat"] != 0].groupby(SYSTEM)[["lat", "lon"]]
+    degrees = (places.quantile(0.95) - places.quantile(0.05)).max(axis=1) / MAVLINK_SCALE
+    moving = degrees.index[np.radians(degrees) * EARTH_RADIUS_M > STILL_M]
+    if len(moving) != 1:
+        raise ValueError(
+            f"{source} has several vehicles, and {len(moving)} of them move. Give the log that "
+            "the vehicle itself kept, as --positions or in place of this one."
+        )
+    others = set(fixes[SYSTEM]) - set(moving)
+    return {name: one[~one[SYSTEM].isin(others)] for name, one in messages.items()}
+
+
+def _with_expresslrs_dbm(frame: pd.DataFrame, own: str, remote: str, noise: str) -> pd.DataFrame:
+    """ExpressLRS sends 2.55 times its link quality, then its dBm without the sign, and no noise."""
+    if noise not in frame or frame[noise].any() or not frame[own].isin(LINK_QUALITIES).all():
+        return frame
+    dbm = -frame[remote].where(frame[own] > 0)  # without a link, the last level is repeated
+    return frame.drop(columns=remote).assign(**{f"{remote} (RSSI in dBm)": dbm})
+
+
 def _track(source: str, messages: Messages) -> pd.DataFrame:
     for name in [name for name in POSITIONS if name in messages]:
         frame = messages[name]
@@ -77,11 +116,8 @@ def _track(source: str, messages: Messages) -> pd.DataFrame:
         north, east = (columns.ranked(kind, list(frame)) for kind in ("latitude", "longitude"))
         if not (north and east and frame.iloc[:, north[0][0]].any()):
             continue
-        if "system" in frame and frame["system"].nunique() > 1:
-            raise ValueError(
-                f"{source} has several vehicles. Keep one, with mavlogdump.py --source-system."
-            )
-        track = frame.iloc[:, [north[0][0], east[0][0]]].set_axis(["latitude", "longitude"], axis=1)
+        track = frame.iloc[:, [north[0][0], east[0][0]]]
+        track = track.set_axis(["latitude e7", "longitude e7"], axis=1)  # if they are whole
         for field in [field for field in POSITIONS[name] if field in frame]:
             track[f"{name}.{field} ({POSITIONS[name][field]})"] = frame[field]
         return track.assign(**{TIME: frame[TIME]})
@@ -139,8 +175,8 @@ def _collected(receive: Callable[[], Any], names: set[str]) -> Messages:
         row = message.to_dict()
         if name in NAMED_VALUES:
             row = {row.get("name", row.get("Name")): row.get("value", row.get("Value"))}
-        elif name in POSITIONS and hasattr(message, "get_srcSystem"):
-            row["system"] = message.get_srcSystem()
+        if hasattr(message, "get_srcSystem"):
+            row[SYSTEM] = message.get_srcSystem()
         rows[name].append(row | {TIME: message._timestamp})
     return {name: pd.DataFrame(found) for name, found in rows.items()}
 

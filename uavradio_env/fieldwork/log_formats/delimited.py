@@ -28,6 +28,7 @@ _KINDS = {
     "N": r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?",
     "?": r".*",
 }
+_STAMPS = {"T": "time", "D": "date"}
 
 Score = Callable[[Sequence[str]], int]  # how much a row looks like the header
 
@@ -76,7 +77,7 @@ def read_delimited(source: str, text: str, asked: Asked, score: Score | None = N
             )
         return [frame[str(place)] for place in places]
 
-    table = Table(source, names, read, asked, examples)
+    table = Table(source, _plain_names(names), read, asked, examples)
     if "longitude" in names and examples and not asked.get("latitude"):
         table.doubts.append(
             f"{source} has no header. As in AERPAW's logs, columns 2 to 4 were taken for the "
@@ -182,10 +183,19 @@ def _kinds(row: Sequence[str]) -> str:
     return "".join(next(k for k in _KINDS if re.fullmatch(_KINDS[k], one, re.S)) for one in row)
 
 
+def _plain_names(names: list[str]) -> list[str]:
+    """A logger may stamp its header with the time too, and a blackbox numbers its coordinates."""
+    known = {"GPS_coord[0]": "GPS latitude", "GPS_coord[1]": "GPS longitude"}
+    if "GPS_coord[0]" in names and "GPS_fixType" not in names:  # Betaflight's; INAV's has metres
+        known["GPS_altitude"] = "GPS_altitude (dm)"
+    stamps = (_STAMPS.get(kind) for kind in _kinds(names))
+    return [stamp or known.get(name, name) for name, stamp in zip(names, stamps, strict=True)]
+
+
 def _names_by_layout(row: list[str]) -> list[str]:
     """With no header, times are known by their look, and AERPAW's two files by their layout."""
     kinds = _kinds(row)
-    names = [{"T": "time", "D": "date"}.get(kind, "") for kind in kinds]
+    names = [_STAMPS.get(kind, "") for kind in kinds]
     if re.match("I[IN]{3}.*T", kinds) and "N" in kinds[1:3]:  # a counter comes first
         names[1:4] = "longitude", "latitude", "altitude"
     elif re.fullmatch("D?TI?[IN]", kinds):

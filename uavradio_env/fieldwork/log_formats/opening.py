@@ -1,12 +1,18 @@
 """Telling a log's format from its first bytes, whatever the file is called."""
 
+import bz2
+import gzip
 import json
+import lzma
 import re
+import tempfile
 import zipfile
+from collections.abc import Callable
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 
-from uavradio_env.fieldwork.log_formats import autopilots, points, records, workbooks
+from uavradio_env.fieldwork.log_formats import autopilots, geopackages, points, records, workbooks
 from uavradio_env.fieldwork.log_formats.delimited import read_delimited
 from uavradio_env.fieldwork.table import Asked, Table
 from uavradio_env.files.storage import MAX_JSON_BYTES
@@ -24,9 +30,14 @@ _AUTOPILOTS: dict[bytes, tuple[str, autopilots.Load]] = {
     rb"\0[\0-\x0e].{6}[\xfd\xfe]": ("MAVLink tlog", autopilots.tlog_messages),  # a time, a packet
 }
 _AS_CSV = "Export the log as CSV."
+_COMPRESSED: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.GzipFile,
+    rb"BZh\d": bz2.BZ2File,
+    rb"\xfd7zXZ": lzma.LZMAFile,
+}
 _NOT_READ = {
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd": "compressed. Unpack it.",
-    rb"SQLite format 3": f"an SQLite database or GeoPackage. {_AS_CSV}",
+    rb"SQLite format 3": f"an SQLite database. {_AS_CSV}",
     rb"\0\0\x27\x0a": f"a Shapefile. {_AS_CSV}",
     rb"PAR1|ARROW1": f"a Parquet or Arrow table. {_AS_CSV}",
     rb"MATLAB \d|\x89HDF|\x93NUMPY": f"a MATLAB, HDF5 or NumPy file. {_AS_CSV}",
@@ -42,29 +53,51 @@ _JSON = re.compile(r'\s*\[\s*[][]|(?:.*\n){0,3}(?:[\s\[]*|[^\n{,;\t]{1,200} )\{\
 
 def open_table(path: Path, asked: Asked) -> Table:
     """A file of positions is one for which `asked` has no entry for the signal."""
-    _check_bytes(path, path.stat().st_size, MAX_BYTES)
+    start = _start(path)
+    for signature, unpack in _COMPRESSED.items():
+        if re.match(signature, start):
+            with tempfile.TemporaryDirectory() as folder:
+                try:
+                    with unpack(path) as file:
+                        content = file.read(MAX_BYTES + 1)
+                except DAMAGE as error:
+                    raise ValueError(f"{path} is damaged or cut off: {error}.") from error
+                (plain := Path(folder, path.stem)).write_bytes(content)
+                return _open_plain(plain, f"{path}", asked)
+    return _open_plain(path, f"{path}", asked)
+
+
+def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        start = file.read(2**14)
+        return file.read(2**14)
+
+
+def _open_plain(path: Path, name: str, asked: Asked) -> Table:
+    """`name` is the file as the user knows it."""
+    _check_bytes(name, path.stat().st_size, MAX_BYTES)
+    start = _start(path)
     for signature, (kind, load) in _AUTOPILOTS.items():
         if re.match(signature, start, re.DOTALL):
-            return autopilots.read_autopilot(f"{path} ({kind})", path, load, asked)
+            return autopilots.read_autopilot(f"{name} ({kind})", path, load, asked)
     if start.startswith(b"PK\x03\x04"):
         return _open_archive(path, asked)
     if start.startswith(b"\xd0\xcf\x11\xe0"):  # Excel before 2007
         return workbooks.read_workbook(path, asked)
+    if re.match(rb"SQLite format 3.{53}GP", start, re.DOTALL):
+        return geopackages.read_geopackage(f"{name} (GeoPackage)", path, asked)
     for signature, what in _NOT_READ.items():
         if re.match(signature, start, re.DOTALL):
-            raise ValueError(f"{path} is not read, since it is {what}")
+            raise ValueError(f"{name} is not read, since it is {what}")
     opening = _decoded(start)
     if len(re.findall(r"[\0-\x08\x0e-\x1f]", opening.rstrip("\0"))) > len(opening) / 30:
-        raise ValueError(f"{path} is a binary file of no known format. {_AS_CSV}")
+        raise ValueError(f"{name} is a binary file of no known format. {_AS_CSV}")
     if opening.lstrip().startswith("<") and (root := re.search(r"<(?:\w+:)?(kml|gpx)\b", opening)):
-        return points.read_points(f"{path} ({root[1].upper()})", path.read_bytes(), asked)
+        return points.read_points(f"{name} ({root[1].upper()})", path.read_bytes(), asked)
     if re.match(r"\s*<(\?xml|!|html)", opening, re.IGNORECASE):
-        raise ValueError(f"{path} is XML or HTML, but not KML or GPX. {_AS_CSV}")
+        raise ValueError(f"{name} is XML or HTML, but not KML or GPX. {_AS_CSV}")
     if _JSON.match(opening):
-        return records.read_records(f"{path} (JSON)", read_text(path, MAX_JSON_BYTES), asked)
-    return read_delimited(f"{path} (delimited text)", read_text(path), asked)
+        return records.read_records(f"{name} (JSON)", read_text(path, MAX_JSON_BYTES), asked)
+    return read_delimited(f"{name} (delimited text)", read_text(path), asked)
 
 
 def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
@@ -96,6 +129,6 @@ def _open_archive(path: Path, asked: Asked) -> Table:
     return points.read_points(f"{path} (KMZ)", documents[0], asked)
 
 
-def _check_bytes(path: Path, size: int, most: int) -> None:
+def _check_bytes(path: Path | str, size: int, most: int) -> None:
     if size > most:
         raise ValueError(f"{path} is over the limit of {most >> 20:,} MB. Split it.")

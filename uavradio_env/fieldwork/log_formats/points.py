@@ -65,7 +65,7 @@ def _gpx_point(point: Element) -> Record:
 
 
 def _placemark(placemark: Element) -> Iterator[Record]:
-    """A point, or each point of a gx:Track."""
+    """A point, the start of a line, or each point of a gx:Track."""
     row: Record = {}
     series: dict[str, list[str | None]] = {"coord": [], "when": []}
     for element in placemark.iter():
@@ -76,6 +76,9 @@ def _placemark(placemark: Element) -> Iterator[Record]:
             row[element.get("name", "")] = element.findtext("{*}value", element.text)
         elif tag == "Point":
             series["coord"].append(element.findtext("{*}coordinates"))
+        elif tag == "LineString":  # a drive test may draw each reading from where it was taken
+            corners = re.sub(r"\s*,\s*", ",", element.findtext("{*}coordinates", "")).split()
+            series["coord"] += corners[:1]
         elif tag in ("coord", "when"):
             series[tag].append(element.text)
         elif tag == "SimpleArrayData":
