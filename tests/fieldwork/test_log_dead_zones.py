@@ -38,6 +38,12 @@ def test_no_service_is_a_reading_at_the_floor(read, mark, name, floor):
     assert len(read(silent_at(HOLE, mark), name, dead_zones=False)) == 97
 
 
+@pytest.mark.parametrize("clock", [lambda s: "", lambda s: s // 60 * 60, lambda s: s % 1000 * 1000])
+def test_a_dead_zone_is_found_with_no_times_or_in_minutes_or_milliseconds(read, clock):
+    fixes = [(clock(time), *rest) for time, *rest in FIXES]
+    assert unheard(read(silent_at(HOLE), fixes=fixes)) == [*HOLE]
+
+
 def test_the_floor_is_never_above_a_reading(read):
     log = read(lambda step, dbm: "" if step in HOLE else dbm - 40, "rssi")
     assert set(log.signal[log.is_unheard]) == {-134}

@@ -1,9 +1,7 @@
 """The same flight from every format, and a short refusal of whatever is not read."""
 
-import bz2
 import gzip
 import json
-import lzma
 import sys
 
 import numpy as np
@@ -22,8 +20,7 @@ TABLE = "<description><![CDATA[<table><tr><td>SNR</td><td>-3</td></tr><tr><td><b
 FORMATS = {
     "CSV": lambda: files.delimited(FIXES),
     "gzip": lambda: gzip.compress(files.delimited(FIXES).encode()),
-    "bzip2": lambda: bz2.compress(files.lines(FLAT).encode()),
-    "xz": lambda: lzma.compress(files.gpx(FIXES).encode()),
+    "gzipped GPX": lambda: gzip.compress(files.gpx(FIXES).encode()),
     "JSON": lambda: json.dumps(FLAT, indent=1).encode("utf-16"),
     "JSON in an envelope": lambda: json.dumps({"tags": [{"by": "me"}], "data": {"rows": FLAT}}),
     "JSON by key": lambda: json.dumps({f"id{n}": row for n, row in enumerate(FLAT)}),
@@ -171,12 +168,12 @@ def test_a_log_that_was_cut_off_gives_its_whole_rows(write, kind):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(b"lat,lon,rssi")[:-9], "damaged or cut off"),
+        (gzip.compress(b"lat,lon,rssi")[:-9], "cannot be unpacked"),
         (gzip.compress(gzip.compress(b"lat,lon,rssi")), "compressed. Unpack"),
         (files.zipped(log_csv="lat,lon,rssi"), "zip archive.*Unpack"),
         (files.zipped(**{"xl/workbook_xml": "<"}), "damaged or locked workbook"),
         (b"SQLite format 3\0", "SQLite database. Export"),
-        (b"SQLite format 3".ljust(68) + b"GPKG", r"\(GeoPackage\) cannot be read"),
+        (b"SQLite format 3".ljust(68) + b"GPKG", r"\(GeoPackage\) is damaged"),
         ("$GPGGA,100000,4612.0,N,01118.0,E,1", "NMEA.*GPX"),
         (b"DJI" + bytes(range(256)), "binary file"),
         ("<html><body>Sign in</body></html>", "not KML or GPX"),
@@ -201,7 +198,8 @@ def test_what_is_not_read_gets_one_short_line(write, content, message):
 
 
 @pytest.mark.parametrize(
-    ("kind", "limit"), [("JSON", "MAX_JSON_BYTES"), ("KMZ", "MAX_BYTES"), ("xz", "MAX_BYTES")]
+    ("kind", "limit"),
+    [("JSON", "MAX_JSON_BYTES"), ("KMZ", "MAX_BYTES"), ("gzipped GPX", "MAX_BYTES")],
 )
 def test_too_large_a_file_is_refused(write, monkeypatch, kind, limit):
     monkeypatch.setattr(opening, limit, 2000)

@@ -203,6 +203,7 @@ def test_one_operator_is_kept(read):
     with pytest.warns(LogWarning, match="only red is mapped"):
         assert read(header, rows, cell_id="all").signal.tolist() == LEVELS
     assert read(header, rows, operator="BLUE").signal.tolist() == [-60] * 15 + [-140] * 5
+    assert read(header, rows, cell_column="Operatorname").cell_counts == {"red": 20, "blue": 15}
     with pytest.raises(ValueError, match=r"no operator Green. It has red \(20 rows\), blue"):
         read(header, rows, operator="Green")
 

@@ -30,7 +30,8 @@ def keep_one(
     Unless one is `asked` for, it is the commonest in the valid rows that are `preferred`.
     """
     name_of = technology if kind == "technology" else cell_name
-    found = (pd.Series(converted(table[place], name_of, None)) for place in table.all_of(kind))
+    places = [one for one in table.all_of(kind) if one not in table.all_of("cell", "cell_column")]
+    found = (pd.Series(converted(table[place], name_of, None)) for place in places)
     labels = next((one for one in found if one[is_valid].notna().any()), None)
     if labels is None or asked == POOLED:
         return None, pd.Series(None, range(len(is_valid)), object)

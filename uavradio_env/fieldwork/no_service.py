@@ -34,7 +34,8 @@ def unheard_fixes(
         track = track.set_axis(track.index + len(column)).assign(is_heard=False)
         fixes = pd.concat([fixes, track])
     times_s = fixes["time_s"]
-    if times_s.isna().all():  # a record that lacks the field altogether may be a mere landmark
+    if not (times_s % 60 > 0).any():  # with no times to the second, rows are counted
+        # A record that lacks the field altogether may then be a mere landmark.
         times_s = fixes.index.to_series()[column.notna()].astype(float)
     fixes = fixes.assign(clock_s=times_s).dropna(subset="clock_s")
 
@@ -66,14 +67,14 @@ def _silent(fixes: pd.DataFrame) -> pd.DataFrame:
     """`fixes` are in the order of `clock_s`."""
     is_heard, time_s, level = fixes["is_heard"], fixes["clock_s"], fixes["level"]
     points = np.c_[on_the_globe(fixes["latitude"], fixes["longitude"]), fixes["height"].fillna(0)]
-    recordings = (time_s.diff() > PAUSE_S).cumsum()
+    scans_s = time_s[is_heard & ~time_s.where(is_heard).round().duplicated()]
+    short_s, usual_s = scans_s.diff().quantile([0.25, 0.5])
+    longest_s = SILENT_STEPS * usual_s + SILENT_SPREADS * (usual_s - short_s)
+    recordings = (time_s.diff() > max(PAUSE_S, longest_s)).cumsum()
     times, heard = time_s.groupby(recordings), time_s.where(is_heard).groupby(recordings)
 
     before_s, after_s, first_s = heard.ffill(), heard.bfill(), times.transform("first")
     gap_s = after_s.fillna(times.transform("last")) - before_s.fillna(first_s)
-    scans_s = time_s[is_heard & ~time_s.where(is_heard).round().duplicated()]
-    short_s, usual_s = scans_s.diff().quantile([0.25, 0.5])
-    longest_s = SILENT_STEPS * usual_s + SILENT_SPREADS * (usual_s - short_s)
     is_blank = ~(level < -1)  # also 0, 99, 255 and the like, which mean "unknown"
     is_silent = (level <= FLOOR_DBM) | (is_blank & (gap_s > longest_s))
 

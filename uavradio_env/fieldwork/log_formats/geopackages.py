@@ -15,6 +15,7 @@ _POINT_LAYERS = """SELECT table_name, column_name, definition FROM gpkg_geometry
     JOIN gpkg_spatial_ref_sys USING (srs_id) JOIN sqlite_master ON name = table_name
     WHERE type = 'table' AND geometry_type_name IN ('POINT', 'MULTIPOINT', 'GEOMETRY')"""
 _HEADER_BYTES = (8, 40, 56, 56, 72)  # before a shape's WKB, by the kind of its envelope
+_DAMAGE = sqlite3.Error, OSError, TypeError, LookupError, RuntimeError, shapely.errors.ShapelyError
 
 
 def read_geopackage(source: str, path: Path, asked: Asked) -> Table:
@@ -36,20 +37,10 @@ def read_geopackage(source: str, path: Path, asked: Asked) -> Table:
         shapes = shapely.from_wkb([one[_HEADER_BYTES[one[3] >> 1 & 7] :] for one in blobs])
         points, rows = shapely.get_coordinates(shapes, include_z=True, return_index=True)
         to_degrees = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    except (
-        sqlite3.Error,
-        OSError,
-        TypeError,
-        LookupError,
-        RuntimeError,
-        shapely.errors.ShapelyError,
-    ) as error:
-        raise ValueError(
-            f"{source} cannot be read: {str(error)[:80]}. Export it as CSV."
-        ) from error
+    except _DAMAGE as error:
+        raise ValueError(f"{source} is damaged: {str(error)[:80]}. Export it again.") from error
     east, north = to_degrees.transform(*points.T[:2].tolist())
-    frame = frame.loc[blobs.index[rows]].assign(latitude=north, longitude=east)
-    frame["point elevation"] = points[:, 2]
+    frame = frame.loc[blobs.index[rows]].reset_index(drop=True)
+    frame = frame.assign(latitude=north, longitude=east, point_elevation=points[:, 2])
     check_size(source, rows=len(frame))
-    frame = frame.reset_index(drop=True)
     return Table(source, list(frame), lambda places: (frame.iloc[:, p] for p in places), asked)

@@ -1,15 +1,11 @@
 """Telling a log's format from its first bytes, whatever the file is called."""
 
-import bz2
 import gzip
 import json
-import lzma
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable
 from functools import partial
-from io import BufferedIOBase
 from pathlib import Path
 
 from uavradio_env.fieldwork.log_formats import autopilots, geopackages, points, records, workbooks
@@ -30,11 +26,6 @@ _AUTOPILOTS: dict[bytes, tuple[str, autopilots.Load]] = {
     rb"\0[\0-\x0e].{6}[\xfd\xfe]": ("MAVLink tlog", autopilots.tlog_messages),  # a time, a packet
 }
 _AS_CSV = "Export the log as CSV."
-_COMPRESSED: dict[bytes, Callable[[Path], BufferedIOBase]] = {
-    rb"\x1f\x8b": gzip.GzipFile,
-    rb"BZh\d": bz2.BZ2File,
-    rb"\xfd7zXZ": lzma.LZMAFile,
-}
 _NOT_READ = {
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd": "compressed. Unpack it.",
     rb"SQLite format 3": f"an SQLite database. {_AS_CSV}",
@@ -51,31 +42,17 @@ _NOT_READ = {
 _JSON = re.compile(r'\s*\[\s*[][]|(?:.*\n){0,3}(?:[\s\[]*|[^\n{,;\t]{1,200} )\{\s*["}]')
 
 
-def open_table(path: Path, asked: Asked) -> Table:
-    """A file of positions is one for which `asked` has no entry for the signal."""
-    start = _start(path)
-    for signature, unpack in _COMPRESSED.items():
-        if re.match(signature, start):
-            with tempfile.TemporaryDirectory() as folder:
-                try:
-                    with unpack(path) as file:
-                        content = file.read(MAX_BYTES + 1)
-                except DAMAGE as error:
-                    raise ValueError(f"{path} is damaged or cut off: {error}.") from error
-                (plain := Path(folder, path.stem)).write_bytes(content)
-                return _open_plain(plain, f"{path}", asked)
-    return _open_plain(path, f"{path}", asked)
+def open_table(path: Path, asked: Asked, name: str = "") -> Table:
+    """A file of positions is one for which `asked` has no entry for the signal.
 
-
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(2**14)
-
-
-def _open_plain(path: Path, name: str, asked: Asked) -> Table:
-    """`name` is the file as the user knows it."""
+    `name` is the file that the user gave, if `path` is an unpacked copy.
+    """
+    name = name or str(path)
     _check_bytes(name, path.stat().st_size, MAX_BYTES)
-    start = _start(path)
+    with path.open("rb") as file:
+        start = file.read(2**14)
+    if start.startswith(b"\x1f\x8b") and name == str(path):
+        return _open_gzip(path, asked)
     for signature, (kind, load) in _AUTOPILOTS.items():
         if re.match(signature, start, re.DOTALL):
             return autopilots.read_autopilot(f"{name} ({kind})", path, load, asked)
@@ -107,6 +84,15 @@ def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
 
 def _decoded(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
+
+
+def _open_gzip(path: Path, asked: Asked) -> Table:
+    with tempfile.TemporaryDirectory() as folder, gzip.open(path) as file:
+        try:
+            (plain := Path(folder, path.stem)).write_bytes(file.read(MAX_BYTES + 1))
+        except DAMAGE as error:
+            raise ValueError(f"{path} cannot be unpacked: {error}.") from error
+        return open_table(plain, asked, str(path))
 
 
 def _open_archive(path: Path, asked: Asked) -> Table:
