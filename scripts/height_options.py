@@ -9,5 +9,6 @@ class HeightOptions:
 
     flown_at_m: tuple[float, ...] = ()
     """Each log's height above the ground, in place of a column of heights."""
-    ground_m: float = 0.0
-    """The height of the ground in that column, if it counts from the sea."""
+    ground_m: float | None = None
+    """The ground's height at the first fix, as that column counts. If left out, a wait before
+    the take-off or --terrain must show it, unless the column counts from the ground."""

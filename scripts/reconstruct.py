@@ -1,11 +1,11 @@
 """`uavradio reconstruct`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import tyro
 
-from uavradio_env.fieldwork.flight_log import printable
+from uavradio_env.fieldwork.flight_log import EVERY_CELL, printable
 from uavradio_env.files.locks import claiming
 
 from .height_options import HeightOptions
@@ -18,7 +18,8 @@ BESIDE = (".png", ".kmz", ".html")
 class Args:
     """Rebuild a radio map from flight logs, with its error, its coverage and its transmitter.
 
-    `--cell-id every` maps each cell, with the best server and its margin."""
+    The map is the best server's, unless `--cell-id` names a cell. `--cell-id every` adds a map
+    of each cell, and the best server's margin."""
 
     logs: tyro.conf.Positional[tuple[Path, ...]]
     """Logs of one site: CSV, JSON, KML, GPX, xlsx, ArduPilot's .bin or .tlog, or PX4's .ulg."""
@@ -31,6 +32,8 @@ class Args:
     """Footprints, with any heights, as GeoJSON, KML, GeoPackage, a Shapefile or .osm."""
     area: Path | None = None
     """The ground to map and to judge coverage over. If left out, what the flight encloses."""
+    terrain: Path | None = None
+    """A GeoTIFF of elevations, by which the logs' heights are counted from the ground."""
     cell_m: float | None = None
     """The side of a cell. If left out, the map is about 256 cells across."""
     height_m: tuple[float, ...] = ()
@@ -54,7 +57,7 @@ def run(args: Args) -> None:
     if out.suffix.lower() not in (".tif", ".tiff"):
         out = out.with_name(f"{out.name}.tif")
     paths = [out, *map(out.with_suffix, BESIDE)]
-    inputs = (*args.logs, *args.columns.positions, args.buildings, args.area)
+    inputs = (*args.logs, *args.columns.positions, args.buildings, args.area, args.terrain)
     with claiming(*paths, overwrite=args.overwrite, inputs=inputs):
         _reconstruct(args, paths)
 
@@ -66,8 +69,11 @@ def _reconstruct(args: Args, paths: list[Path]) -> None:
     from rme_models.fieldwork.writing import write_answer
 
     estimator = estimator_from(args.estimator) or args.estimator
+    cell_id = args.columns.cell_id
     found = answer(
-        args.columns.read_all(args.logs),
+        replace(args.columns, cell_id=cell_id or EVERY_CELL).read_all(args.logs),
+        each_cell=cell_id is not None,
+        terrain=args.terrain,
         threshold_dbm=args.threshold_dbm,
         estimator=estimator,
         check=args.check,

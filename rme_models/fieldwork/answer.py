@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from rme_models.fieldwork.calibration import Calibration, check_calibration
@@ -60,18 +61,23 @@ def answer(
     estimator: Any = AUTO,
     check: bool = False,
     flown_at_m: Sequence[float] = (),
-    ground_m: float = 0.0,
+    each_cell: bool = True,
+    ground_m: float | None = None,
+    terrain: Path | str | None = None,
     within_m: float = WITHIN_M,
     heights_m: Sequence[float] = (),
     **placing: Any,
 ) -> Answer:
     """The options are those of `uavradio reconstruct`, with `heights_m` for `--height-m`.
 
-    Logs that were read with `cell_id="every"` give a map of each cell, and the best server.
+    Logs that were read with `cell_id="every"` give the best server's map and coverage, and with
+    `each_cell`, a map of each cell too.
     """
     logs = [logs] if isinstance(logs, FlightLog) else list(logs)
     _check_one_subject(logs)
-    every = join_logs(logs, flown_at_m, ground_m, within_m)
+    if not each_cell:
+        common_cell(logs)  # flights that were locked to different cells show no best server
+    every = join_logs(logs, flown_at_m, ground_m, within_m, terrain)
     log = every = every if heights_m or flown_at_m else without_terrain(every, within_m)
     if threshold_dbm is not None:
         _check_threshold(threshold_dbm, log)
@@ -81,21 +87,22 @@ def answer(
     survey = checks.call(
         "answer", place_logs, log, heights_m=heights_m, within_m=within_m, **placing
     )
-    site_map, servers = reconstruct(survey, estimator), None
+    site_map = reconstruct(survey, estimator)
+    if threshold_dbm is None and survey.is_unheard.any():
+        threshold_dbm = survey.floor
 
-    locations: dict[str, Location | str] = {}
-    if every.cell_id == EVERY_CELL and log.cell_id == ALL_CELLS:
+    own = {"": log}
+    if log.cell_id == ALL_CELLS and len(every.cell_counts) > 1:
+        each_cell &= every.cell_id == EVERY_CELL
         commonest = sorted(every.cell_counts, key=lambda cell: -every.cell_counts[cell])
-        own = {cell: every.without(every.cell != cell) for cell in commonest[:MOST_CELLS]}
-        surveys = {cell: placed_alike(survey, one, within_m) for cell, one in own.items()}
-        servers = map_servers(survey, surveys, estimator)
-        if servers and log.is_dbm:
-            locations = {one.name: locate(one.survey, own[one.name]) for one in servers.mapped}
-    if not log.is_dbm:
-        locations = {"": "the readings are not in decibels"}
-    elif not locations:
-        is_mixed = log.cell_id == ALL_CELLS and (log.cell != log.cell[0]).any()
-        locations = {"": "the map is of several cells" if is_mixed else locate(survey, log)}
+        cells = commonest[:MOST_CELLS] if each_cell else list(every.cell_counts)[:1]
+        own = {cell: every.without((every.cell != cell) & ~every.is_unheard) for cell in cells}
+    surveys = {cell: placed_alike(survey, one, within_m) for cell, one in own.items() if len(one)}
+    servers = map_servers(site_map, surveys, estimator)
+    names = [one.name for one in servers.mapped] if servers else list(surveys)[:1]
+    locations: dict[str, Location | str] = {"": "the readings are not in decibels"}
+    if log.is_dbm:
+        locations = {name: locate(surveys[name], own[name]) for name in names}
     return Answer(
         log,
         site_map,

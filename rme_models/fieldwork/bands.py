@@ -5,23 +5,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from rme_models.fieldwork.answer import Answer
 from uavradio_env.fieldwork.flight_log import printable
 from uavradio_env.fieldwork.geotiff import write_geotiff
 from uavradio_env.fieldwork.geotiff_bands import ROOFS, SIGNAL
-from uavradio_env.rendering.charts import COLOURS
-from uavradio_env.rendering.colours import SIGNAL_COLOURS
-from uavradio_env.rendering.site_maps import Scale
+from uavradio_env.rendering.site_maps import OUTAGE_RED, Scale
 
 DEVIATION, OUTAGE, MEASURED = "standard deviation", "chance of outage", "measured signal"
 BEST_SERVER, MARGIN, CELL = "best server", "margin", "cell"
-OUTAGE_COLOURS = LinearSegmentedColormap.from_list(
-    "outage", ["#cfe8e0", "#fbf1b8", "#f7b267", "#df5a3a", "#9c1127"]
-)
-MOST_SHOWN = 7  # cells with a colour and pictures of their own
+# Each quantity has hues of its own, so that a colour means one thing on every map.
+COLOURS = {
+    quantity: LinearSegmentedColormap.from_list(quantity, stops)
+    for quantity, stops in {
+        SIGNAL: ["#1c3f94", "#1f7fb8", "#1fae9a", "#7fd34e", "#f6ee3c"],
+        DEVIATION: ["#f6f2fb", "#b79ad9", "#5b1f94"],
+        OUTAGE: ["#fff7f5", "#f4978a", OUTAGE_RED],
+        MARGIN: ["#faf4e8", "#c69c5d", "#5e3a0e"],
+    }.items()
+}
+CELL_COLOURS = ("#f39c12", "#9fb4c7", "#e14fc0", "#7c7f2a", "#ffd9a8", "#566573", "#f7c6ec")
+MOST_SHOWN = len(CELL_COLOURS)  # cells with a colour and pictures of their own
 
 
 class Band(NamedTuple):
@@ -76,34 +81,38 @@ def write_site_map(path: Path, answer: Answer, bands: list[Band]) -> None:
 def _quantities(answer: Answer) -> Iterator[tuple[str, str | None, np.ndarray, str, Scale]]:
     site_map, survey = answer.site_map, answer.site_map.survey
     unit, error_unit, is_free = answer.unit, answer.error_unit, ~survey.site.blocked
-    signal = Scale(SIGNAL_COLOURS, _limits(survey.measured, site_map.rss_dbm[is_free]), unit)
+    is_served = is_free & (site_map.rss_dbm >= survey.floor)
+    limits = _limits(survey.only_heard().measured, site_map.forecast.mean[is_free.ravel()])
+    signal = Scale(COLOURS[SIGNAL], limits, unit, floor=survey.floor)
     yield SIGNAL, None, site_map.rss_dbm, unit, signal
-    deviation = Scale(colormaps["BuPu"], _limits(site_map.std_db[is_free]), error_unit)
+    deviation = Scale(COLOURS[DEVIATION], _limits(site_map.std_db[is_free]), error_unit)
     yield DEVIATION, None, site_map.std_db, error_unit, deviation
     yield MEASURED, None, survey.measured, unit, signal
     if coverage := answer.coverage:
-        label = f"chance of a reading below {coverage.threshold:g} {unit}, %"
-        scale = Scale(OUTAGE_COLOURS, (0, 100), label)
+        label = f"chance of no service or a reading below {coverage.threshold:g} {unit}, %"
+        scale = Scale(COLOURS[OUTAGE], (0, 100), label)
         yield OUTAGE, None, 100 * coverage.outage_chances, "%", scale
     if servers := answer.servers:
         names = [printable(one.name) for one in servers.mapped]
         names[MOST_SHOWN:] = ["others"] if len(names) > MOST_SHOWN else []
         colours = ListedColormap([server_colour(index) for index in range(len(names))])
         scale = Scale(colours, (0.5, len(names) + 0.5), "cell", names)
-        yield BEST_SERVER, None, servers.best + 1, "", scale
-        scale = Scale(colormaps["viridis"], _limits(np.zeros(1), servers.margin_db[is_free]), "")
+        yield BEST_SERVER, None, np.where(is_served, servers.best + 1, np.nan), "", scale
+        scale = Scale(COLOURS[MARGIN], _limits(np.zeros(1), servers.margin_db[is_free]), "")
         label = f"lead over the second strongest, {error_unit}"
         yield MARGIN, None, servers.margin_db, error_unit, scale._replace(label=label)
-        signal = signal._replace(limits=_limits(*(one.rss_dbm[is_free] for one in servers.mapped)))
+        signal = signal._replace(
+            limits=_limits(*(one.rss_dbm[is_served] for one in servers.mapped))
+        )
         for one in servers.mapped:
             yield CELL, one.name, one.rss_dbm, unit, signal
 
 
 def server_colour(index: int) -> str:
-    return COLOURS[index] if index < MOST_SHOWN else "#b9bec6"
+    return CELL_COLOURS[index] if index < MOST_SHOWN else "#d9dde3"
 
 
 def _limits(*grids: np.ndarray) -> tuple[float, float]:
     """Nearly all of each."""
-    ends = np.array([np.nanpercentile(one, (0.5, 99.5)) for one in grids])
+    ends = np.array([np.nanpercentile(one, (0.5, 99.5)) if one.size else (0, 0) for one in grids])
     return float(ends.min()), float(max(ends.max(), ends.min() + 0.1))

@@ -8,8 +8,8 @@ import numpy as np
 from rme_models.fieldwork.candidates import AUTO, BASELINE, Candidates
 from rme_models.fieldwork.coverage import CONFIDENCE, ErrorFields, surplus
 from rme_models.fieldwork.cross_validation import rows_apart, thinned, validate
-from rme_models.fieldwork.reconstruction import check_enough
-from rme_models.fieldwork.spread import chance_below, half_width
+from rme_models.fieldwork.reconstruction import check_enough, unheard_chances
+from rme_models.fieldwork.spread import Forecast, half_width
 from rme_models.fieldwork.stretches import stretches
 from rme_models.fieldwork.survey import Survey
 
@@ -50,46 +50,46 @@ def check_calibration(survey: Survey, estimator: Any = AUTO) -> Calibration:
     check_enough(survey)
     survey = thinned(survey)
     candidates, folds = Candidates(survey, estimator), stretches(survey.points, survey.layers)
-    ends = np.quantile(survey.signal, (0.1, 0.9), weights=survey.weights, method="inverted_cdf")
+    heard, is_heard = survey.only_heard(), ~survey.is_unheard
+    ends = np.quantile(heard.signal, (0.1, 0.9), weights=heard.weights, method="inverted_cdf")
     # Off the ends, which are readings: a receiver that rounds makes a tie likely there.
     thresholds = (ends[0] + np.ptp(ends) * (np.arange(THRESHOLDS) + 0.5) / THRESHOLDS).tolist()
-    mean, std, baseline = np.empty((3, len(survey)))
+    held, baseline = np.empty((3, len(survey))), np.empty(len(survey))
     are_held = list[bool]()
     for first in np.unique(folds % ROUNDS):
         hidden = folds % ROUNDS == first
         rest = survey.only(shown := rows_apart(survey, hidden))
         if not rest.is_enough:
             raise ValueError("The log covers too little ground to set stretches aside for a check.")
-        name, _, _, spread = validate(candidates, rest, stretches(rest.points, rest.layers))
-        found: Any = candidates.estimate({name, BASELINE}, rest, slice(None), survey.flat)
-        own_mean, own_std = found[name].mean, spread.std(found[name].std)
-        mean[hidden], std[hidden] = own_mean[hidden], own_std[hidden]
-        baseline[hidden], fields = found[BASELINE].mean[hidden], ErrorFields(rest, spread)
-        shifts = {one: surplus(rest, own_mean[shown], own_std[shown], one) for one in thresholds}
+        known = rest.only_heard()
+        name, _, _, spread = validate(candidates, known, stretches(known.points, known.layers))
+        found: Any = candidates.estimate({name, BASELINE}, known, slice(None), survey.flat)
+        unheard = unheard_chances(rest, survey.flat)
+        forecast = Forecast(found[name].mean, spread.std(found[name].std), unheard)
+        held[:, hidden], baseline[hidden] = forecast.at(hidden), found[BASELINE].mean[hidden]
+        shifts = {one: surplus(rest, forecast.at(shown), one) for one in thresholds}
+        fields = ErrorFields(rest, spread)
         for fold in np.unique(folds[hidden]):
             rows = folds == fold
-            are_held += _shares_held(fields, survey.only(rows), mean[rows], std[rows], shifts)
-    errors = mean - survey.signal
+            are_held += _shares_held(fields, survey.only(rows), forecast.at(rows), shifts)
+    mean, std, _ = held[:, is_heard]
+    is_in_band = np.abs(mean - heard.signal) <= half_width(CONFIDENCE) * std
     return Calibration(
-        survey.rms(errors),
-        survey.rms(baseline - survey.signal),
-        float(np.average(np.abs(errors) <= half_width(CONFIDENCE) * std, weights=survey.weights)),
-        reliability(mean, std, survey.signal, survey.weights, thresholds),
+        heard.rms(mean - heard.signal),
+        heard.rms(baseline[is_heard] - heard.signal),
+        float(np.average(is_in_band, weights=heard.weights)),
+        reliability(Forecast(*held), survey.signal, survey.weights, thresholds),
         sum(are_held),
         len(are_held),
     )
 
 
 def reliability(
-    mean: np.ndarray,
-    std: np.ndarray,
-    signal: np.ndarray,
-    weights: np.ndarray,
-    thresholds: Sequence[float],
+    forecast: Forecast, signal: np.ndarray, weights: np.ndarray, thresholds: Sequence[float]
 ) -> list[Bin]:
     """Of a forecast for each reading and threshold. Empty bins are left out."""
     levels = np.array(thresholds)[:, None]
-    chances, is_out = chance_below(levels, mean, std).ravel(), (signal < levels).ravel()
+    chances, is_out = forecast.outage(levels).ravel(), (signal < levels).ravel()
     weights, bins = np.tile(weights, len(levels)), np.digitize(chances, BIN_EDGES[1:-1])
     totals, stated, observed = (np.bincount(bins, weights * one) for one in (1, chances, is_out))
     return [
@@ -100,15 +100,11 @@ def reliability(
 
 
 def _shares_held(
-    fields: ErrorFields,
-    stretch: Survey,
-    mean: np.ndarray,
-    std: np.ndarray,
-    shifts: dict[float, float],
+    fields: ErrorFields, stretch: Survey, forecast: Forecast, shifts: dict[float, float]
 ) -> list[bool]:
     """By the first reading in each cell. A stretch that is plainly all on one side is no test."""
     flat, rows = np.unique(stretch.flat, return_index=True)
-    shares = fields.shares(flat, mean[rows], std[rows], shifts)
+    shares = fields.shares(flat, forecast.at(rows), shifts)
     observed = [np.mean(stretch.signal[rows] >= one) for one in shifts]
     slack = 0.5 / len(flat)  # a share of so few cells moves in steps
     return [

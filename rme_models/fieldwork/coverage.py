@@ -12,7 +12,7 @@ from rme_models.classical.gaussian_process import fitted_kernel
 from rme_models.classical.grid import Layers
 from rme_models.conditioning import conditional_covariance
 from rme_models.fieldwork.reconstruction import SiteMap
-from rme_models.fieldwork.spread import DEGREES, T_STD, Spread, chance_below
+from rme_models.fieldwork.spread import DEGREES, T_STD, Forecast, Spread, quantile
 from rme_models.fieldwork.survey import Survey
 from uavradio_env.arguments import checks
 
@@ -45,16 +45,18 @@ class Coverage:
     """The lists go by layer. A layer whose area is all buildings has shares of NaN."""
 
     threshold: float
-    outage_chances: np.ndarray  # that a reading is below the threshold, in the site's shape
+    outage_chances: np.ndarray  # of no service or a weaker reading, in the site's shape
     shares: list[Share]  # of the area's free cells
     measured_shares: list[float]  # of the readings, each cell counting once; NaN without any
     holes: list[Hole]
 
 
 def find_coverage(site_map: SiteMap, threshold: float) -> Coverage:
-    threshold = checks.number("The threshold", threshold, -1000, 1000)
-    survey, mean, std = site_map.survey, site_map.rss_dbm, site_map.std_db
-    chances, fields = chance_below(threshold, mean, std), ErrorFields(survey, site_map.spread)
+    survey, forecast = site_map.survey, site_map.forecast
+    # Nothing below the floor is received, however low the threshold.
+    threshold = max(checks.number("The threshold", threshold, -1000, 1000), survey.floor)
+    chances = forecast.outage(threshold).reshape(survey.site.shape)
+    fields = ErrorFields(survey, site_map.spread)
     shares, measured, holes = [], [], []
     for layer, is_free in enumerate(survey.free_area):
         flat, own = (
@@ -64,19 +66,19 @@ def find_coverage(site_map: SiteMap, threshold: float) -> Coverage:
         is_covered = own.signal >= threshold
         measured.append(float(np.average(is_covered, weights=own.weights)) if len(own) else np.nan)
         tested = 1 - site_map.is_untested[layer][is_free].sum() / max(len(flat), 1)
-        shift = tested * surplus(own, mean.take(own.flat), std.take(own.flat), threshold)
-        shares += fields.shares(flat, mean.take(flat), std.take(flat), {threshold: shift})
+        shift = tested * surplus(own, forecast.at(own.flat), threshold)
+        shares += fields.shares(flat, forecast.at(flat), {threshold: shift})
         holes += _holes(survey, layer, chances, threshold)
     return Coverage(threshold, chances.astype(np.float32), shares, measured, holes)
 
 
-def surplus(survey: Survey, mean: np.ndarray, std: np.ndarray, threshold: float) -> float:
-    """By how much more of the flight was covered than the map's (rows,) mean and std there say.
+def surplus(survey: Survey, forecast: Forecast, threshold: float) -> float:
+    """By how much more of the flight was covered than the forecast for its rows says.
 
     Among buildings a signal is either clear or shadowed, and a symmetric spread blurs that. Adding
     this to the area's share takes out most of the bias: it is sampling's difference estimator.
     """
-    excess = chance_below(threshold, mean, std) - (survey.signal < threshold)
+    excess = forecast.outage(threshold) - (survey.signal < threshold)
     return float(np.average(excess, weights=survey.weights)) if len(survey) else 0.0
 
 
@@ -94,17 +96,17 @@ class ErrorFields:
         self._known, self._shared = self._layers.points(cells), spread.shared
 
     def shares(
-        self, flat: np.ndarray, mean: np.ndarray, std: np.ndarray, shifts: Mapping[float, float]
+        self, flat: np.ndarray, forecast: Forecast, shifts: Mapping[float, float]
     ) -> list[Share]:
-        """Of the cells `flat`, with this (m,) mean and std, for each threshold and its shift."""
+        """Of the cells `flat`, with their forecast, for each threshold and its shift."""
         if not len(flat):
             return [Share(np.nan, np.nan, np.nan)] * len(shifts)
         rng = np.random.default_rng(0)
         some = rng.permutation(len(flat))[:MOST_CELLS]
-        signals, found = mean[some] + std[some] * self._draw(flat[some], rng), []
+        errors, found = self._draw(flat[some], rng), []
         for threshold, shift in shifts.items():
-            covered = 1 - chance_below(threshold, mean, std)
-            drawn = (signals >= threshold).mean(1) - covered[some].mean()
+            covered = 1 - forecast.outage(threshold)
+            drawn = (errors >= quantile(1 - covered[some])).mean(1) - covered[some].mean()
             below, above = np.quantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
             share = covered.mean() + shift + np.array([0, min(below, 0), max(above, 0)])
             found.append(Share(*share.clip(0, 1).tolist()))

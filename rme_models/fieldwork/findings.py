@@ -40,6 +40,14 @@ def error_findings(answer: Answer) -> Iterator[str]:
 
 
 def coverage_findings(answer: Answer) -> Iterator[str]:
+    survey = answer.site_map.survey
+    if survey.is_unheard.any():
+        dead = float(np.average(survey.is_unheard, weights=survey.weights))
+        service = f"{answer.log.technology or ''} service".lstrip()
+        yield (
+            f"There was no {service} along {percent(dead)} of the flight, which is an outage. "
+            "The errors are those of the readings that were heard."
+        )
     if coverage := answer.coverage:
         for layer, share in enumerate(coverage.shares):
             if not np.isnan(share.expected):

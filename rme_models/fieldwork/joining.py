@@ -1,15 +1,22 @@
 """Several logs of one site as one, with heights that count from the ground."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from rme_models.fieldwork.ground import (
+    above_ground,
+    is_above_ground,
+    points_of,
+    without_launch_site,
+)
 from rme_models.fieldwork.levels import WITHIN_M, flown_levels, follows_terrain
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.earth import Plane
 from uavradio_env.fieldwork.flight_log import FlightLog, is_called
 
 GIVEN = "--flown-at-m"
@@ -33,8 +40,8 @@ def common_cell(logs: Sequence[FlightLog]) -> str | None:
             ranks[cell] = sum(one.index(True) for one in places), -sum(counts)
     if not ranks:
         raise ValueError(
-            "No cell is heard in all of these logs. Map the strongest with --cell-id all, each "
-            "with --cell-id every, or give only the logs that have your cell."
+            "No cell is heard in all of these logs. If they cover different ground, give --cell-id "
+            "all. If each was locked to one cell, give --cell-id every, or only one cell's logs."
         )
     return min(ranks, key=lambda cell: ranks[cell])
 
@@ -42,23 +49,32 @@ def common_cell(logs: Sequence[FlightLog]) -> str | None:
 def join_logs(
     logs: Sequence[FlightLog],
     flown_at_m: Sequence[float] = (),
-    ground_m: float = 0.0,
+    ground_m: float | None = None,
     within_m: float = WITHIN_M,
+    terrain: Path | str | None = None,
 ) -> FlightLog:
     """One after another.
 
     Args:
         flown_at_m: Each log's height above the ground, or one for all. A log that has heights of
             its own then keeps only the rows `within_m` of its main level.
-        ground_m: The height of the ground, as the logs' own columns count.
+        ground_m: The height of the ground at each log's first fix, as its own column counts. By
+            default the log must show it, or `terrain` give it.
+        terrain: A GeoTIFF of elevations. Without one, the ground is taken to be flat.
     """
     if not logs or len(flown_at_m) not in (0, 1, len(logs)):
         raise ValueError(f"Give at least one log, and to {GIVEN} one height, or one for each log.")
     if flown_at_m:
         heights_m = [checks.number(GIVEN, one, 0, 1e4) for one in flown_at_m] * len(logs)
         logs = [_at_height(*pair, within_m) for pair in zip(logs, heights_m, strict=False)]
-    elif checks.number("--ground-m", ground_m, -1e4, 1e4):
-        logs = [replace(log, height=log.height - ground_m) for log in logs]
+    elif not all(log.height_name for log in logs):
+        if len(logs) > 1:
+            raise ValueError(
+                f"Not all of these logs have heights. Give {GIVEN} one for each, or one for all."
+            )
+        logs = [without_launch_site(logs[0])]
+    elif len(logs) > 1 or terrain or ground_m is not None or not _is_hilly(logs[0], within_m):
+        logs = [above_ground(log, ground_m, terrain, within_m) for log in logs]
     if len(logs) == 1:
         return logs[0]
     _check_alike(logs)
@@ -83,23 +99,25 @@ def join_logs(
 
 def without_terrain(log: FlightLog, within_m: float = WITHIN_M) -> FlightLog:
     """With no heights, if they are those of hills: a drive is one map, not a volume."""
-    if not (log.height_name and follows_terrain(_points(log), log.height, within_m)):
+    if not _is_hilly(log, within_m):
         return log
     warnings.warn(
         f"{log.height_name} seems to follow the terrain, so all rows are taken to be at one "
         f"height. Give that as {GIVEN}, or any levels that were flown as --height-m.",
         stacklevel=3,
     )
-    return replace(log, height=np.full(len(log), np.nan), height_name=None)
+    return without_launch_site(replace(log, height=np.full(len(log), np.nan), height_name=None))
 
 
-def _points(log: FlightLog) -> np.ndarray:
-    return Plane.utm(log.latitude[0], log.longitude[0]).points(log.latitude, log.longitude)
+def _is_hilly(log: FlightLog, within_m: float) -> bool:
+    if log.height_name is None or is_above_ground(log):
+        return False
+    return follows_terrain(points_of(log), log.height, within_m)
 
 
 def _at_height(log: FlightLog, height_m: float, within_m: float) -> FlightLog:
-    if log.height_name and not follows_terrain(points := _points(log), log.height, within_m):
-        level_m = flown_levels(points, log.height, within_m)[0]
+    if log.height_name and not _is_hilly(log, within_m):
+        level_m = flown_levels(points_of(log), log.height, within_m)[0]
         if (is_apart := np.abs(log.height - level_m) > within_m).any():
             warnings.warn(
                 f"Of the log flown at {height_m:g} m, left out {is_apart.sum():,} rows that are "
@@ -107,17 +125,19 @@ def _at_height(log: FlightLog, height_m: float, within_m: float) -> FlightLog:
                 stacklevel=3,
             )
             log = log.without(is_apart)
+    elif height_m > within_m:
+        log = without_launch_site(log)
     return replace(log, height=np.full(len(log), height_m), height_name=GIVEN)
 
 
 def _check_alike(logs: Sequence[FlightLog]) -> None:
-    lacking = [number for number, log in enumerate(logs, 1) if log.height_name is None]
-    if 0 < len(lacking) < len(logs):
-        raise ValueError(f"Log {lacking[0]} has no heights, as others do. Give each with {GIVEN}.")
-    if lacking:
-        message = f"The logs have no heights, so they make one map. If theirs differ, give {GIVEN}."
-        warnings.warn(message, stacklevel=3)
+    for kind in ("operator", "technology"):
+        if len(named := {getattr(log, kind) for log in logs} - {None}) > 1:
+            raise ValueError(f"The logs are of {' and '.join(sorted(named))}. Choose one {kind}.")
     if len({log.is_dbm for log in logs}) > 1:
         raise ValueError("Some of the logs are in dBm and some are not. Map them apart.")
-    if len(names := {log.signal_name.casefold(): log.signal_name for log in logs}) > 1:
+    names = {log.signal_name.casefold(): log.signal_name for log in logs}
+    if len(set(re.findall("rsrp|rscp|rssi|rsrq|si?nr", " ".join(names)))) > 1:
+        raise ValueError(f"{' and '.join(names.values())} differ. Choose one with --signal.")
+    if len(names) > 1:
         warnings.warn(f"Took {' and '.join(names.values())} to be one quantity.", stacklevel=3)

@@ -78,7 +78,7 @@ def _readings(answer: Answer, band: Band) -> list[dict[str, Any]]:
     return [
         {
             "point": f"{_coordinates(degrees[None])},{height_m:g}",
-            "value": f"{value:.1f} {band.unit}",
+            "value": "no service" if value < survey.floor else f"{value:.1f} {band.unit}",
             "colour": bytes(rgba[::-1]).hex(),
         }
         for degrees, value, rgba in zip(

@@ -18,6 +18,8 @@ MOST_SAMPLES, STRONGEST, PEAK_CELLS = 160, 5, 5
 RING_SQUARES, RINGS = 18, 3  # each ring of candidate places is three times as wide as the last
 REFINEMENTS, REFINED = 3, 16
 LEAST_LOG_EVIDENCE = 1.0
+MISFIT_TEMPERING = 1 / 3  # of a likelihood whose best place shows that the model is wrong
+UNHEARD_DB = 3.0  # below the weakest reading
 # As shares of the flight's span. The margin is for what the model lacks, such as reflections.
 WIDEST_REACH, STRONGEST_WITHIN, MARGIN = 0.5, 0.2, 0.08
 THIRDS = np.array(list(itertools.product((-1 / 3, 0, 1 / 3), repeat=2)))
@@ -46,6 +48,8 @@ def posterior(survey: Survey, log: FlightLog | None = None) -> Location:
 
 def locate(survey: Survey, log: FlightLog | None = None) -> Location | str:
     """The `posterior`, or else the reason why it is too unsure to be stated."""
+    if not survey.is_enough:
+        return "there are too few readings of it"
     points, signal = _samples(survey, log)
     location, log_evidence = _posterior(survey, points, signal)
     span_m = np.ptp(points[:, :2], axis=0).max()
@@ -56,10 +60,16 @@ def locate(survey: Survey, log: FlightLog | None = None) -> Location | str:
         return "it seems to lie beyond the edge of the map"
     if location.reach_m > WIDEST_REACH * span_m:
         return "places far apart explain the readings about equally well"
-    strongest_m = np.median(cdist([location.point], _strongest(points, signal)))
-    if strongest_m > STRONGEST_WITHIN * span_m or _is_amid_weak(location.point, points, signal):
+    if _is_misfit(location.point, points, signal):
         return "the place that fits best is far from the strongest readings"
     return location
+
+
+def _is_misfit(point: np.ndarray, points: np.ndarray, signal: np.ndarray) -> bool:
+    """Whether a transmitter there would be at odds with where the signal is strong."""
+    strongest_m = np.median(cdist([point], _strongest(points, signal)))
+    is_far = strongest_m > STRONGEST_WITHIN * np.ptp(points[:, :2], axis=0).max()
+    return bool(is_far) or _is_amid_weak(point, points, signal)
 
 
 def _is_amid_weak(point: np.ndarray, points: np.ndarray, signal: np.ndarray) -> bool:
@@ -97,17 +107,25 @@ def _posterior(survey: Survey, points: np.ndarray, signal: np.ndarray) -> tuple[
         shares = log_priors[is_split].repeat(len(THIRDS)) - np.log(len(THIRDS))
         log_fits = np.append(log_fits[~is_split], fits)
         log_priors = np.append(log_priors[~is_split], shares)
-    probs, centres, sides = softmax(log_priors + log_fits), squares[:, :2], squares[:, 2:]
-    densest = np.argsort(-probs / sides[:, 0] ** 2)
-    within = densest[: probs[densest].cumsum().searchsorted(CREDIBLE) + 1]
-    outlines = centres[within, None] + 1.5 * THIRDS * sides[within, None]
-    region = shapely.multipoints(outlines.reshape(-1, 2)).convex_hull.buffer(MARGIN * span_m, 6)
-    point = np.average(centres[within], 0, probs[within])
+    point, region = _credible(squares, log_priors + log_fits)
+    if _is_misfit(point, points, signal) and survey.grid.holds(point[None])[0]:
+        region = region.union(_credible(squares, log_priors + MISFIT_TEMPERING * log_fits)[1])
+    region = region.convex_hull.buffer(MARGIN * span_m, 6)
     if site.heights_m is not None and min(survey.heights_m, default=0) > 0:
         other = _over_roofs(survey)
         region = region.union(shapely.Point(other).buffer(MARGIN * span_m, 6)).convex_hull
         point = other if _is_amid_weak(point, points, signal) else point
     return Location(point, region), float(logsumexp(log_priors + log_fits) - model.log_null)
+
+
+def _credible(squares: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, shapely.Polygon]:
+    """The mean and the hull of the densest squares that hold 90% of these log probabilities."""
+    probs, centres, sides = softmax(logs), squares[:, :2], squares[:, 2:]
+    densest = np.argsort(-probs / sides[:, 0] ** 2)
+    within = densest[: probs[densest].cumsum().searchsorted(CREDIBLE) + 1]
+    outlines = centres[within, None] + 1.5 * THIRDS * sides[within, None]
+    hull = shapely.multipoints(outlines.reshape(-1, 2)).convex_hull
+    return np.average(centres[within], 0, probs[within]), hull
 
 
 def _strongest(points: np.ndarray, signal: np.ndarray) -> np.ndarray:
@@ -117,12 +135,18 @@ def _strongest(points: np.ndarray, signal: np.ndarray) -> np.ndarray:
 def _samples(survey: Survey, log: FlightLog | None) -> tuple[np.ndarray, np.ndarray]:
     """(n, 3) metres and the signal: means in cubes, which are smallest near the strongest."""
     if log is None:
-        heights_m = np.take(survey.heights_m or (0.0,), survey.layers)
+        heights_m, is_unheard = (
+            np.take(survey.heights_m or (0.0,), survey.layers),
+            survey.is_unheard,
+        )
         rows = np.column_stack([survey.points, heights_m, survey.signal])
     else:
         points = survey.grid.plane.points(log.latitude, log.longitude)
         rows = np.column_stack([points, np.nan_to_num(log.height), log.signal])
-        rows = rows[survey.grid.holds(points)]
+        is_held = survey.grid.holds(points)
+        rows, is_unheard = rows[is_held], log.is_unheard[is_held]
+    # A receiver loses service near its weakest reading. Its nominal floor would be an outlier.
+    rows[is_unheard, 3] = min(rows[~is_unheard, 3], default=0) - UNHEARD_DB
     cell_m = survey.grid.cell_m
     rows = _means(rows, _cubes(rows[:, :3], cell_m))
     apart = rows[:, :3] - np.median(rows[np.argsort(rows[:, 3])[-STRONGEST:], :3], 0)

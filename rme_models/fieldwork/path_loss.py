@@ -1,12 +1,15 @@
 """How well a transmitter at each of many places would explain a survey's readings.
 
-For one at distance d, in the direction of the unit vector u, the signal in dB is
+For one at distance d, in the direction of the unit vector u = (x, y, z), the signal in dB is
 
-    a + b log₁₀ d + g · u + c [ℓ > 0] + e log(1 + ℓ / 4 m) + shadowing + noise.
+    a + b log₁₀ d + g · (x, y, z, x² − y², 2xy) + t log₁₀(0.02 + |z|)
+      + c [ℓ > 0] + e log(1 + ℓ / 4 m) + shadowing + noise.
 
-`a` is its unknown power, `b` the path loss of a decade, and `g` the lean of its antenna's pattern.
-ℓ is the length of the straight line inside the site's buildings, and shadowing is a Gaussian
-process. The coefficients, the mast's height and the kernel are integrated out.
+`a` is its unknown power, `b` the path loss of a decade, and `g` its antenna's pattern. `t` is for a
+tall mast's beam, which is so flat that a UAV above it may hear it no better from near than from
+far. ℓ is the length of the straight line inside the site's buildings. Shadowing is a Gaussian
+process, with a part that all readings at one height share: two flights differ by a few dB wherever
+the transmitter is. The coefficients, the mast's height and the kernel are integrated out.
 """
 
 import itertools
@@ -18,10 +21,11 @@ from scipy.special import logsumexp
 from rme_models.conditioning import Conditional
 from uavradio_env.fieldwork.earth import Grid
 
-# Of b; g to the east, north and up; c; and e
-PRIOR_MEANS_DB = np.array([-23, 0, 0, 0, -6, -4], np.float32)
-PRIOR_STDS_DB = np.array([6, 6, 6, 8, 5, 3], np.float32)
-MASTS_M, ABOVE_ROOFS_M = (2.0, 12.0, 40.0), (3.0, 6.0, 20.0)
+# Of b, the five parts of g, t, c and e
+PRIOR_MEANS_DB = np.array([-23, 0, 0, 0, 0, 0, -15, -6, -4], np.float32)
+PRIOR_STDS_DB = np.array([6, 6, 6, 8, 3, 3, 8, 5, 3], np.float32)
+MASTS_M, ABOVE_ROOFS_M = (2.0, 12.0, 35.0), (3.0, 6.0, 20.0)  # the last has the flat beam
+SAME_LEVEL_M = 25  # the correlation length of what the readings at one height share
 LENGTHS, NUGGETS = (1 / 16, 1 / 2), (0.03, 0.3, 2.0)  # as shares of the flight's span, and of σ²
 TEMPERING = 0.7  # shadows are less Gaussian, and less independent, than the model has them
 STEPS = 32  # along each line
@@ -40,8 +44,9 @@ class PathLoss:
         self._grid, self._roofs_m = grid, np.pad(roofs_m.astype(np.float32), 1)
         self._points = self._on_grid(points)
         distances = cdist(points, points) / np.ptp(points[:, :2], axis=0).max()
+        by_height = np.exp(cdist(points[:, 2:], points[:, 2:]) / -SAME_LEVEL_M)
         self._fits = [
-            _whitened(np.exp(distances / -length), nugget, signal)
+            _whitened(np.exp(distances / -length) + by_height, nugget, signal)
             for length, nugget in itertools.product(LENGTHS, NUGGETS)
         ]
         nothing = np.zeros((1, 1, len(signal)), np.float32)
@@ -59,7 +64,10 @@ class PathLoss:
         apart = along * np.array([cell_m, cell_m, 1], np.float32)[:, None, None]
         blur = np.tile(sides_m**2 / 6 + cell_m**2, len(MASTS_M)).astype(np.float32)
         distances = np.sqrt(np.square(apart).sum(0) + blur[:, None])
-        terms = [np.log10(distances), *(apart / distances)]
+        x, y, z = apart / distances
+        beam = np.log10(0.02 + np.abs(z))
+        beam[: -len(centres)] = 0
+        terms = [np.log10(distances), x, y, z, x**2 - y**2, 2 * x * y, beam]
         if self._roofs_m.any():
             inside_m = np.zeros_like(distances)
             for share in ((np.arange(STEPS) + 0.5) / STEPS).tolist():

@@ -29,7 +29,7 @@ from uavradio_env.maps.site import read_only
 
 ROOFS_SHARE = 0.02  # GPS error alone puts a few samples inside walls
 SPAN_DB, ROOM_DB = 100.0, 20.0  # of the [0, 1] scale, and what it leaves beyond the readings
-HIGHEST_TAKE_OFF_M, HIGHEST_FLIGHT_M = 30, 300  # a log that stays above them counts from the sea
+BELOW_FLOOR = 0.01  # tells a fix with no service from a reading at the floor
 
 
 def place_logs(
@@ -73,12 +73,11 @@ def place_logs(
     cells = np.column_stack([layers, grid.cells(points)])
 
     roofs_m = _roofs_m(buildings, grid, near) if buildings else np.zeros(grid.shape, np.float32)
-    if heights_m:
-        _warn_of_sea_level(log.height, min(flown_m) - within_m)
     site = _site(grid, roofs_m, heights_m, cells[is_kept], log.signal[is_kept])
     mask = _area(grid, shapes, cells[is_covered, 1:])
     cells = cells[is_kept, -site.blocked.ndim :]
-    return Survey(grid, site, heights_m, mask, points[is_kept], cells, log.signal[is_kept])
+    signal, floor = _censored(log)
+    return Survey(grid, site, heights_m, mask, points[is_kept], cells, signal[is_kept], floor=floor)
 
 
 def placed_alike(survey: Survey, log: FlightLog, within_m: float) -> Survey:
@@ -88,7 +87,15 @@ def placed_alike(survey: Survey, log: FlightLog, within_m: float) -> Survey:
     cells = np.column_stack([layers, survey.grid.cells(points)])[:, -survey.site.blocked.ndim :]
     is_kept = (layers != NO_LAYER) & survey.grid.holds(points)
     site = replace(survey.site, dbm_range=scale_for(log.signal))
-    return replace(survey, site=site, points=points, cells=cells, signal=log.signal).only(is_kept)
+    signal, floor = _censored(log)
+    placed = replace(survey, site=site, points=points, cells=cells, signal=signal, floor=floor)
+    return placed.only(is_kept)
+
+
+def _censored(log: FlightLog) -> tuple[np.ndarray, float]:
+    """The signal and the floor, as a `Survey` holds them."""
+    floor = float(log.signal.min()) if log.is_unheard.any() else -np.inf
+    return np.where(log.is_unheard, floor - BELOW_FLOOR, log.signal), floor
 
 
 def scale_for(signal: np.ndarray) -> tuple[float, float]:
@@ -98,7 +105,8 @@ def scale_for(signal: np.ndarray) -> tuple[float, float]:
 
 def _roofs_m(path: Path | str, grid: Grid, near: np.ndarray) -> np.ndarray:
     """Infinite if no building has a height. Where only some have none, they get the median."""
-    shapes, heights_m, _ = read_buildings(checks.path(path), grid.plane, near)
+    buildings = read_buildings(checks.path(path), grid.plane, near)
+    shapes, heights_m = buildings.shapes, buildings.heights_m
     if not len(shapes):
         return np.zeros(grid.shape, np.float32)
     is_unknown, usual_m = np.isnan(heights_m), np.inf
@@ -116,16 +124,6 @@ def _roofs_m(path: Path | str, grid: Grid, near: np.ndarray) -> np.ndarray:
         drawn, grid.shape, transform=grid.transform, dtype="int32"
     )
     return np.append(0, heights_m[rising]).astype(np.float32)[numbers]
-
-
-def _warn_of_sea_level(height: np.ndarray, lowest_flown_m: float) -> None:
-    has_take_off = height[0] < lowest_flown_m
-    if height.min() > (HIGHEST_TAKE_OFF_M if has_take_off else HIGHEST_FLIGHT_M):
-        warnings.warn(
-            f"The log's heights start at {height[0]:.0f} m, and are taken to be above the "
-            "ground. If they count from the sea, give the ground's height as --ground-m.",
-            stacklevel=3,
-        )
 
 
 def _site(

@@ -1,24 +1,24 @@
 """From a survey to a map or volume of the signal, its uncertainty, and the errors to expect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rme_models.fieldwork.candidates import AUTO, Candidates
+from rme_models.fieldwork.candidates import AUTO, FALLBACK, Candidates
 from rme_models.fieldwork.cross_validation import held_out, rows_apart, thinned, validate
-from rme_models.fieldwork.spread import Spread
+from rme_models.fieldwork.spread import Forecast, Spread
 from rme_models.fieldwork.stretches import random_rows, stretches
 from rme_models.fieldwork.survey import FEWEST_CELLS, Survey
 
 
 @dataclass(frozen=True, eq=False)
 class SiteMap:
-    """Its grids have the shape of the survey's site, and its errors are RMS.
+    """Its grids have the shape of the survey's site, and its errors are RMS over what was heard.
 
     Attributes:
-        std_db: Of a single reading, scaled to the errors on held-out rows.
+        forecast: Flat. Its spread is scaled to the errors on held-out rows.
         stretch_errors_db: By estimator, with stretches of the flight held out.
         random_error_db: With random rows held out.
         height_errors_db: By height, with all of it held out. Empty unless two were flown.
@@ -26,14 +26,27 @@ class SiteMap:
     """
 
     survey: Survey
-    rss_dbm: np.ndarray
-    std_db: np.ndarray
+    forecast: Forecast
     estimator: str
     spread: Spread
     stretch_errors_db: dict[str, float]
     random_error_db: float
     height_errors_db: dict[float, float]
     tested_m: float
+
+    @cached_property
+    def rss_dbm(self) -> np.ndarray:
+        """Below the survey's floor where no service is likelier than not."""
+        mean, _, unheard = self.forecast
+        signal = np.where(unheard > 0.5, self.survey.signal.min(), mean)
+        return signal.reshape(self.survey.site.shape).astype(np.float32)
+
+    @cached_property
+    def std_db(self) -> np.ndarray:
+        """Of a single reading. It is wide where the reading may or may not fall to the floor."""
+        mean, std, unheard = self.forecast
+        variance = std**2 + unheard * (1 - unheard) * (mean - self.survey.signal.min()) ** 2
+        return np.sqrt(variance).reshape(self.survey.site.shape).astype(np.float32)
 
     @property
     def error_db(self) -> float:
@@ -57,14 +70,15 @@ class SiteMap:
 def reconstruct(survey: Survey, estimator: Any = AUTO) -> SiteMap:
     """`estimator` is "auto", "blend", a name or folder, or an object of your own."""
     check_enough(survey)
-    candidates, fewer = Candidates(survey, estimator), thinned(survey)
+    heard = survey.only_heard()
+    candidates, fewer = Candidates(heard, estimator), thinned(heard)
     folds = stretches(fewer.points, fewer.layers)
     name, errors_db, _, spread = validate(candidates, fewer, folds)
     near = held_out(candidates, [name], fewer, random_rows(len(fewer)), buffered=False)[name]
 
-    shape, flown = survey.site.shape, np.flatnonzero(np.bincount(fewer.layers))
+    flown = np.flatnonzero(np.bincount(fewer.layers))
     everywhere = np.arange(survey.site.blocked.size)
-    whole: Any = candidates.estimate([name], survey, slice(None), everywhere)[name]
+    whole: Any = candidates.estimate([name], heard, slice(None), everywhere)[name]
     std_db, height_errors_db = spread.std(whole.std), {}
     if len(flown) > 1:
         above = held_out(candidates, [name], fewer, fewer.layers, buffered=False)[name]
@@ -77,8 +91,7 @@ def reconstruct(survey: Survey, estimator: Any = AUTO) -> SiteMap:
         std_db[unflown] = np.maximum(std_db, between.std(whole.std))[unflown]
     return SiteMap(
         survey,
-        whole.mean.reshape(shape).astype(np.float32),
-        std_db.reshape(shape).astype(np.float32),
+        Forecast(whole.mean, std_db, unheard_chances(survey, everywhere)),
         name,
         spread,
         errors_db,
@@ -88,13 +101,25 @@ def reconstruct(survey: Survey, estimator: Any = AUTO) -> SiteMap:
     )
 
 
+def unheard_chances(survey: Survey, flat: np.ndarray) -> np.ndarray:
+    """The chance of no service at the cells `flat`, by indicator kriging."""
+    if not survey.is_unheard.any():
+        return np.zeros(len(flat))
+    site = replace(survey.site, dbm_range=(-1.0, 2.0))
+    indicator = replace(survey, site=site, signal=survey.is_unheard.astype(float))
+    found = Candidates(indicator, FALLBACK).estimate([FALLBACK], indicator, slice(None), flat)
+    return found[FALLBACK].mean.clip(0, 1)
+
+
 def check_enough(survey: Survey) -> None:
-    if np.ptp(survey.signal) == 0:
+    if np.ptp(survey.signal) == 0 and not survey.is_unheard.any():
         raise ValueError(f"Every reading is {survey.signal[0]:g}, so the log was probably frozen.")
     if not survey.is_enough:
         raise ValueError(
             f"The log has readings in fewer than {FEWEST_CELLS} cells of {survey.grid.cell_m:g} m, "
             "which is too few to make a map and measure its error."
+            + f" It has no service at {survey.is_unheard.mean():.0%} of its fixes."
+            * bool(survey.is_unheard.any())
         )
     if len(survey.heights_m) > 1 and np.ptp(survey.layers) == 0:
         raise ValueError(

@@ -1,6 +1,7 @@
 """An answer as one HTML page, which holds its own pictures and runs no script."""
 
 import base64
+import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -53,6 +54,7 @@ def write_report(
         site_map=answer.site_map,
         survey=survey,
         sources=sources,
+        notes=[_without_options(note) for note in answer.log.notes],
         dates=_dates(answer.log.time_s),
         say=findings,
         centre=findings.position(answer, frame.corners.mean(0)),
@@ -73,18 +75,31 @@ def write_report(
 
 def _layer(answer: Answer, layer: int) -> dict[str, Any]:
     site_map, survey, coverage = answer.site_map, answer.site_map.survey, answer.coverage
-    read = survey.signal[survey.layers == layer]
+    own = survey.only(survey.layers == layer)
+    read = own.signal
     modelled = site_map.rss_dbm.reshape(survey.free_area.shape)[layer][survey.free_area[layer]]
     return {
         "at": answer.at_height(layer),
         "height": answer.at_height(layer).removeprefix(" at ") or "Not logged",
         "readings": len(read),
-        "measured": np.percentile(read, (5, 50, 95)) if len(read) else (),
-        "modelled": np.percentile(modelled, (5, 50, 95)) if len(modelled) else (),
+        "unheard": int(own.is_unheard.sum()),
+        "measured": _percentiles(read),
+        "modelled": _percentiles(modelled),
         "share": coverage.shares[layer] if coverage and len(modelled) else None,
         "measured_share": coverage.measured_shares[layer] if coverage and len(read) else None,
         "holes": lettered_holes(answer, layer),
     }
+
+
+def _percentiles(signal: np.ndarray) -> Sequence[float]:
+    """Each is a value of the signal, and so never halfway between a reading and no service."""
+    return np.percentile(signal, (5, 50, 95), method="nearest").tolist() if len(signal) else ()
+
+
+def _without_options(note: str) -> str:
+    """Less the clauses that tell the surveyor which option to give."""
+    clauses = [one for one in re.split(r"(?<=[.:;]) ", note) if not re.search(r"(^| )--\w", one)]
+    return re.sub("[:;]$", ".", " ".join(clauses))
 
 
 def _dates(time_s: np.ndarray) -> str:

@@ -17,6 +17,7 @@ from scipy.special import log_ndtr
 from rme_models.classical.gaussian_process import GaussianProcess
 from rme_models.fieldwork.candidates import AUTO, FALLBACK, Candidates
 from rme_models.fieldwork.cross_validation import thinned, validate
+from rme_models.fieldwork.reconstruction import SiteMap
 from rme_models.fieldwork.stretches import stretches
 from rme_models.fieldwork.survey import Rows, Survey
 
@@ -55,9 +56,11 @@ class Servers:
 
 
 def map_servers(
-    strongest: Survey, surveys: Mapping[str, Survey], estimator: Any = AUTO
+    site_map: SiteMap, surveys: Mapping[str, Survey], estimator: Any = AUTO
 ) -> Servers | None:
-    """`strongest` has the best reading at each fix. None unless two have enough readings."""
+    """`site_map` is of the best reading at each fix. None unless two have enough readings."""
+    strongest, is_dead = site_map.survey.only_heard(), site_map.rss_dbm < site_map.survey.floor
+    surveys = {name: one.only_heard() for name, one in surveys.items()}
     enough = {name: one for name, one in surveys.items() if len(one) and one.is_enough}
     if len(enough) < 2:
         return None
@@ -81,16 +84,17 @@ def map_servers(
         bounded = _Bounded.of(own, weakest, bounded.strongest)
         whole = candidates.estimate([found.chosen], bounded, slice(None), everywhere)
         rss_dbm = whole[found.chosen].mean.reshape(own.site.shape).astype(np.float32)
+        rss_dbm[is_dead] = site_map.rss_dbm[is_dead]
         mapped.append(Server(name, own, rss_dbm, found.chosen, found.errors_db[found.chosen]))
 
     signals = np.array([one.rss_dbm for one in mapped])
     second, first = np.sort(signals, 0)[-2:]
     guessed = np.array(list(enough))[np.argmax(held, 0)]
-    best, free_area = signals.argmax(0), strongest.free_area
-    counts = np.bincount(best.reshape(free_area.shape)[free_area], minlength=len(mapped))
+    best, is_free = signals.argmax(0), strongest.free_area.reshape(is_dead.shape)
+    counts = np.bincount(best[is_free & ~is_dead], minlength=len(mapped))
     order = np.argsort(-counts, kind="stable")
     return Servers(
-        [mapped[index]._replace(share=counts[index] / counts.sum()) for index in order],
+        [mapped[index]._replace(share=counts[index] / is_free.sum()) for index in order],
         np.argsort(order)[best],
         first - second,
         float(np.mean((guessed == winners)[is_listed.any(0)])),

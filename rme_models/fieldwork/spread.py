@@ -45,10 +45,31 @@ class Spread(NamedTuple):
         return np.maximum(np.sqrt(INFLATION * (self.floor + self.gain * own**2)), LEAST_DB)
 
 
-def chance_below(threshold: float | np.ndarray, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
-    return stdtr(DEGREES, (threshold - mean) / std * T_STD)
+class Forecast(NamedTuple):
+    """Of a single reading at each place, in two parts: whether it is heard, and if so, how well.
+
+    Service may end abruptly, tens of dB above the floor. One smooth field through the readings
+    and the floor would ring at that edge, and its error there would widen the spread everywhere.
+    """
+
+    mean: np.ndarray
+    std: np.ndarray
+    unheard: np.ndarray  # the chance of no service
+
+    def at(self, rows: np.ndarray) -> "Forecast":
+        return Forecast(self.mean[rows], self.std[rows], self.unheard[rows])
+
+    def outage(self, threshold: float | np.ndarray) -> np.ndarray:
+        """The chance of no service, or of a reading below the threshold."""
+        weak = stdtr(DEGREES, (threshold - self.mean) / self.std * T_STD)
+        return self.unheard + (1 - self.unheard) * weak
+
+
+def quantile(chance: float | np.ndarray) -> np.ndarray:
+    """The error, in standard deviations, below which a reading falls with this chance."""
+    return stdtrit(DEGREES, np.clip(chance, 1e-9, 1 - 1e-9)) / T_STD
 
 
 def half_width(share: float) -> float:
     """Of the central band that holds this share of readings, in standard deviations."""
-    return float(stdtrit(DEGREES, (1 + share) / 2)) / T_STD
+    return float(quantile((1 + share) / 2))

@@ -1,6 +1,6 @@
 """A survey's readings on the grid of its site, as estimators take them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,6 +28,7 @@ class Survey:
         points: (rows, 2) metres in the grid's plane.
         cells: (rows, 2), or (rows, 3) in a volume.
         signal: (rows,) in the logs' unit, which is usually dBm.
+        floor: The receiver's. A fix with no service has a signal just below it.
     """
 
     grid: Grid
@@ -37,6 +38,7 @@ class Survey:
     points: np.ndarray
     cells: np.ndarray
     signal: np.ndarray
+    floor: float = field(default=-np.inf, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.signal)
@@ -55,10 +57,19 @@ class Survey:
         return 1 / np.bincount(self.flat)[self.flat]
 
     @cached_property
+    def is_unheard(self) -> np.ndarray:
+        return self.signal < self.floor
+
+    @cached_property
     def measured(self) -> np.ndarray:
-        """The mean signal in each cell of the site, and NaN where there is no reading."""
-        size = self.site.blocked.size
-        sums, counts = (np.bincount(self.flat, one, size) for one in (self.signal, None))
+        """The mean of what was heard in each cell of the site, and NaN where it has no row.
+
+        A cell with no service at most of its fixes is below the floor.
+        """
+        size, is_heard = self.site.blocked.size, ~self.is_unheard
+        is_dead = np.bincount(self.flat, np.where(is_heard, 1, -1), size) < 0
+        kept = self.only(is_heard != is_dead[self.flat])
+        sums, counts = (np.bincount(kept.flat, one, size) for one in (kept.signal, None))
         return (sums / np.where(counts, counts, np.nan)).reshape(self.site.shape)
 
     @cached_property
@@ -69,8 +80,12 @@ class Survey:
     @property
     def is_enough(self) -> bool:
         """To make a map and measure its error."""
-        places = np.count_nonzero(np.bincount(self.flat % self.area.size))
-        return bool(places >= FEWEST_CELLS and np.ptp(self.signal) > 0)
+        heard = self.only_heard()
+        places = np.count_nonzero(np.bincount(heard.flat % self.area.size))
+        return bool(places >= FEWEST_CELLS and np.ptp(heard.signal) > 0)
+
+    def only_heard(self) -> Self:
+        return self.only(~self.is_unheard)
 
     def only(self, rows: Rows) -> Self:
         return replace(
@@ -83,6 +98,7 @@ class Survey:
         """Distinct cells, and their values on the [0, 1] scale of `site.dbm_range`.
 
         A value is the mean of these rows in a cell, or in a square if that leaves over `most`.
+        A fix with no service counts as the floor.
         """
         flat, signal = self._known(rows)
         counts = np.bincount(flat)

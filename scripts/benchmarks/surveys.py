@@ -14,7 +14,7 @@ import shapely
 from rme_models.fieldwork.answer import answer
 from rme_models.fieldwork.calibration import reliability
 from rme_models.fieldwork.coverage import CONFIDENCE, find_coverage
-from rme_models.fieldwork.locating import locate
+from rme_models.fieldwork.locating import locate, posterior
 from rme_models.fieldwork.placing import scale_for
 from rme_models.fieldwork.reconstruction import reconstruct
 from rme_models.fieldwork.spread import half_width
@@ -52,7 +52,8 @@ def coverage_rows(maps: str, split: str, flights: int) -> Iterator[tuple[str, ..
         found["stated"].append(site_map.error_db)
         found["error"].append(np.sqrt(np.mean((mean - signal) ** 2)))
         found["band"].append(np.mean(np.abs(mean - signal) <= half_width(CONFIDENCE) * std))
-        found["bins"] += reliability(mean, std, signal, np.ones(len(signal)), thresholds)
+        forecast = site_map.forecast.at(is_free.ravel())
+        found["bins"] += reliability(forecast, signal, np.ones(len(signal)), thresholds)
         for threshold in thresholds:
             is_covered = (readings >= threshold).reshape(survey.free_area.shape)
             for layer, share in enumerate(find_coverage(site_map, threshold).shares):
@@ -81,18 +82,20 @@ def locating_rows(maps: str, split: str, flights: int) -> Iterator[tuple[str, ..
             raise ValueError(f"The maps of {maps} must each have one transmitter that is known.")
         where = f"transmitter {'on' if is_on_site else 'off'} the site"
         bare = replace(survey.site, blocked=np.zeros_like(survey.site.blocked), heights_m=None)
-        found[where].append((locate(survey), transmitter))
-        found[f"{where}, no buildings given"].append(
-            (locate(replace(survey, site=bare)), transmitter)
-        )
+        at = shapely.Point(transmitter)
+        found[where].append((survey, at))
+        found[f"{where}, no buildings given"].append((replace(survey, site=bare), at))
     for where, pairs in found.items():
-        placed = [(one, at) for one, at in pairs if not isinstance(one, str)]
-        held = sum(one.region.contains(shapely.Point(at)) for one, at in placed)
-        misses_m = [np.linalg.norm(one.point - at) for one, at in placed]
+        placed = [(one, at) for survey, at in pairs if not isinstance(one := locate(survey), str)]
+        held = sum(one.region.contains(at) for one, at in placed)
+        all_held = sum(posterior(survey).region.contains(at) for survey, at in pairs)
+        misses_m = [at.distance(shapely.Point(one.point)) for one, at in placed]
         yield (
             where,
-            f"placed {len(placed)} of {len(pairs)}",
-            f"{held} in the 90% region; median miss {np.median(misses_m):.0f} m" if placed else "",
+            f"{all_held} of {len(pairs)} in the 90% region",
+            f"placed {len(placed)}, {held} in it; median miss {np.median(misses_m):.0f} m"
+            if placed
+            else "",
         )
 
 

@@ -18,16 +18,19 @@ from PIL import Image
 from scipy import ndimage
 
 from rme_models.fieldwork.answer import answer
+from rme_models.fieldwork.bands import bands_of
 from rme_models.fieldwork.calibration import check_calibration
 from rme_models.fieldwork.coverage import find_coverage
 from rme_models.fieldwork.cross_validation import MOST_ROWS, thinned
 from rme_models.fieldwork.joining import join_logs, without_terrain
 from rme_models.fieldwork.levels import follows_terrain
-from rme_models.fieldwork.locating import locate
+from rme_models.fieldwork.locating import locate, posterior
 from rme_models.fieldwork.placing import place_logs
 from rme_models.fieldwork.reconstruction import reconstruct
 from rme_models.fieldwork.spread import Spread
+from rme_models.fieldwork.writing import write_answer
 from tests.fieldwork.sites import degrees, survey_of, write_shapes
+from tests.fieldwork.test_terrain import write_terrain
 from uavradio_env import Estimate, open_maps, read_log
 from uavradio_env.fieldwork.earth import Grid, Plane
 from uavradio_env.fieldwork.geographic import Geographic
@@ -86,7 +89,7 @@ def test_two_logs_give_a_volume_of_one_cell_with_a_report_and_a_kmz(uavradio):
     write_towers(Path("b.json"))
     printed = uavradio(
         "reconstruct a&lt;.csv b.csv --flown-at-m 30 70 --buildings b.json --threshold-dbm -70 "
-        "--estimator gp --cell-m 10 --out site"
+        "--estimator gp --cell-m 10 --out site --cell-id <b>&$x^$"
     )
     assert re.search(r"whole height held out it is [\d.]+ dB at 30 m and [\d.]+ dB at 70", printed)
     (volume,) = open_maps("site.tif")
@@ -148,6 +151,7 @@ def test_a_cell_is_weak_where_the_log_does_not_list_it(tmp_path):
     ("options", "cause"),
     [
         ("a.csv b.csv --flown-at-m 30 40 50", "one for each log"),
+        ("a.csv b.csv", "Give --flown-at-m one for each"),
         ("a.csv c.csv", "No cell is heard in all"),
         ("a.csv --height-m 30", "--flown-at-m"),
         ("a.csv --flown-at-m 30 --height-m 30 60", "Only 30 m has readings"),
@@ -203,10 +207,108 @@ def test_a_drive_over_hills_is_one_map_and_levels_stay_levels(tmp_path):
     assert not follows_terrain(lanes, noisy, 7.5)
 
 
-def test_heights_from_the_sea_and_thresholds_in_another_unit_are_noticed(tmp_path):
-    log = log_at(tmp_path / "f.csv", LANES, 530, heard_from((0, 0)))
-    with pytest.warns(UserWarning, match="--ground-m"):
-        place_logs(log)
+def hill_m(points):
+    return 500 + points @ (0.1, 0.05)
+
+
+def with_take_off(path, ground_m, height):
+    """Five rows on the ground at the first fix, a climb, and the lanes at these heights."""
+    height = np.broadcast_to(height, len(LANES))
+    start = np.append([ground_m] * 5, np.linspace(ground_m, height[0], 4)[1:3])
+    points = np.concatenate([LANES[:1].repeat(len(start), 0), LANES])
+    return log_at(path, points, np.append(start, height), heard_from((0, 0), points))
+
+
+@pytest.mark.filterwarnings("ignore:Heights count from the take-off")
+def test_heights_count_from_the_ground_or_the_user_is_asked(tmp_path):
+    path, signal = tmp_path / "f.csv", heard_from((0, 0))
+    hills, terrain = hill_m(LANES), write_terrain(tmp_path / "t.tif", HOME, hill_m)
+    start_m, level = hills[0], log_at(path, LANES, 560, signal)
+    low = replace(level, height=level.height - 500)
+    for log, options, expected_m in (
+        (level, {"ground_m": 520}, 40),
+        (level, {"terrain": terrain}, 560 - hills),
+        (low, {}, 60),
+        (low, {"terrain": terrain, "ground_m": 0}, 60 + start_m - hills),
+        (replace(low, height_name="alt_agl"), {"terrain": terrain}, 60),
+        (with_take_off(path, 20, 60), {}, 40),
+        (with_take_off(path, 490, 530), {}, 40),
+        (with_take_off(path, 0, 40 + hills - start_m), {"terrain": terrain}, 40),
+        (with_take_off(path, start_m + 48, 88 + hills), {"terrain": terrain}, 40),  # an ellipsoid's
+    ):
+        height = without_terrain(join_logs([log], **options)).height
+        assert height[-len(LANES) :] == pytest.approx(expected_m, abs=0.6)
+    for log, options, cause in (
+        (level, {}, "from the sea.*--ground-m"),
+        (replace(low, height_is_from_sea=True), {}, "from the sea"),
+        (replace(level, height=level.height * (np.arange(80) > 3)), {}, "from the sea"),
+        (replace(level, height=level.height - 200), {"terrain": terrain}, "lies under"),
+        (low, {"terrain": terrain}, "take-off that is not in the log"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            answer(log, **options)
+
+
+def test_a_take_off_is_left_out_of_a_log_that_has_no_heights(tmp_path):
+    points = np.concatenate([LANES[:1].repeat(30, 0), LANES, LANES[-1:].repeat(30, 0)])
+    log = read_log(
+        write_cells(tmp_path / "f.csv", (1, points, np.repeat([-99, -70, -99], [30, 80, 30])))
+    )
+    for flown_at_m in (), (50,):
+        with pytest.warns(UserWarning, match="62 rows at the take-off or landing"):
+            assert join_logs([log], flown_at_m).signal.tolist() == [-70] * 78
+    assert len(join_logs([log], [1.5])) == len(log)
+
+
+def test_logs_of_different_quantities_or_networks_are_not_pooled(tmp_path):
+    log = log_at(tmp_path / "f.csv", LANES, 40, heard_from((0, 0)))
+    with pytest.raises(ValueError, match="rssi and RSRP differ"):
+        answer([log, replace(log, signal_name="RSRP")])
+    with pytest.raises(ValueError, match="3G and 4G"):
+        answer([replace(log, technology=one) for one in ("4G", "3G")])
+
+
+def test_a_dead_zone_is_a_hole_and_leaves_the_rest_of_the_map_sure(tmp_path):
+    is_dead = (np.abs(LANES - (200, 80)) < (70, 60)).all(1)
+    signal = np.where(is_dead, -140, heard_from((0, 0)))
+    log = read_log(write_cells(tmp_path / "f.csv", (1, LANES, signal)))
+    log = replace(log, notes=("The clocks differ: give --clock-offset-s.",))
+    found = answer(log, threshold_dbm=-110, estimator="gp", cell_m=10)
+    site_map, survey, coverage = found.site_map, found.site_map.survey, found.coverage
+    assert np.abs(coverage.outage_chances.take(survey.flat) - is_dead).max() < 0.15
+    assert ((site_map.rss_dbm.take(survey.flat) < -140) == is_dead).all()
+    assert site_map.error_db < 4
+    (hole,), (share,) = coverage.holes, coverage.shares
+    assert hole.measured_below == is_dead.sum()
+    assert share.low < 1 - 140 * 120 / (320 * 180) < share.high < 0.85
+    assert find_coverage(site_map, -160).shares[0].expected < 0.8
+    low, high = survey.site.dbm_range
+    assert (low + (high - low) * survey.samples()[1] < -140).sum() == is_dead.sum()
+
+    write_answer(tmp_path / "f.tif", found)
+    text = Page((tmp_path / "f.html").read_text("utf-8").partition("</style>")[2]).text
+    assert "no service along 26% of the flight" in text
+    assert "The clocks differ." in text
+    assert "--" not in text
+    for band in bands_of(found):
+        red, green, blue, _ = band.scale.paint(band.values).reshape(-1, 4).T.astype(int)
+        is_red = red > np.maximum(green, blue) + 120
+        assert (coverage.outage_chances.ravel()[is_red] > 0.5).all()
+
+
+def test_ground_that_another_cell_serves_is_no_hole(uavradio):
+    west, east = heard_from((60, 80)), heard_from((330, 80))
+    write_cells("f.csv", (np.where(west > east, 1, 2), LANES, np.maximum(west, east)))
+    line = "reconstruct f.csv --threshold-dbm -76 --estimator gp --cell-m 10"
+    printed = uavradio(line)
+    assert re.search(r"Covered.*: (over 99|9\d)% of the area", printed)
+    assert "position of the transmitter of cell 1 is" in printed
+    with rasterio.open("f.tif") as file:
+        assert (file.read(3) != file.nodata).sum() == len(LANES)
+
+
+def test_a_threshold_in_another_unit_is_noticed(tmp_path):
+    log = log_at(tmp_path / "f.csv", LANES, 30, heard_from((0, 0)))
     with pytest.raises(ValueError, match="threshold in dBm"):
         answer(log, threshold_dbm=100)
     with pytest.raises(ValueError, match="not in dBm"):
@@ -272,6 +374,24 @@ def test_a_transmitter_is_placed_only_if_the_readings_show_it(place, is_placed):
     if is_placed:
         assert found.region.contains(shapely.Point(place))
         assert found.reach_m < 60
+
+
+def test_a_step_between_two_flights_is_no_sign_of_a_transmitter(tmp_path):
+    """A step between heights looks like the pattern of an antenna that is near."""
+    signal = (shadowed(2)[tuple(CELLS.T)] + 90) / 4 + heard_from((900, 80))
+    logs = [log_at(tmp_path / "f.csv", LANES, up, signal - drop) for up, drop in ((50, 0), (75, 7))]
+    survey = place_logs(log := join_logs(logs), cell_m=10)
+    mast = survey.grid.plane.points(*degrees(HOME, [(900, 80)])[0, ::-1])[0]
+    assert posterior(survey, log).region.contains(shapely.Point(mast))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("heights_m", [(50,), (75,), (50, 75)])
+def test_a_cellular_mast_lies_in_its_region(shared, heights_m):
+    paths = [next((shared / "flight-logs").glob(f"uav_lte_{up}m_*")) for up in heights_m]
+    survey = place_logs(log := join_logs([read_log(path) for path in paths], heights_m))
+    mast = survey.grid.plane.points(2.92213, 101.77546)[0]
+    assert posterior(survey, log).region.contains(shapely.Point(mast))
 
 
 def test_a_long_wait_does_not_crowd_the_flight_out_of_the_validation():

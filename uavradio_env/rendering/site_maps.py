@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap, Normalize
+from matplotlib.colors import Colormap, Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -22,21 +22,24 @@ from uavradio_env.rendering.site_figures import draw_scale_bar
 
 WIDTH_IN, MAP_WIDTH_IN, DPI = 5.6, 4.85, 150
 METRES_IN_A_DEGREE = 111_200
-GROUND, INK = "#f1f2f4", "#1d2733"
+GROUND, INK, OUTAGE_RED = "#f1f2f4", "#1d2733", "#c4161c"
 RIM = [withStroke(linewidth=2.6, foreground="white")]
 
 
 class Scale(NamedTuple):
-    """With `names`, values are their numbers, from 1."""
+    """With `names`, values are their numbers, from 1. Below `floor` there is no service."""
 
     colours: Colormap
     limits: tuple[float, float]
     label: str
     names: Sequence[str] = ()
+    floor: float = -np.inf
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """uint8 RGBA, which is clear for NaN."""
-        return self.colours(Normalize(*self.limits)(values), bytes=True)
+        colours = self.colours(Normalize(*self.limits)(values), bytes=True)
+        colours[values < self.floor] = np.multiply(to_rgba(OUTAGE_RED), 255)
+        return colours
 
 
 class Panel(NamedTuple):
@@ -139,9 +142,14 @@ def _draw_graticule(axes: Axes, tall: float) -> None:
 
 
 def _draw_scale(axes: Axes, scale: Scale) -> None:
-    colours = ScalarMappable(Normalize(*scale.limits), scale.colours)
-    bar = axes.figure.colorbar(colours, axes, orientation="horizontal")
-    bar.set_label(scale.label, fontsize=9.5, color=INK, parse_math=False)
+    has_floor = scale.floor > -np.inf
+    colours = ScalarMappable(
+        Normalize(*scale.limits), scale.colours.with_extremes(under=OUTAGE_RED)
+    )
+    extend = "min" if has_floor else "neither"
+    bar = axes.figure.colorbar(colours, axes, orientation="horizontal", extend=extend)
+    label = scale.label + " (red: no service)" * has_floor
+    bar.set_label(label, fontsize=9.5, color=INK, parse_math=False)
     axes.tick_params(labelsize=9, colors="#505a66", length=2)
     if scale.names:
         room = 56 // len(scale.names) - 1
