@@ -38,7 +38,9 @@ FORMATS = {
     "GeoJSON": lambda: files.geojson(FIXES),
     "KML": lambda: files.kml(FIXES),
     "KML names": lambda: files.kml(FIXES, "<name>{}</name>"),
-    "KML descriptions": lambda: files.kml(FIXES, "<description>N: -9 dBm Level={}</description>"),
+    "KML descriptions": lambda: files.kml(
+        FIXES, "<description>N: -9 dBm Level\xa0={}</description>"
+    ),
     "KML tables": lambda: files.kml(FIXES, TABLE + "<td>{}</td></tr></table>]]></description>"),
     "KML lines": lambda: (
         files.kml(FIXES).replace("Point>", "LineString>").replace("</coo", " 11.4, 46.3, 9</coo")

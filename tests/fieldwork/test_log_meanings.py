@@ -212,7 +212,7 @@ def test_one_operator_is_kept(read):
 def test_one_technology_is_kept_and_a_fallback_is_a_hole_in_it(read):
     kinds = ["1,LTE"] * 5 + ["2,HSPA+"] * 4 + ["1,LTE-A"] * 6 + ["3,NR"] * 5
     rows = [f"{place(s)},{kinds[s]},{LEVELS[s]}" for s in STEPS]
-    header = "lat,lon,CellID,NetworkTech,Level"
+    header = "LAT,LON,CELLID,NETWORKTECH,LEVEL"
     log = read(header, rows, cell_id="all")
     assert (log.technology, log.signal.tolist()) == ("4G", LEVELS[:5] + [-140] * 4 + LEVELS[9:15])
     assert read(header, rows, cell_id="all", technology="umts").signal.tolist() == LEVELS[5:9]

@@ -83,7 +83,7 @@ _NOT_THE_HEIGHT = re.compile(
     r"\b(acc|max|min|ground|terrain|geoid|antenna|ant|sat|angle|deg|rate|speed|hold|mode|limit"
     r"|ref|source|valid|image|setpoint|desired|sonar|vps)\b"
 )
-_CELLULAR = re.compile(r"\b(network (tech|mode)|pci|eci|nci|(e|nr ?)arfcn|rsrq)\b")
+_CELLULAR = re.compile(r"\b(network ?(tech|mode)|pci|eci|nci|(e|nr ?)arfcn|rsrq)\b")
 _NR = re.compile(r"\b(nr|5g|ss ?rsrp|csi ?rsrp)")
 _ON_THE_GROUND = re.compile(r"\b(home|target|gateway|gw|gtw|tower|base|bs|station|cell|site)\b")
 _OF_A_HEADER = (
@@ -130,7 +130,7 @@ def ranked(kind: str, names: Sequence[str]) -> list[list[int]]:
 
     found: Iterator[list[int]]
     found = ([p for p, name in own.items() if re.search(one, name)] for one in NAMES[kind])
-    if kind == "signal" and "level" in plain and plain & {"network tech", "lterssi"}:
+    if kind == "signal" and "level" in plain and plain & {"network tech", "networktech", "lterssi"}:
         # G-NetTrack's Level is the serving cell's RSRP, whatever else it logs.
         found = iter([[place for place, name in own.items() if name == "level"], *found])
     kept = ([place for place in places if not is_another(place, own[place])] for places in found)

@@ -100,7 +100,8 @@ def _with_labels(row: Record, *labels: str) -> Record:
         if "<" in text or "&" in text:
             text = re.sub(r"</t[dh]>\s*<t[dh][^<>]*>", ": ", text, flags=re.I)
             text = re.sub(r"</?(br|p|tr|li|div)\b[^<>]*>", "\n", text, flags=re.I)
-            text = html.unescape(re.sub(r"<[^<>]*>", "", text)).replace("\xa0", " ")
+            text = html.unescape(re.sub(r"<[^<>]*>", "", text))
+        text = text.replace("\xa0", " ")
         if level := _LEVEL.search(text):
             row.setdefault(LABEL, level[0])
         for name, value in _FIELD.findall(text) if ":" in text or "=" in text else ():
