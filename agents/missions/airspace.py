@@ -16,6 +16,7 @@ LATTICE_POINTS = 3000
 NEIGHBOURS = 14
 MOST_CORNERS = 200_000
 SPARE_M = 0.1  # covers the rounding of degrees
+FENCE_ROOM_M = 1.0  # that a return keeps. The home point itself may have little more
 CHANGE_M = 15.0  # what the search adds for each change of height, which halts the UAV twice
 LEAST_SHAFT = 4  # in squares of the clearance: a smaller opening among the roofs is not entered
 
@@ -47,6 +48,23 @@ def open_regions(
         is_shaft = (shapely.area(parts) > LEAST_SHAFT * clearance_m**2) & (above_m < math.inf)
         regions.append(free := shapely.multipolygons(parts[has_home | is_shaft]))
     return regions[::-1]
+
+
+def in_sight_of_home(
+    fence: shapely.Polygon, obstacles: np.ndarray, clearance_m: float
+) -> shapely.Geometry:
+    """Where the straight line to home stays within the fence, and keeps the clearance."""
+    free = fence.buffer(-FENCE_ROOM_M, join_style="mitre") - _widened(obstacles, clearance_m)
+    parts = shapely.get_parts(shapely.orient_polygons(free))
+    free = shapely.multipolygons(parts[shapely.contains_xy(parts, 0, 0)])
+    corners, ring_of = shapely.get_coordinates(shapely.get_rings(free.geoms), return_index=True)
+    edges = np.stack([corners[:-1], corners[1:]], 1)[np.diff(ring_of) == 0]
+    edges = edges[np.linalg.det(edges) > 0]  # those that home sees from the free side
+    rays = edges / np.linalg.norm(edges, axis=2, keepdims=True)
+    middles = rays.sum(1, keepdims=True) / np.linalg.norm(rays.sum(1), axis=1)[:, None, None]
+    beyond = fence.length * np.concatenate([rays, middles], 1)
+    shadows = shapely.convex_hull(shapely.multipoints(np.concatenate([edges, beyond], 1)))
+    return free - shapely.union_all(shadows)
 
 
 class Airspace:

@@ -15,12 +15,15 @@ GRAVITY_M_S2, JOULES_IN_WH = 9.81, 3600
 CLIMB_M_S = 1.5  # up and down: the slower of the autopilots' usual two
 BRAKING_M_S2 = 2.5  # to stop at a waypoint and set off again loses speed / this in seconds
 EFFICIENCY = 0.65  # from the battery to the rotors, where the model begins. A cautious guess
+LEAST_HOVER_W_KG = 200  # small propellers take this much, which the model's one rotor size misses
+LEAST_LEVEL_SHARE = 0.9  # of hovering. The model saves up to 40%, and real multirotors a tenth
+THRIFTIEST_M_S = 10  # a real airframe's drag takes what a greater speed would save on each metre
 LANDING_S = 20  # what the slow last ten metres add
 
 
 @dataclass(frozen=True)
 class Budget:
-    """What the flight may spend. A battery is spent as in UAVRadioMap3D-v0."""
+    """What the flight may spend."""
 
     range_m: float | None = None
     """The metres that the UAV can fly, with its climbs and descents."""
@@ -62,9 +65,11 @@ class Budget:
         """Its `sample_j` is that of a second's hovering."""
         assert self.battery_wh
         assert self.mass_kg
-        aircraft = RotaryWing(GRAVITY_M_S2 * self.mass_kg)
-        costs = aircraft.costs(self.speed_m_s or SPEED_M_S, CLIMB_M_S, hover_s=1)
-        scale = 1 / EFFICIENCY
+        speed_m_s = self.speed_m_s or SPEED_M_S
+        costs = RotaryWing(GRAVITY_M_S2 * self.mass_kg).costs(speed_m_s, CLIMB_M_S, hover_s=1)
+        least_j_m = costs.sample_j * max(LEAST_LEVEL_SHARE / speed_m_s, 1 / THRIFTIEST_M_S)
+        costs = costs._replace(level_j_m=max(costs.level_j_m, least_j_m))
+        scale = max(1 / EFFICIENCY, LEAST_HOVER_W_KG * self.mass_kg / costs.sample_j)
         if self.hover_minutes:
             scale = 60 * self.battery_wh / self.hover_minutes / costs.sample_j
         return EnergyCosts(*(scale * one for one in costs))
@@ -79,7 +84,7 @@ class Budget:
     def energy_wh(self, route: np.ndarray) -> float:
         level_m, rises_m = _moves_m(route)
         stops_s = len(route) * (self.commanded_m_s or 0) / BRAKING_M_S2
-        hovering_j = self.costs.sample_j * (stops_s + holds_s(route[:, 2]).sum() + LANDING_S)
+        hovering_j = self.costs.sample_j * (stops_s + holds_s(route[:, :2]).sum() + LANDING_S)
         return float(self.costs.of_move(level_m, rises_m).sum() + hovering_j) / JOULES_IN_WH
 
     def share(self, route: np.ndarray) -> float:

@@ -1,7 +1,6 @@
 """An earlier flight's log, on the site of the next one."""
 
 import math
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +9,9 @@ import shapely
 from agents.missions.grounds import Grounds
 from rme_models.fieldwork.joining import without_terrain
 from rme_models.fieldwork.levels import NO_LAYER, WITHIN_M, flown_levels, layers_of
-from uavradio_env.fieldwork.heights import main_level_m
 from uavradio_env.fieldwork.log import FlightLog
 
 HAND_HELD_M = 1.5
-SEA_LEVEL_BY_M = 200  # a log that stays so far above the mission counts its heights from the sea
 
 
 def at_levels(log: FlightLog, grounds: Grounds) -> tuple[FlightLog, list[float]]:
@@ -27,17 +24,13 @@ def at_levels(log: FlightLog, grounds: Grounds) -> tuple[FlightLog, list[float]]
     if not (is_near := shapely.contains_xy(reach, *points.T)).any():
         raise ValueError("No sample of the earlier log lies near the area.")
     log, points = without_terrain(log.without(~is_near)), points[is_near]
-    height, asked_m = log.height, grounds.heights_m
-    if not height.min() < asked_m[-1] + SEA_LEVEL_BY_M:
-        cause, remedy = "has no heights", "its height as --flown-at-m"
-        above_main_m = np.zeros(len(log))
-        if log.height_name:
-            cause, remedy = "seems to count heights from the sea", "the ground's as --ground-m"
-            above_main_m = height - main_level_m(points, height)
-        message = f"The log {cause}, and is taken to have been flown at {asked_m[0]:g} m."
-        warnings.warn(f"{message} If it was not, give {remedy}.", stacklevel=2)
-        height = asked_m[0] + above_main_m
-    height = np.maximum(height, HAND_HELD_M)
+    asked_m = grounds.heights_m
+    if not log.height_name and len(asked_m) > 1:
+        raise ValueError(
+            "The log has no heights, so it is unclear which of the mission's it has covered. Give "
+            "its height above the ground as --flown-at-m."
+        )
+    height = np.nan_to_num(log.height, nan=asked_m[0]).clip(HAND_HELD_M)
     flown_m = np.array(flown_levels(points, height, WITHIN_M))
     others_m = flown_m[layers_of(flown_m, asked_m, WITHIN_M) == NO_LAYER]
     levels_m = sorted([*asked_m, *others_m.tolist()])

@@ -4,6 +4,9 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
+from scipy import ndimage, special
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from agents.missions.grounds import Grounds
@@ -26,6 +29,8 @@ STRETCH = 4.0  # of heights, in the distance between readings
 EARLIER_POINTS, TARGETS = 400, 800
 NOISE_DB, ALONG_RAYS = 2.0, 0.9
 DOUBTING, MAP_WEIGHT = 0.15, 2.0  # for locate. They were chosen on validation sites
+REGION_EDGE_M = 3.0  # over which the prior falls away outside the transmitter's region
+EDGE_SQUARES, EDGE_SPREAD = 2, 0.4  # how long and how deep the bends in a dead zone's edge are
 USUAL_WIDTH_M = 512  # of the sites that the planner was tuned on
 
 
@@ -41,18 +46,25 @@ def even_forecast(grounds: Grounds, places: Places, earlier: np.ndarray | None) 
 class Informed:
     """The forecast of the agent `planner`, from a survey whose volume has the mission's heights.
 
-    `transmitter` is its likeliest place, in metres east and north of home.
+    Its likely transmitters are drawn from within `region`, in metres east and north of home.
     """
 
-    def __init__(self, grounds: Grounds, survey: "Survey") -> None:
+    def __init__(self, grounds: Grounds, survey: "Survey", region: shapely.Polygon) -> None:
+        from rme_models.networks.volume.likelihood import LOG_JOINT
         from rme_models.registry import shipped
 
         self._grounds, self._survey, grid = grounds, survey, survey.grid
-        self._taken, values = survey.samples(most=EARLIER_POINTS)
+        self._taken = survey.samples(most=EARLIER_POINTS)[0]
         estimator: Any = shipped("volume-net", "cpu")
-        self._estimate = estimator.estimate(survey.site, self._taken, values)
-        degrees = grid.plane.degrees(grid.points(np.array([self._estimate.transmitter[:2]])))
-        self.transmitter = grounds.plane.points(*degrees.T)[0]
+        estimate = estimator.estimate(
+            survey.site, *survey.only_heard().samples(most=EARLIER_POINTS)
+        )
+        skyline, state = estimate.scene.skyline, estimate._state.copy()
+        candidates = estimate.scene.positions(skyline.places(np.arange(skyline.masts_m.size)))
+        points = grounds.plane.points_of(grid.plane, grid.points(candidates[:, :2]))
+        state[LOG_JOINT] -= (shapely.distance(region, shapely.points(points)) / REGION_EDGE_M) ** 2
+        fields = estimate.field, estimate.field_std
+        self._estimate = type(estimate)(*fields, state, estimate.scene, estimate.walls)
 
     def forecast(self, places: Places, objective: Objective) -> Forecast:
         if not isinstance(objective, Locate):
@@ -71,7 +83,7 @@ class Informed:
         drawn, count = drawn_from(self._estimate, **drawing), len(places.points)
         # A log has far more readings than an episode, so what they correct in the model counts.
         correction = self._estimate.field - np.tensordot(drawn.weights, drawn.fields, 1)
-        drawn = drawn._replace(fields=drawn.fields + correction)
+        drawn = drawn._replace(fields=self._with_dead_zones(drawn.fields + correction))
         cells = np.concatenate([self._cells(places.points), self._targets()])
         areas = (np.arange(len(cells)) >= count).astype(float)
         # Over a wide area the places lie far apart, and each must still stand for its square.
@@ -82,9 +94,34 @@ class Informed:
         posterior = PosteriorCovariance(covariance[:count, :count], nugget[:count])
         return posterior, (cross[:count, cross.any(0)], variance)
 
+    def _with_dead_zones(self, fields: np.ndarray) -> np.ndarray:
+        """Each of the (draws, L, H, W) fields falls to the floor round the fixes with no service.
+
+        The draws differ on where, between those fixes and the readings, service ends.
+        """
+        survey, site = self._survey, self._survey.site
+        if not survey.is_unheard.any():
+            return fields
+        squares = np.argwhere(np.ones(fields.shape[1:]))
+        centres = (squares + 0.5) * np.divide(site.shape, fields.shape[1:]) - 0.5
+        heights_m = STRETCH * np.array(survey.heights_m)
+        places, fixes = (
+            np.column_stack([heights_m[cells[:, 0].astype(int)], cells[:, 1:] * site.cell_m])
+            for cells in (centres, survey.cells)
+        )
+        to_dead_m, to_heard_m = (
+            KDTree(fixes[rows]).query(places)[0] + 1
+            for rows in (survey.is_unheard, ~survey.is_unheard)
+        )
+        chances = (to_heard_m / (to_heard_m + to_dead_m)).reshape(fields.shape[1:])
+        noise = np.random.default_rng(0).normal(size=fields.shape)
+        noise = ndimage.gaussian_filter(noise, EDGE_SQUARES, axes=(2, 3))
+        is_dead = special.ndtri(chances) > EDGE_SPREAD * noise / noise.std()
+        return np.where(is_dead, np.interp(survey.floor, site.dbm_range, (0, 1)), fields)
+
     def _cells(self, points: np.ndarray) -> np.ndarray:
         survey = self._survey
-        on_grid = survey.grid.plane.points(*self._grounds.plane.degrees(points).T)
+        on_grid = survey.grid.plane.points_of(self._grounds.plane, points)
         layers = np.searchsorted(survey.heights_m, points[:, 2])
         cells = np.column_stack([layers, survey.grid.cells(on_grid)])
         return cells.clip(0, np.subtract(survey.site.shape, 1))

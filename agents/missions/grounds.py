@@ -1,36 +1,44 @@
 """A site's files as the airspace and the geofence of a mission. Shapes are in metres from home."""
 
+import copy
 import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import shapely
 
-from agents.missions.airspace import open_regions
+from agents.missions.airspace import in_sight_of_home, open_regions
 from agents.missions.geofence import HOME, geofence, inset, way_from_home, with_approach
 from agents.missions.limits import MOST_HEIGHT_M, Limits
+from agents.missions.relief import Relief
+from rme_models.fieldwork.locating import Location
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import Plane
 from uavradio_env.fieldwork.features import Kind
-from uavradio_env.fieldwork.footprints import Buildings, read_buildings
+from uavradio_env.fieldwork.obstacles import MAST_M, ROOF_MAST_M, Obstacles, read_obstacles
 from uavradio_env.fieldwork.shapes import read_by_kind
 
 LEAST_REACHABLE = 0.05
 MOST_HEIGHTS = 8
 USUAL_CEILING_M = 120
+LOWEST_UNSURVEYED_M = 20  # over ground whose rise is unknown
 
 
 class Grounds:
-    """For flights from `home`, a (latitude, longitude), at these heights above it.
+    """For flights from `home`, a (latitude, longitude), at these heights above the ground.
 
     Attributes:
         inner: The part of the area that keeps the clearance from its edge.
-        buildings, roofs_m, lowest_m: Shapes, their stated heights, and the least height at which
-            each may be passed over.
+        buildings, roofs_m, lowest_m: The obstacles' shapes, their heights, and the least height at
+            which each may be passed over.
+        highest_return_m: A failsafe's return climbs over what it can pass at this height.
+        masts: Where the transmitters' masts stand, or may stand. They are the last obstacles.
         regions: Where it may fly at each height.
-        reachable_share: Of the area that keeps the clearance at the greatest height.
+        reachable_share: Of the open area at the greatest height.
+        stranded_share: The part of that area which is lost only for want of a straight way home.
     """
 
     def __init__(
@@ -41,53 +49,121 @@ class Grounds:
         buildings: Path | None,
         no_fly: Path | None,
         limits: Limits,
+        terrain: Path | None = None,
     ) -> None:
         checks.number("The home point's latitude, which comes first,", home[0], -90, 90)
         checks.number("The home point's longitude", home[1], -180, 180)
         self.heights_m, self.limits = _checked_heights_m(heights_m), limits
+        if terrain and limits.flat_ground:
+            raise ValueError("Give --terrain or --flat-ground, and not both.")
+        self.is_ground_known = bool(terrain) or limits.flat_ground
+        if not self.is_ground_known and self.heights_m[0] < LOWEST_UNSURVEYED_M:
+            raise ValueError(
+                f"A flight below {LOWEST_UNSURVEYED_M} m could meet rising ground. Give its "
+                "elevations as --terrain, or --flat-ground if none is higher than the home point."
+            )
         self.plane, clearance_m = Plane.centred(*home), limits.clearance_m
         self.area, self.no_fly = _area_and_zones(self.plane, area, no_fly)
-        none = Buildings(np.empty(0, object), np.empty(0), np.empty(0))
-        found = read_buildings(buildings, self.plane, np.zeros(2)) if buildings else none
-        self.buildings, self.roofs_m, self.files = found.shapes, found.stated_m, (buildings, area)
-        self.lowest_m = np.where(found.stated_m > 0, found.stated_m + limits.above_roofs_m, np.inf)
+        self.inner, self.files = inset(self.area, clearance_m), (buildings, area)
         if (outside_m := self.area.distance(HOME)) > limits.approach_m:
             raise ValueError(
                 f"The home point is {outside_m:,.0f} m outside the area. Check --home. If it is "
                 f"right, allow the flight there and back with --approach-m {math.ceil(outside_m)}."
             )
-        zones = shapely.get_parts(self.no_fly)
-        obstacles = np.concatenate([self.buildings, zones])
-        lowest_m = np.append(self.lowest_m, np.full(len(zones), np.inf))
-        if shapely.covers(obstacles, HOME).any():
-            raise ValueError("The home point lies inside a building or no-fly zone. Move it.")
-        allowed = with_approach(self.area, obstacles[lowest_m > self.heights_m[0]], clearance_m)
-        self.fence = geofence(allowed, self.no_fly, clearance_m, limits.most_fence_points)
-        near = shapely.dwithin(obstacles, allowed, 3 * clearance_m)
-        known = obstacles[near], lowest_m[near], self.heights_m, clearance_m
-        self.regions = open_regions(_flyable(allowed, self.fence, clearance_m), *known)
-        self.inner = inset(self.area, clearance_m)
-        self.reachable_share = self._reachable(obstacles[near & (lowest_m > self.heights_m[-1])])
+        self.relief = Relief(terrain, self.plane, clearance_m)
+        self.highest_return_m = max(USUAL_CEILING_M, self.heights_m[-1])
+        self.masts: list[Location] = []
+        found = read_obstacles(buildings, self.plane) if buildings else Obstacles()
+        self.buildings, self.roofs_m = found.shapes, found.tops_m
+        self.lowest_m = self._lowest_m(found)
+        if shapely.covers([*self.buildings, self.no_fly], HOME).any():
+            raise ValueError(
+                "The home point lies inside a building, a no-fly zone, or the reach of a mast's "
+                "guys, a crane or a tree. Move it."
+            )
+        self._allowed = with_approach(self.area, self._closed(self.heights_m[0]), clearance_m)
+        self.fence = geofence(self._allowed, self.no_fly, clearance_m, limits.most_fence_points)
+        top_closed = shapely.union_all(self._closed(self.heights_m[-1], near=self.area))
+        self._open_m2 = max((self.inner - top_closed.buffer(clearance_m)).area, 1e-9)
+        self._find_regions()
+        parts = shapely.get_parts(self.area)
+        if apart := sum(not self.regions[-1].intersects(part) for part in parts):
+            message = f"{apart} of the area's {len(parts)} polygons cannot be reached."
+            warnings.warn(message, stacklevel=2)
+
+    def with_mast(self, where: Location, height_m: float | None = None) -> Self:
+        """It keeps clear of this region, up to the mast's height or the most that is usual."""
+        roofs_m = self.roofs_m[shapely.intersects(self.buildings, where.region)]
+        top_m = np.nanmax([MAST_M, *roofs_m + ROOF_MAST_M])
+        if height_m:  # which may count from a roof
+            is_under = shapely.intersects(self.buildings, shapely.Point(where.point))
+            top_m = height_m + np.nanmax([0, *self.roofs_m[is_under]])
+        # A mast of unknown height may stand anywhere in the region, so its top follows the ground.
+        mast = Obstacles(np.array([where.region]), np.array([top_m]), np.array([bool(height_m)]))
+        other = copy.copy(self)
+        other.masts, other.buildings = [*self.masts, where], np.append(self.buildings, mast.shapes)
+        other.roofs_m = np.append(self.roofs_m, top_m)
+        other.lowest_m = np.append(self.lowest_m, self._lowest_m(mast))
+        other._find_regions()
+        return other
 
     def in_the_way(self, height_m: float) -> np.ndarray:
         """The buildings that may not be passed over at this height."""
         return self.buildings[self.lowest_m > height_m]
 
-    def _reachable(self, obstacles: np.ndarray) -> float:
-        region = self.regions[-1]
-        open_area = self.inner - shapely.union_all(obstacles).buffer(self.limits.clearance_m)
-        share = (region & self.inner).area / max(open_area.area, 1e-9)
-        if share < LEAST_REACHABLE:
-            raise ValueError(
-                f"Only {share:.0%} of the area can be reached from the home point: obstacles, "
-                "narrows or gaps between its polygons are in the way. Move the home point, widen "
-                "the area, fly higher, lower --clearance-m, or raise --most-fence-points."
+    def _closed(self, height_m: float, near: shapely.Geometry | None = None) -> np.ndarray:
+        """Those, and the no-fly zones."""
+        shapes = np.append(self.in_the_way(height_m), shapely.get_parts(self.no_fly))
+        return (
+            shapes[shapely.dwithin(shapes, near, 3 * self.limits.clearance_m)] if near else shapes
+        )
+
+    def _lowest_m(self, found: Obstacles) -> np.ndarray:
+        is_known = (found.tops_m > 0) & self.is_ground_known
+        lowest_m = np.where(is_known, found.tops_m + self.limits.above_roofs_m, np.inf)
+        # On a slope, a level roof is highest above the ground at its downhill side.
+        site = (self.area | HOME).convex_hull
+        is_near = shapely.dwithin(found.shapes, site, self.limits.clearance_m)
+        sloping = is_known & found.is_rigid & is_near
+        lowest_m[sloping] += self.relief.spans_m(found.shapes[sloping])
+        return lowest_m
+
+    def _find_regions(self) -> None:
+        clearance_m, zones = self.limits.clearance_m, shapely.get_parts(self.no_fly)
+        obstacles = np.append(self.buildings, zones)
+        lowest_m = np.append(self.lowest_m, np.full(len(zones), np.inf))
+        near = shapely.dwithin(obstacles, self._allowed, 3 * clearance_m)
+        flyable = _flyable(self._allowed, self.fence, clearance_m)
+
+        def opened(ground: shapely.Geometry) -> tuple[list[shapely.Geometry], float]:
+            regions = open_regions(
+                ground, obstacles[near], lowest_m[near], self.heights_m, clearance_m
             )
-        parts = shapely.get_parts(self.area)
-        if apart := sum(not region.intersects(part) for part in parts):
-            message = f"{apart} of the area's {len(parts)} polygons cannot be reached."
-            warnings.warn(message, stacklevel=3)
-        return share
+            return regions, (regions[-1] & self.inner).area / self._open_m2
+
+        self.regions, self.reachable_share = _, unbound = opened(flyable)
+        if self.limits.failsafe == "return":
+            too_high = obstacles[near & (lowest_m > self.highest_return_m)]
+            in_sight = in_sight_of_home(self.fence, too_high, clearance_m)
+            self.regions, self.reachable_share = opened(flyable & in_sight)
+        self.stranded_share = unbound - self.reachable_share
+        if self.reachable_share < LEAST_REACHABLE:
+            cause = (
+                "obstacles, narrows or gaps between its polygons are in the way. Widen the area, "
+                "fly higher, lower --clearance-m, raise --most-fence-points"
+                if unbound < LEAST_REACHABLE
+                else "a failsafe's straight return from the rest would not be clear. Give "
+                "--failsafe land or retrace if your UAV is set to do so"
+            )
+            over = (
+                ""
+                if self.is_ground_known
+                else " With --terrain or --flat-ground, roofs are passed."
+            )
+            raise ValueError(
+                f"Only {self.reachable_share:.0%} of the area can be reached: {cause}, or move the "
+                f"home point.{over}"
+            )
 
 
 def _checked_heights_m(heights_m: Sequence[float]) -> list[float]:
@@ -95,8 +171,8 @@ def _checked_heights_m(heights_m: Sequence[float]) -> list[float]:
     rising = sorted({round(checks.number("height_m", h, 1, MOST_HEIGHT_M), 2) for h in heights_m})
     checks.whole_number("The number of heights", len(rising), 1, MOST_HEIGHTS)
     if rising[-1] > USUAL_CEILING_M:
-        message = f"The height counts from the home point, and {rising[-1]:g} m is above the"
-        warnings.warn(f"{message} {USUAL_CEILING_M} m that many countries allow.", stacklevel=3)
+        message = f"{rising[-1]:g} m is above the {USUAL_CEILING_M} m that many countries allow."
+        warnings.warn(message, stacklevel=3)
     return rising
 
 

@@ -11,34 +11,31 @@ from agents.missions.airspace import Airspace
 from agents.missions.budget import Budget
 from agents.missions.earlier import at_levels
 from agents.missions.forecasts import Informed, even_forecast
-from agents.missions.geofence import HOME
 from agents.missions.grounds import Grounds
+from agents.missions.mast import clear_of, located
 from agents.missions.places import Places
 from agents.missions.route import best_route
 from rme_models.fieldwork.placing import place_logs
-from uavradio_env.fieldwork.log import FlightLog
+from uavradio_env.fieldwork.log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.mission_files import Mission
+from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.registry import Objective, make_objective
 from uavradio_env.objectives.rmse import FreeCellRmse
-
-MAST_WITHIN_M = 15.0  # about how well one flight places a transmitter
-LEAST_LEFT, ENOUGH_LEFT = 0.25, 0.9  # of the airspace, once the transmitter's place is closed
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Shapes and points are in metres east and north of home, and above it."""
+    """Shapes and points are in metres east and north of home."""
 
     mission: Mission
-    route: np.ndarray  # (k, 3)
+    grounds: Grounds  # with the masts that a log has placed
+    route: np.ndarray  # (k, 3), with heights above the ground
+    flown: np.ndarray  # the same, with heights above home
     fence: shapely.Polygon
     clearance_m: float  # from what is in the way at each height; infinite if nothing is
     above_roofs_m: float  # the least, over the buildings that it passes; infinite if it passes none
-    failsafe_crosses: list[str]  # what a straight return from somewhere on the route would cross
-    failsafe_clearance_m: float
-    return_height_m: float  # at which every such return clears the buildings; infinite if unknown
+    failsafe_crosses: list[str]  # what a straight return from somewhere on the route would meet
     earlier: np.ndarray | None = None  # (n, 3): the readings that were heeded
-    transmitter: np.ndarray | None = None  # (2,): where they put it
 
 
 def plan_flight(
@@ -46,22 +43,29 @@ def plan_flight(
     budget: Budget,
     log: FlightLog | None = None,
     objective: str | Objective = "map",
+    has_mast: bool = True,
 ) -> Plan:
     """A round trip that serves the objective at the mission's heights.
 
-    The log's heights count from the home point. Without a log, the route covers the area evenly.
+    The log's heights count from the ground. Of several cells, the best server is mapped, and the
+    usual one is located. Without a log, the route covers the area evenly.
+    `has_mast` is False if the transmitter has none, or if that is among the buildings.
     """
     objective, range_m = make_objective(objective), budget.level_m(grounds.heights_m[0])
-    earlier, informed, regions = None, None, grounds.regions
+    earlier, informed = None, None
     if log:
-        log, levels_m = at_levels(log, grounds)
-        earlier = np.column_stack([grounds.plane.points(log.latitude, log.longitude), log.height])
+        cell_id = None if isinstance(objective, Locate) else ALL_CELLS
+        near, levels_m = at_levels(log.of_cell(cell_id), grounds)
+        earlier = np.column_stack(
+            [grounds.plane.points(near.latitude, near.longitude), near.height]
+        )
         with warnings.catch_warnings():  # the model's guess at a height is not the route's
             warnings.filterwarnings("ignore", ".* buildings have no height")
-            survey = place_logs(log, *grounds.files, heights_m=levels_m).as_volume()
+            survey = place_logs(near, *grounds.files, heights_m=levels_m).as_volume()
         if survey.is_enough and log.is_dbm:
-            informed = Informed(grounds, survey)
-            regions = _clear_of(informed.transmitter, grounds)
+            transmitters = located(log, grounds)
+            grounds = clear_of(transmitters, grounds) if has_mast else grounds
+            informed = Informed(grounds, survey, (grounds.masts or transmitters)[0].region)
     if not informed and not isinstance(objective, FreeCellRmse):
         raise ValueError(
             "That objective needs a --log with readings in dBm from ten places or more. Plan the "
@@ -71,40 +75,27 @@ def plan_flight(
         message = "The log's readings are few, all alike or not in dBm, so only their places count."
         warnings.warn(message, stacklevel=2)
 
-    airspace = Airspace(regions, grounds.heights_m, budget.vertical_cost)
+    airspace = Airspace(grounds.regions, grounds.heights_m, budget.vertical_cost)
     places = Places(airspace, grounds.inner, range_m)
     if informed:
         forecast = informed.forecast(places, objective)
     else:
         forecast = even_forecast(grounds, places, earlier)
-    plan = checked_plan(grounds, budget, best_route(places, forecast, budget))
-    return replace(plan, earlier=earlier, transmitter=informed.transmitter if informed else None)
-
-
-def _clear_of(transmitter: np.ndarray, grounds: Grounds) -> list[shapely.Geometry]:
-    """The planner is drawn to the transmitter, whose mast may be missing from the buildings."""
-    mast = shapely.Point(transmitter).buffer(1.02 * (MAST_WITHIN_M + grounds.limits.clearance_m), 4)
-    regions = [region - mast for region in grounds.regions]
-    parts = shapely.get_parts(regions[-1])
-    left = float(shapely.area(parts[shapely.covers(parts, HOME)]).sum() / grounds.regions[-1].area)
-    if left < ENOUGH_LEFT:
-        cost = f"Keeping clear of the transmitter's likely place leaves {left:.0%} of the airspace"
-        warnings.warn(f"{cost}{', so the route does not' * (left < LEAST_LEFT)}.", stacklevel=3)
-    return regions if left >= LEAST_LEFT else grounds.regions
+    route = best_route(places, forecast, budget, grounds.relief)
+    return replace(checked_plan(grounds, budget, route), earlier=earlier)
 
 
 def checked_plan(grounds: Grounds, budget: Budget, route: np.ndarray) -> Plan:
     """It judges the coordinates that are written, whatever led to them."""
     plane, limits, rings = grounds.plane, grounds.limits, shapely.get_rings(grounds.fence)
-    mission = Mission(
-        plane.degrees(route).round(7),
-        route[:, 2],
-        [plane.degrees(np.array(ring.coords[:-1])).round(7) for ring in rings],
-        limits.autopilot.lower(),
-        budget.commanded_m_s,
-    )
-    points, outline, *holes = (plane.points(*one.T) for one in (mission.route, *mission.fence))
-    route, fence = np.column_stack([points, mission.heights_m]), shapely.Polygon(outline, holes)
+    route, rises_m = grounds.relief.followed(route)
+    written = [
+        plane.degrees(one).round(7)
+        for one in (route, *(np.array(ring.coords[:-1]) for ring in rings))
+    ]
+    points, outline, *holes = (plane.points(*one.T) for one in written)
+    route, fence = np.column_stack([points, route[:, 2]]), shapely.Polygon(outline, holes)
+    flown = route + np.outer(rises_m, (0, 0, 1))
     # The take-off and the landing are legs too. A climb is judged at its foot.
     corners = np.pad(route, [(1, 1), (0, 0)])
     ends = np.stack([corners[:-1], corners[1:]], 1)
@@ -112,30 +103,58 @@ def checked_plan(grounds: Grounds, budget: Budget, route: np.ndarray) -> Plan:
     nearest_m = min(_apart_m(grounds, legs, heights_m).values())
     is_fenced = shapely.contains(fence, legs).all() and not fence.intersects(grounds.no_fly)
     is_sloping = (shapely.length(legs) > 0.05) & (np.ptp(ends[..., 2], axis=1) > 0)
+    return_m, crossed = _straight_return(grounds, fence, route)
     if (
         nearest_m < limits.clearance_m
-        or budget.share(route) > 1
+        or budget.share(flown) > 1
         or not is_fenced
         or is_sloping.any()
+        or (crossed and limits.failsafe == "return")
     ):
-        raise ValueError("No route was found that keeps the clearance, the budget and the fence.")
+        raise ValueError(
+            "No route was found that keeps the clearance, the budget, the fence and a way home."
+        )
+    mission = Mission(
+        route=written[0],
+        heights_m=route[:, 2],
+        rises_m=rises_m,
+        fence=written[1:],
+        autopilot=limits.autopilot.lower(),
+        speed_m_s=budget.commanded_m_s,
+        failsafe=limits.failsafe,
+        return_m=return_m,
+        reach_m=float(np.hypot(*outline.T).max()),
+    )
     if (items := len(mission.items()) + 1) > limits.most_waypoints:  # and the home point
         raise ValueError(
             f"The mission has {items} items, over the limit of {limits.most_waypoints}. Plan a "
             "shorter flight, or raise --most-waypoints if your autopilot holds more."
         )
-    tree = shapely.STRtree(grounds.buildings)
-    leg, passed = tree.query(legs, "dwithin", limits.clearance_m)
-    above_m = (heights_m[leg] - grounds.roofs_m[passed]).min(initial=math.inf)
+    leg, passed = shapely.STRtree(grounds.buildings).query(legs, "dwithin", limits.clearance_m)
+    above_m = heights_m[leg] - grounds.lowest_m[passed] + limits.above_roofs_m
+    return Plan(
+        mission, grounds, route, flown, fence, nearest_m, above_m.min(initial=math.inf), crossed
+    )
 
-    # A failsafe return keeps its height or climbs, and then flies straight home.
-    swept = _hulls(np.pad(ends[1:-1, :, :2], [(0, 0), (0, 1), (0, 0)]))
-    apart_m = _apart_m(grounds, swept, heights_m[1:-1])
-    crossed = [name for name, metres in apart_m.items() if metres == 0]
+
+def _straight_return(
+    grounds: Grounds, fence: shapely.Polygon, route: np.ndarray
+) -> tuple[int, list[str]]:
+    """A failsafe's return climbs to the height that is given, and then flies straight home.
+
+    The list names what a return from some point of the route would meet even so.
+    """
+    clearance_m = grounds.limits.clearance_m
+    ends = np.stack([route[:-1, :2], route[1:, :2], np.zeros_like(route[1:, :2])], 1)
+    swept = _hulls(ends)
+    passed = shapely.STRtree(grounds.buildings).query(swept, "dwithin", clearance_m)[1]
+    lowest_m = grounds.lowest_m[passed]
+    height_m = lowest_m[lowest_m <= grounds.highest_return_m].max(initial=route[:, 2].max())
+    apart_m = _apart_m(grounds, swept, np.full(len(swept), height_m))
+    crossed = [name for name, metres in apart_m.items() if metres < clearance_m]
     crossed += ["the geofence"] * (not shapely.covers(fence, swept).all())
-    return_m = grounds.lowest_m[tree.query(swept, "dwithin", limits.clearance_m)[1]].max(initial=0)
-    failsafe = crossed, min(apart_m.values()), return_m
-    return Plan(mission, route, fence, nearest_m, above_m, *failsafe)
+    below = shapely.union_all(shapely.buffer(swept, clearance_m)) & fence
+    return math.ceil(height_m + grounds.relief.highest_m(below)), crossed
 
 
 def _hulls(corners: np.ndarray) -> np.ndarray:

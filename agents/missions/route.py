@@ -7,6 +7,7 @@ import numpy as np
 from agents.missions.budget import Budget
 from agents.missions.forecasts import Forecast
 from agents.missions.places import Places
+from agents.missions.relief import Relief
 from agents.missions.tour import DETOUR_SHARES, greedy_tour
 from agents.planning.search import MOST_CORNERS, MOST_STOPS, anneal, walk
 from rme_models.conditioning import Conditional
@@ -16,11 +17,14 @@ EDITS = 10_000
 MOST_SHARE = 0.9995  # of the budget. The rest covers the rounding of degrees
 
 
-def best_route(places: Places, forecast: Forecast, budget: Budget) -> np.ndarray:
+def best_route(places: Places, forecast: Forecast, budget: Budget, relief: Relief) -> np.ndarray:
     """(k, 3) metres from home. The best of some greedy tours is annealed."""
     posterior, (cross, variance) = forecast
     covariance, nugget, cross = (one.astype(float) for one in (*posterior, cross))
     weighted, graph = cross @ cross.T, (places.metres, places.next_hop)
+
+    def share_of(passed: np.ndarray) -> float:
+        return budget.share(relief.above_home(places.route(passed)))
 
     def greedy(range_m: float, detour_share: float) -> np.ndarray:
         return np.array(greedy_tour(posterior, weighted, places.metres, range_m, detour_share)[1:])
@@ -28,7 +32,7 @@ def best_route(places: Places, forecast: Forecast, budget: Budget) -> np.ndarray
     def affordable(corners: np.ndarray) -> np.ndarray:
         """The places passed, until it is time to turn for home."""
         passed, flown_m = walk(graph, (0, 0, math.inf), corners)
-        while (share := budget.share(places.route(passed))) > MOST_SHARE and len(passed) > 1:
+        while (share := share_of(passed)) > MOST_SHARE and len(passed) > 1:
             passed, flown_m = walk(graph, (0, 0, flown_m[-1] * min(1 / share, 0.998)), corners)
         return passed
 
@@ -42,7 +46,7 @@ def best_route(places: Places, forecast: Forecast, budget: Budget) -> np.ndarray
     passed, flown_m = walk(graph, (0, 0, math.inf), greedy(range_m, DETOUR_SHARES[1]))
     if len(passed) > 1:
         hop = budget.share(places.points[:1])
-        range_m = flown_m[-1] * (1 - hop) / (budget.share(places.route(passed)) - hop)
+        range_m = flown_m[-1] * (1 - hop) / (share_of(passed) - hop)
     best = max((affordable(greedy(range_m, share)) for share in DETOUR_SHARES), key=explained)
     if 2 < len(corners := places.corners(best)[1:]) <= MOST_CORNERS:
         annealed = anneal(

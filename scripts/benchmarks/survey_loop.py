@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from agents.missions.airspace import Airspace
 from agents.missions.budget import Budget, length_m
 from agents.missions.grounds import Grounds
 from agents.missions.limits import Limits
+from agents.missions.mast import clear_of, located
 from agents.missions.places import joined
 from agents.missions.planning import checked_plan, plan_flight
 from agents.missions.route import MOST_SHARE
@@ -46,12 +48,16 @@ Errors = dict[str, dict[str, float]]  # by flight and objective
 def survey_loop_rows(sites: int) -> Iterator[tuple[str, ...]]:
     volumes = open_maps("city", "test", altitudes_m=HEIGHTS_M, maps_per_layout=1)
     errors: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    kept_clear = 0
     for index in range(sites):
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-            for flight, own in Loop(SimulatedSite(volumes[index]), Path(folder)).errors().items():
+            loop = Loop(SimulatedSite(volumes[index]), Path(folder))
+            kept_clear += bool(loop.grounds.masts)
+            for flight, own in loop.errors().items():
                 for objective, error in own.items():
                     errors[objective][flight].append(error)
     yield from _rows(errors)
+    yield "sites with room to keep clear of the transmitter", f"{kept_clear} of {sites}", ""
 
 
 def _rows(errors: dict[str, dict[str, list[float]]]) -> Iterator[tuple[str, ...]]:
@@ -83,22 +89,23 @@ class Loop:
         for name, text in site.files().items():
             (folder / name).write_text(text)
         files = folder / "area.geojson", folder / "buildings.geojson"
-        self.grounds = Grounds(files[0], HOME, HEIGHTS_M, files[1], None, Limits())
-        self._airspace = Airspace(self.grounds.regions, HEIGHTS_M, BUDGET.vertical_cost)
-        self._first = site.log(lawnmower(self.grounds, self._airspace, HEIGHTS_M[-1:], 0), seed=0)
+        self.grounds = Grounds(files[0], HOME, HEIGHTS_M, files[1], None, Limits(flat_ground=True))
+        self._first = site.log(lawnmower(self.grounds, HEIGHTS_M[-1:], 0), seed=0)
         self.first = self._log("")
+        with suppress(ValueError):  # where `plan` asks for the mast, the answer is that it has none
+            self.grounds = clear_of(located(self.first, self.grounds), self.grounds)
         self._survey = place_logs(self.first, *self.grounds.files, heights_m=HEIGHTS_M)
 
     def errors(self) -> Errors:
         grounds, errors = self.grounds, {"no second flight": self.scored(None)}
         for name, heights_m in MOWERS.items():
-            route = lawnmower(grounds, self._airspace, heights_m, axis=1)
+            route = lawnmower(grounds, heights_m, axis=1)
             errors[f"lawnmower at {name}"] = self.scored(route)
         route = plan_flight(grounds, BUDGET, replace(self.first, is_dbm=False)).route
         errors["plan, from the places alone"] = self.scored(route)
         errors["plan"] = {}
         for name, objective in OBJECTIVES.items():
-            own = self.scored(plan_flight(grounds, BUDGET, self.first, objective).route)
+            own = self.scored(plan_flight(grounds, BUDGET, self.first, objective, False).route)
             errors["plan"].setdefault("length", own["length"])
             errors["plan"][name] = own[name]
         return errors
@@ -115,7 +122,7 @@ class Loop:
         dbm = low + (high - low) * estimate.stretched(estimate.field)[:, rows, cols]
         found = Estimate(np.interp(dbm, truth.dbm_range, (0, 1)).reshape(truth.shape))
         row, col, height_m = estimate.transmitter
-        place = grid.plane.points(*other.plane.degrees(other.points(np.array([[row, col]]))).T)
+        place = grid.plane.points_of(other.plane, other.points(np.array([[row, col]])))
         vars(found)["transmitter"] = (*grid.places(place)[0], height_m)
         errors = {name: make_objective(one)(found, truth) for name, one in OBJECTIVES.items()}
         return errors | {"length": 0 if route is None else length_m(route)}
@@ -125,14 +132,13 @@ class Loop:
         return read_log(path)
 
 
-def lawnmower(
-    grounds: Grounds, airspace: Airspace, heights_m: Sequence[float], axis: int
-) -> np.ndarray:
+def lawnmower(grounds: Grounds, heights_m: Sequence[float], axis: int) -> np.ndarray:
     """Evenly spaced lanes along this axis, as long as the range pays for.
 
     Of the numbers of lanes, it takes the one that passes nearest to the area on average. It goes
     round or over what is in the way.
     """
+    airspace = Airspace(grounds.regions, HEIGHTS_M, BUDGET.vertical_cost)
     leg, low, high = cache(airspace.leg), *np.reshape(grounds.inner.bounds, (2, 2))
     middle, half = (low + high) / 2, (high - low) / 2 * np.where(low + high > 0, 1, -1)
     is_reached = np.isfinite(airspace.from_home_m)

@@ -1,10 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import shapely
-from pymavlink import mavwp
+from pymavlink import mavparm, mavwp
 from pymavlink.dialects.v20 import common as mavlink
 
 from agents.missions.budget import Budget, length_m
@@ -13,6 +14,7 @@ from agents.missions.grounds import Grounds
 from agents.missions.limits import Limits
 from agents.missions.planning import plan_flight
 from tests.fieldwork.sites import HOMES, degrees, metres, write_log, write_shapes
+from uavradio_env.fieldwork.mission_files import WRITERS
 from uavradio_env.files.locks import claiming
 
 AREA = shapely.Polygon([(-30, -30), (700, -30), (700, 150), (250, 150), (250, 400), (-30, 400)])
@@ -23,7 +25,16 @@ pytestmark = pytest.mark.usefixtures("short_search")
 
 
 def planned(area, home, budget, buildings=None, no_fly=None, **limits):
-    return plan_flight(Grounds(area, home, [10], buildings, no_fly, Limits(**limits)), budget)
+    limits = Limits(flat_ground=True, **limits)
+    return plan_flight(Grounds(area, home, [10], buildings, no_fly, limits), budget)
+
+
+def write_buildings(path, home, shapes, tags):
+    content = json.loads(write_shapes(path, home, *shapes).read_text())
+    for feature, own in zip(content["features"], tags, strict=True):
+        feature["properties"] = own
+    path.write_text(json.dumps(content))
+    return path
 
 
 def command(folder, home, area=AREA):
@@ -37,7 +48,8 @@ def command(folder, home, area=AREA):
 @pytest.mark.parametrize("place", HOMES)
 def test_all_the_files_hold_one_safe_round_trip(uavradio, tmp_path, place):
     home = HOMES[place]
-    printed = uavradio(f"{command(tmp_path, home)} --range-m 3125 --clearance-m 8 --autopilot PX4")
+    options = "--range-m 3125 --clearance-m 8 --autopilot PX4 --failsafe land"
+    printed = uavradio(f"{command(tmp_path, home)} {options}")
     loader = mavwp.MAVWPLoader()
     first, *items = map(loader.wp, range(loader.load("mission.waypoints")))
     assert (first.frame, first.x, first.y) == (0, pytest.approx(home[0]), pytest.approx(home[1]))
@@ -50,7 +62,7 @@ def test_all_the_files_hold_one_safe_round_trip(uavradio, tmp_path, place):
     assert 2200 < line.length + 2 * 35 <= 0.8 * 3125
     assert 8 <= shapely.distance(line, [*BUILDINGS, NO_FLY]).min() < 12
     assert AREA.buffer(-8).covers(line)
-    assert "would cross a building, a no-fly zone and the geofence" in printed
+    assert "could meet a building, a no-fly zone and the geofence" in printed
     assert (route.max(0) > (550, 300)).all()  # it goes down both arms
 
     plan = json.loads(Path("mission.plan").read_text())
@@ -89,7 +101,7 @@ def test_it_goes_where_the_earlier_flight_did_not(uavradio, tmp_path, side):
     write_shapes(tmp_path / "a.json", HOME, shapely.box(-300, -100, 300, 100))
     flown = np.mgrid[0:300:20, -100:100:20].reshape(2, -1).T * (side, 1)
     write_log(tmp_path / "f.csv", HOME, flown, np.full(len(flown), -80))
-    uavradio("plan --area a.json --log f.csv --height-m 9 --range-m 900 --home", *HOME)
+    uavradio("plan --area a.json --log f.csv --height-m 20 --range-m 900 --home", *HOME)
     (feature,) = json.loads(Path("mission.geojson").read_text())["features"]
     east = side * metres(HOME, *np.transpose(feature["geometry"]["coordinates"]))[:, 0]
     assert east.min() < -200
@@ -106,6 +118,12 @@ def test_it_goes_where_the_earlier_flight_did_not(uavradio, tmp_path, side):
         ("--range-m 900 --reserve 20", "such as 0.2"),
         ("--range-m 900 --most-fence-points 5", "--most-fence-points"),
         ("--range-m 9000 --home -33.88 151.21", "1,079 m outside the area"),
+        ("--range-m 900 --height-m 19", "below 20 m"),
+        ("--range-m 900 --terrain b.geojson --flat-ground", "not both"),
+        ("--range-m 900 --failsafe hover", "retrace"),
+        ("--range-m 900 --mast 151.21 -33.87", "latitude comes first"),
+        ("--range-m 900 --mast -33.87", "any height"),
+        ("--range-m 900 --mast -33.8702 151.21 40", "guys"),
         ("--range-m nan", "range_m"),
         ("--battery-wh 80", "--mass-kg"),
         ("--battery-wh 2 --mass-kg 2", "too short"),
@@ -184,7 +202,57 @@ def test_a_home_near_the_edge_is_left_at_once_and_a_safe_return_is_called_safe(t
         field.buffer(-10)
     )
     assert field.covers(plan.fence)
-    assert (plan.failsafe_crosses, plan.failsafe_clearance_m) == ([], pytest.approx(20, abs=0.1))
+    assert not plan.failsafe_crosses
+    assert plan.grounds.stranded_share == pytest.approx(0, abs=1e-6)
+
+
+def test_by_default_every_place_on_the_route_has_a_straight_way_home(uavradio, tmp_path):
+    field, zone = shapely.box(-20, -100, 400, 100), shapely.box(110, -40, 130, 40)
+    write_shapes(tmp_path / "a", HOME, field)
+    write_shapes(tmp_path / "n", HOME, zone)
+    printed = uavradio("plan --area a --no-fly n --height-m 30 --range-m 3000 --home", *HOME)
+    (feature,) = json.loads(Path("mission.geojson").read_text())["features"]
+    line = shapely.LineString(metres(HOME, *np.transpose(feature["geometry"]["coordinates"])))
+    returns = shapely.shortest_line(shapely.points(line.segmentize(1).coords), shapely.Point(0, 0))
+    assert 10 <= shapely.distance(returns, zone).min() < 13
+    # With its clearance the zone is 40 × 100 m, and 100 m away. It hides 290 × 180 m, less itself
+    # and two triangles of 80 × 40 m. The open area is 400 × 180 m, less the zone: that makes 66%.
+    assert re.search("leaves out 6[67]% of the open area", printed)
+
+
+@pytest.mark.parametrize(("tower_m", "return_m"), [(90, 105), (110, 40)])
+def test_the_parameter_files_hold_a_return_that_clears_a_tower(tmp_path, tower_m, return_m):
+    area = write_shapes(tmp_path / "a", HOME, shapely.box(-20, -150, 600, 150))
+    tower = shapely.box(100, -20, 140, 20)
+    buildings = write_buildings(tmp_path / "b", HOME, [tower], [{"height": tower_m}])
+    grounds = Grounds(area, HOME, [40], buildings, None, Limits(flat_ground=True))
+    plan = plan_flight(grounds, Budget(2500))
+    line = shapely.LineString(plan.route).segmentize(1)
+    returns = shapely.shortest_line(shapely.points(line.coords), shapely.Point(0, 0))
+    # Over the taller one, a return would break the usual ceiling of 120 m.
+    assert (shapely.distance(returns, tower).min() >= 10) == (tower_m == 110)
+
+    def loaded(mission):
+        (path := tmp_path / "m.param").write_text(WRITERS["-ardupilot.param"](mission))
+        values = mavparm.MAVParmDict()
+        values.load(str(path), use_excludes=False)
+        return dict(values)
+
+    assert loaded(plan.mission) == {
+        **{"RTL_ALT": 100 * return_m, "RTL_ALT_M": return_m, "RTL_ALT_TYPE": 0},
+        **{"RTL_CONE_SLOPE": 0, "FENCE_ENABLE": 1, "FENCE_TYPE": 7, "FENCE_ACTION": 1},
+        **{"FENCE_RADIUS": 629, "FENCE_ALT_MAX": return_m + 10},  # the far corner is at 618.5 m
+    }
+    assert loaded(plan.mission._replace(failsafe="land"))["FENCE_ACTION"] == 2
+    real, whole = mavlink.MAV_PARAM_TYPE_REAL32, mavlink.MAV_PARAM_TYPE_INT32
+    rows = [row.split("\t") for row in WRITERS["-px4.params"](plan.mission).splitlines()]
+    assert {name: (int(value), int(kind)) for _, _, name, value, kind in rows} == {
+        "RTL_RETURN_ALT": (return_m, real),
+        "RTL_CONE_ANG": (0, whole),
+        "GF_ACTION": (3, whole),
+        "GF_MAX_HOR_DIST": (629, real),
+        "GF_MAX_VER_DIST": (return_m + 10, real),
+    }
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -23,6 +23,7 @@ from tests.fieldwork.test_zones import (
 )
 from uavradio_env.fieldwork.earth import Plane
 from uavradio_env.fieldwork.footprints import read_buildings, stated_m
+from uavradio_env.fieldwork.obstacles import read_obstacles
 from uavradio_env.fieldwork.shapes import read_by_kind
 
 YARD = shapely.box(130, 80, 170, 120)
@@ -106,7 +107,11 @@ def test_openstreetmaps_relations_masts_and_heights(tmp_path):
     with pytest.warns(UserWarning, match="Left out 1 "):
         found = read_buildings(path, Plane.centred(*HOME), np.zeros(2))
     assert shapely.area(found.shapes) == pytest.approx([(SQUARE - YARD).area, 100, 0], abs=0.1)
-    np.testing.assert_equal(found[1:], [[20, 3, np.nan], [20, np.nan, np.nan]])
+    np.testing.assert_equal(found.heights_m, [20, 3, np.nan])
+    with pytest.warns(UserWarning, match="Left out 1 "):
+        np.testing.assert_equal(
+            read_obstacles(path, Plane.centred(*HOME)).tops_m, [20, np.nan, np.nan]
+        )
     with pytest.raises(ValueError, match="only the area's outline"):
         opened(path, "area")
     with pytest.raises(ValueError, match=r"Feature 1 .* only part"):
@@ -135,6 +140,69 @@ def test_a_fence_gives_its_area_and_its_zones(tmp_path):
     survey = {"polygon": [[one["lat"], one["lon"]] for one in corners(SQUARE)]}
     saved(path, {"fileType": "Plan", "mission": {"items": [{"command": 22}, survey]}})
     assert opened(path, "area").hausdorff_distance(SQUARE) < 0.05
+
+
+def test_a_structure_scan_is_a_zone_and_no_area(tmp_path):
+    survey, scan = (
+        {"complexItemType": kind, "polygon": [[one["lat"], one["lon"]] for one in corners(shape)]}
+        for kind, shape in (("survey", SQUARE), ("StructureScan", YARD))
+    )
+    path = saved(tmp_path / "a.plan", {"fileType": "Plan", "mission": {"items": [survey, scan]}})
+    found = read_by_kind(path, Plane.centred(*HOME), np.zeros(2), "area")
+    assert shapely.hausdorff_distance([*found["area"], *found[ZONES]], [SQUARE, YARD]).max() < 0.05
+    with pytest.raises(ValueError, match="no area"):
+        opened(saved(path, {"fileType": "Plan", "mission": {"items": [scan]}}), "area")
+
+
+def obstacles(path, point_tags, *more):
+    """Those of a file with a tagged point in the middle of SQUARE, and these other elements."""
+    node = {"type": "node", "id": 9, "tags": point_tags, **corners(SQUARE.centroid)[0]}
+    return read_obstacles(saved(path, {"elements": [node, *more]}), Plane.centred(*HOME))
+
+
+TURBINE, MAST = {"power": "generator", "generator:source": "wind"}, {"man_made": "mast"}
+
+
+@pytest.mark.parametrize(
+    ("tags", "reach_m", "top_m"),
+    [
+        (TURBINE | {"height:hub": "90", "rotor:diameter": "120 m"}, 60, 150),
+        (TURBINE | {"height": "30"}, 30, 60),
+        (TURBINE, 90, np.nan),
+        ({"man_made": "crane", "height": "40"}, 85, 125),
+        ({"man_made": "crane", "height": "40", "radius": "50"}, 50, 90),
+        ({"name": "Tower crane 2"}, 85, np.nan),
+        (MAST | {"height": "60"}, 48, 60),
+        (MAST | {"height": "60", "tower:construction": "freestanding"}, 15, 60),
+        (MAST | {"tower:construction": "guyed_lattice"}, 240, np.nan),
+        (MAST | {"height": "20", "location": "roof"}, 16, np.nan),  # on a roof that the file lacks
+        (MAST | {"height": "20", "tower:type": "lighting"}, 0, 20),
+        ({"power": "tower", "height": "45"}, 15, 45),
+        ({"natural": "tree"}, 15, 35),
+    ],
+)
+def test_an_obstacle_is_as_wide_and_tall_as_its_kind(tmp_path, tags, reach_m, top_m):
+    road = way(shapely.box(0, 0, 9, 9), highway="path")
+    with pytest.warns(UserWarning, match="Left out 1 "):
+        (shape,), tops_m, _ = obstacles(tmp_path / "a.json", tags, road)
+    assert shape.hausdorff_distance(SQUARE.centroid) == pytest.approx(reach_m, rel=0.01, abs=0.1)
+    np.testing.assert_equal(tops_m, [top_m])
+
+
+@pytest.mark.parametrize("more", [{}, {"location": "roof"}])
+@pytest.mark.parametrize(("roof", "top_m"), [({"height": "30"}, 50), ({}, np.nan)])
+def test_a_mast_on_a_roof_reaches_the_sum_of_their_heights(tmp_path, more, roof, top_m):
+    mast, office = MAST | {"height": "20"} | more, way(SQUARE, building="office", **roof)
+    np.testing.assert_equal(
+        obstacles(tmp_path / "a.json", mast, office).tops_m, [top_m, top_m - 20]
+    )
+
+
+def test_a_building_that_an_export_cut_may_reach_further(tmp_path):
+    path = osm(tmp_path / "a.osm", SQUARE, "<tag k='building' v='yes'/>", lost=3)
+    with pytest.warns(UserWarning, match="lacks a part"):
+        found = read_obstacles(path, Plane.centred(*HOME))
+    assert shapely.total_bounds(found.shapes) == pytest.approx((-200, -250, 500, 450), abs=2)
 
 
 def test_the_layer_that_is_named_for_the_kind_is_taken_with_a_warning(tmp_path):

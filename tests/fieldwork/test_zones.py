@@ -142,9 +142,25 @@ def test_roads_and_land_use_are_not_buildings_but_masts_and_sketches_are(read):
     assert read(cadastre, kind="buildings").area == pytest.approx(SQUARE.area)
 
 
-def test_an_open_line_round_a_zone_is_remarked(read):
-    with pytest.warns(UserWarning, match="Feature 2 .* open line"):
-        read(feature(SQUARE), feature(shapely.LineString(SQUARE.exterior.coords[:-1])))
+def test_a_line_that_nearly_closes_outlines_a_zone(read):
+    three_sides, two_sides = (shapely.LineString(SQUARE.exterior.coords[:n]) for n in (4, 3))
+    assert read(feature(three_sides)).area == pytest.approx(SQUARE.area)
+    assert read(feature(two_sides)).area == 0
+
+
+@pytest.mark.parametrize("key", ["UASZoneList", "features"])
+def test_an_official_european_zone_has_all_its_volumes(tmp_path, key):
+    circle = {"type": "Circle", "center": HOME[::-1], "radius": 80}
+    volumes = [
+        {"uomDimensions": "M", "upperLimit": 120, "horizontalProjection": one}
+        for one in (circle, feature(SQUARE)["geometry"])
+    ]
+    zone = {"name": "yard", "type": "COMMON", "restriction": "PROHIBITED", "geometry": volumes}
+    (path := tmp_path / "a.json").write_text(json.dumps({key: [zone]}))
+    assert opened(path).area == pytest.approx(np.pi * 80**2 + SQUARE.area, rel=0.005)
+    path.write_text(json.dumps({key: [zone, zone | {"geometry": []}]}))
+    with pytest.raises(ValueError, match=r"Feature 2 .* no shape"):
+        opened(path)
 
 
 def kml(path, *placemarks):
@@ -163,6 +179,9 @@ def test_every_folder_of_a_kml_file_counts(tmp_path):
     circle = f"{radius}<Point><coordinates>{HOME[1]},{HOME[0]}</coordinates></Point>"
     found = opened(kml(tmp_path / "a.KML", square, circle))
     assert found.bounds == pytest.approx((-40, -40, 200, 150), abs=0.3)
+    buffer = '<SchemaData><SimpleData name="buffer_m">50</SimpleData></SchemaData>'
+    found = opened(kml(tmp_path / "a.kml", f"<ExtendedData>{buffer}</ExtendedData>{square}"))
+    assert found.bounds == pytest.approx((50, 0, 250, 200), abs=0.3)
     unclosed = square.replace(corners, corners.rpartition(" ")[0])
     path = kml(tmp_path / "a.kml", unclosed.replace("<Polygon", '<Polygon xsi:type="a"'))
     assert opened(path).area == pytest.approx(SQUARE.area, rel=1e-3)

@@ -45,6 +45,10 @@ class Plane:
         east, north = self._transformer.transform(points[:, 0], points[:, 1], direction="INVERSE")
         return np.column_stack([north, east])
 
+    def points_of(self, other: "Plane", points: np.ndarray) -> np.ndarray:
+        """Points of another plane, in this one."""
+        return self.points(*other.degrees(points).T)
+
     def shapes(self, geographic: Any) -> Any:
         dense = shapely.segmentize(geographic, STRAIGHT_DEGREES)
         return shapely.transform(dense, lambda xy: self.points(xy[:, 1], xy[:, 0]))

@@ -23,7 +23,7 @@ GROUND = {
     *("area:highway", "entrance", "addr:housenumber", "office", "craft", "traffic_sign"),
     *("crossing", "emergency", "admin_level", "parking", "sport", "water", "golf", "indoor"),
 }
-VEGETATION = {"natural", "landuse"}
+VEGETATION, TREES = {"natural", "landuse"}, {"tree", "tree_row", "wood", "forest"}
 _RADIUS, _UNIT = {"radius", "buffer"}, {"unit", "units", "uom"}
 _VERTICAL = re.compile(r"\b(alt|altitude|height|upper|lower|ceiling|floor|vertical|elev\w*)\b")
 _LENGTH = re.compile(r"\s*([\d.]+(?:e[-+]?\d+)?)\s*([a-z _.]*)", re.IGNORECASE)
@@ -38,6 +38,7 @@ class Feature(NamedTuple):
     tags: Tags
     crs: str
     kind: Kind | None = None  # where the file itself says what it is, as a geofence does
+    is_cut: bool = False  # then its shape is only the part that the file holds
 
     @property
     def label(self) -> str:
@@ -57,7 +58,11 @@ def understood(path: Path, format_name: str) -> Iterator[None]:
         raise ValueError(f"{path} is not valid {format_name}: {cause}. Export it again.") from error
 
 
-def only_buildings(features: list[Feature]) -> list[Feature]:
+def is_wooded(tags: Tags) -> bool:
+    return any(key in VEGETATION and str(value) in TREES for key, value in tags)
+
+
+def only_buildings(features: list[Feature], with_trees: bool) -> list[Feature]:
     """Less the roads and land use of an OpenStreetMap export. What is in doubt stays."""
     tags = [{key.lower(): value for key, value in feature.tags} for feature in features]
     # A cadastre's footprints may have a `landuse` too.
@@ -66,11 +71,14 @@ def only_buildings(features: list[Feature]) -> list[Feature]:
     def is_ground(some: dict[str, Any]) -> bool:
         stated = [some[key] for key in some.keys() & STANDING]
         is_flat = all(value == "no" for value in stated) and bool(stated or some.keys() & GROUND)
-        # A monument or a big wheel may be tagged only as `tourism`. Trees are nowhere heeded.
+        # A monument or a big wheel may be tagged only as `tourism`.
         is_tall = re.match(r"[1-9]\d", str(some.get("height"))) and not some.keys() & VEGETATION
         return (is_export and is_flat and not is_tall) or some.get("location") == "underground"
 
-    return [feature for feature, some in zip(features, tags, strict=True) if not is_ground(some)]
+    pairs = zip(features, tags, strict=True)
+    return [
+        one for one, some in pairs if not is_ground(some) or (with_trees and is_wooded(one.tags))
+    ]
 
 
 def radius_m(tags: Tags) -> float | None:

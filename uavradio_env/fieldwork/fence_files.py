@@ -11,7 +11,10 @@ from uavradio_env.fieldwork.features import WGS_84, Feature, Kind, kept_whole, u
 
 
 def fence_features(path: Path, plan: dict[str, Any]) -> list[Feature]:
-    """If the fence has nothing to stay in, the area is that of the plan's survey patterns."""
+    """If the fence has nothing to stay in, the area is that of the plan's survey patterns.
+
+    The polygon of a Structure Scan outlines the structure, so it is a zone to stay out of.
+    """
     with understood(path, "as a QGroundControl plan"):
         fence = plan.get("geoFence", plan)  # a .fence file has it at the top
         parts = [*fence.get("polygons", ()), *fence.get("circles", ())]
@@ -24,8 +27,10 @@ def fence_features(path: Path, plan: dict[str, Any]) -> list[Feature]:
         # Of several, ArduPilot keeps to their overlap and PX4 to any one. The overlap suits both.
         if inside and (overlap := shapely.intersection_all(inside)).area:
             inside = [overlap]
-        items = plan.get("mission", {}).get("items", ())
-        inside = inside or [_outline(one) for one in items if one.get("polygon")]
+        drawn = [one for one in plan.get("mission", {}).get("items", ()) if one.get("polygon")]
+        structures = [one for one in drawn if one.get("complexItemType") == "StructureScan"]
+        zones += [_zone(number, one) for number, one in enumerate(structures, len(parts) + 1)]
+        inside = inside or [_outline(one) for one in drawn if one not in structures]
     if not inside and not zones:
         raise ValueError(f"{path} is a QGroundControl plan with no geofence. Draw one under Fence.")
     return [Feature(1, shape, (), WGS_84, "area") for shape in inside] + zones

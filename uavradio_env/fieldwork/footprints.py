@@ -34,7 +34,6 @@ _MEASURE = re.compile(rf"({_NUMBER})\s*([a-z]*)\.?")
 class Buildings(NamedTuple):
     shapes: np.ndarray  # in a plane's metres. Masts and power lines are points and lines
     heights_m: np.ndarray  # stated, or reckoned from the levels; NaN if unknown
-    stated_m: np.ndarray  # NaN unless the file states a height: a church has one level too
 
 
 def read_buildings(path: Path, plane: Plane, near: np.ndarray) -> Buildings:
@@ -42,8 +41,7 @@ def read_buildings(path: Path, plane: Plane, near: np.ndarray) -> Buildings:
     features = read_features(path, "buildings")
     shapes, owners = placed(path, features, plane, near, "buildings")
     tags = [features[owner].tags if owner >= 0 else () for owner in owners]
-    heights_m = (np.array([read(one) or np.nan for one in tags]) for read in (height_m, stated_m))
-    return Buildings(shapes, *heights_m)
+    return Buildings(shapes, np.array([height_m(one) or np.nan for one in tags]))
 
 
 def read_footprints(path: Path, default_m: float | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -77,20 +75,21 @@ def read_footprints(path: Path, default_m: float | None = None) -> tuple[np.ndar
 
 def height_m(tags: Tags) -> float | None:
     """The stated height, or else the levels of the building and of its roof."""
-    said = _said(tags)
+    said = said_in(tags)
     return next(filter(None, _heights_m(said).values()), None) or _of_levels_m(said)
 
 
 def stated_m(tags: Tags) -> float | None:
-    """The most that they suggest, if they state a height at all."""
-    heights_m = _heights_m(said := _said(tags))
+    """The most that they suggest, if they state a height at all: a church has one level too."""
+    heights_m = _heights_m(said := said_in(tags))
     if not any(metres for key, metres in heights_m.items() if key not in GUESSED_KEYS):
         return None
     tops_m = [length_m(said[key]) for key in TOP_KEYS if key in said]
     return max(filter(None, [*heights_m.values(), *tops_m, _of_levels_m(said)]))
 
 
-def _said(tags: Tags) -> dict[str, str]:
+def said_in(tags: Tags) -> dict[str, str]:
+    """The tags as text, by their keys as `words` spells them."""
     return {words(key): str(value) for key, value in tags if not isinstance(value, dict | list)}
 
 

@@ -12,12 +12,10 @@ import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
-from xml.etree import ElementTree
-from xml.parsers import expat
 
 import shapely
 
-from uavradio_env.fieldwork.features import WGS_84, Feature, Kind, Tags, single_parts, understood
+from uavradio_env.fieldwork.features import WGS_84, Feature, Kind, Tags, understood
 from uavradio_env.fieldwork.geojson import crs_of
 
 _XML = rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?"
@@ -100,14 +98,13 @@ def _read_with_gdal(
             "libgdal-arrow-parquet, or convert the file to GeoPackage."
         )
     options = {"force_2d": True, **_OPTIONS.get(suffix, {})}
-    # The layers of KML and GPX are only folders, or kinds of shape.
-    is_one_set = suffix == ".gpx" or (isinstance(source, bytes) and suffix != ".gml")
+    is_one_set = suffix == ".gpx"  # whose layers are only kinds of shape
     try:
         with warnings.catch_warnings(record=True, action="always") as complaints:
             # Listing layers takes no options, and these formats need theirs.
             listed = [("", "Unknown")] if suffix in _OPTIONS else pyogrio.list_layers(source)
             names = {number: name for number, (name, shape) in enumerate(listed) if shape}
-            if suffix == ".gpx":  # which lists the points of its lines again
+            if is_one_set:  # GPX lists the points of its lines again
                 names = {key: name for key, name in names.items() if not name.endswith("_points")}
             layers = list(names) if is_one_set else chosen(names, kind)
             tables = [pyogrio.raw.read(source, layer=layer, **options) for layer in layers]
@@ -192,40 +189,3 @@ def _has_virtual_table(path: Path) -> bool:
         except sqlite3.Error as error:
             raise ValueError(error) from error
     return any(_VIRTUAL_TABLE.search(str(sql)) for (sql,) in tables)
-
-
-def read_kml(path: Path, kind: Kind) -> list[Feature]:
-    """GDAL is shown nothing before the root, and must find every placemark and outline."""
-    with understood(path, "KML"):
-        root = _without_namespaces(path.read_bytes().lstrip())
-        if root.tag != "kml":
-            raise ValueError(f"its root is {root.tag}")
-    if root.find(".//NetworkLink") is not None:
-        raise ValueError(f"{path} links to other files, which are not fetched. Save their shapes.")
-    if root.find(".//GroundOverlay") is not None:
-        raise ValueError(f"{path} is KML with a picture in it. Trace or delete that overlay.")
-    for ring in root.iterfind(".//LinearRing/coordinates"):  # Google Earth closes them too
-        corners = re.sub(r"\s*,\s*", ",", ring.text or "").split()
-        ring.text = " ".join(corners + corners[:1] * (corners[:1] != corners[-1:]))
-    root.attrib.clear()
-    placemarks = root.findall(".//Placemark")
-    kinds = ("Point", "LineString", "LinearRing")
-    outlines = sum(element.tag in kinds for one in placemarks for element in one.iter())
-    features = _read_with_gdal(path, ElementTree.tostring(root), kind) if placemarks else []
-    parts = single_parts([feature.shape for feature in features])[0]
-    found = len(features), len(parts) + shapely.get_num_interior_rings(parts).sum()
-    if found != (len(placemarks), outlines):
-        raise ValueError(f"Some placemarks of {path} have no shape that can be read. Redraw them.")
-    return features
-
-
-def _without_namespaces(document: bytes) -> ElementTree.Element:
-    """ArcGIS writes KML with a prefix that it does not declare, which ElementTree refuses."""
-    tree, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
-    parser.StartElementHandler = lambda tag, attributes: tree.start(
-        tag.rpartition(":")[2],
-        {key: value for key, value in attributes.items() if not re.search("^xmlns|:", key)},
-    )
-    parser.EndElementHandler, parser.CharacterDataHandler = tree.end, tree.data
-    parser.Parse(document, True)
-    return tree.close()

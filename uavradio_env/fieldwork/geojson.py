@@ -1,4 +1,4 @@
-"""The features of a GeoJSON file.
+"""The features of a GeoJSON file, or the zones of an ED-269 one.
 
 GDAL is not used for this format. It takes a `crs` that it does not know for WGS 84, fetches one
 that is a link, and leaves out a circle's radius and any malformed part, all in silence.
@@ -26,7 +26,7 @@ def read_sequence(path: Path) -> dict[str, Any]:
 
 def geojson_features(path: Path, content: dict[str, Any]) -> list[Feature]:
     with understood(path, "GeoJSON"):
-        items = content["features"] if content["type"] == "FeatureCollection" else [content]
+        items = content.get("features", content.get("UASZoneList", [content]))
         crs = crs_of(content, WGS_84)
         return [part for n, item in enumerate(items, 1) for part in _parts(item, n, (), crs)]
 
@@ -40,7 +40,13 @@ def _parts(item: dict[str, Any] | None, number: int, tags: Tags, crs: str) -> It
     for holder in (properties, properties.get("tags"), item, item.get("extent")):
         if isinstance(holder, dict):
             tags += tuple(pair for pair in holder.items() if pair[1] not in (None, ""))
-    if item["type"] == "Feature":
+    if isinstance(volumes := item.get("geometry"), list):  # a zone of EUROCAE's ED-269
+        # Readers differ on whether `uomDimensions` holds for a radius. Metres make the wider zone.
+        for volume in volumes or [{"horizontalProjection": None}]:
+            yield from _parts(volume["horizontalProjection"], number, tags, crs)
+    elif item["type"] == "Circle" and "center" in item:
+        yield Feature(number, shapely.Point(item["center"][:2]), tags, crs)
+    elif item["type"] == "Feature":
         yield from _parts(item["geometry"], number, tags, crs)
     elif item["type"] == "GeometryCollection":
         for part in item["geometries"] or [None]:

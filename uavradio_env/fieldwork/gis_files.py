@@ -10,6 +10,7 @@ from uavradio_env.fieldwork import gdal
 from uavradio_env.fieldwork.features import Feature, Kind, understood
 from uavradio_env.fieldwork.fence_files import fence_features
 from uavradio_env.fieldwork.geojson import SEQUENCES, geojson_features, read_sequence
+from uavradio_env.fieldwork.kml import kml_features
 from uavradio_env.fieldwork.openstreetmap import osm_features, xml_elements
 from uavradio_env.maps.file_tree import DAMAGE
 
@@ -46,7 +47,7 @@ def read_vector_file(path: Path, kind: Kind) -> list[Feature]:
     if suffix == ".osm" or re.search(rb"^<.*<osm\b|^<osm\b", start, re.DOTALL):
         return osm_features(path, xml_elements(path), kind)
     if suffix == ".kml" or re.search(rb"^<.*\bkml\b|^<kml", start, re.DOTALL):
-        return gdal.read_kml(path, kind)
+        return kml_features(path)
     if suffix in SEQUENCES:
         return geojson_features(path, read_sequence(path))
     if not start.startswith((b"{", b"[")):

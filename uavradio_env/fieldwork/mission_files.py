@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,11 @@ ABOVE_SEA, NO_PLACE, ABOVE_HOME = 0, 2, 3  # and its frames
 AUTOPILOTS = {"ardupilot": 3, "px4": 12, "generic": 0}  # and its MAV_AUTOPILOT
 QUADROTOR, RELATIVE_HEIGHTS, OVER_GROUND, SAME_THROTTLE = 2, 1, 1, -1
 SPEED_M_S = 5.0  # PX4's default, and half of ArduPilot's
+# For a breach of the fence: ArduPilot's FENCE_ACTION, and PX4's GF_ACTION, which cannot retrace
+FAILSAFES = {"return": (1, 3), "land": (2, 5), "retrace": (5, 5)}
+FENCE_SPARE_M = 10  # ArduPilot's FENCE_MARGIN is at most this, and lowers the return if it must
+LEAST_RADIUS_M = 30  # that ArduPilot takes
+INT32, REAL32 = 6, 9  # MAVLink's types of parameter
 HOLD_S = 2  # at both ends of a climb or descent, or an autopilot would cut those corners
 
 
@@ -23,28 +29,43 @@ class Item(NamedTuple):
 
 
 class Mission(NamedTuple):
-    """Each leg is level or vertical."""
+    """Each leg keeps its height above the ground, or is vertical."""
 
     route: np.ndarray  # (n, 2) latitudes and longitudes, which begin and end at home
-    heights_m: np.ndarray  # (n,)
+    heights_m: np.ndarray  # (n,) above the ground
+    rises_m: np.ndarray  # (n,): the ground's height above home
     fence: list[np.ndarray]  # open rings of the same: one to stay in, then those to stay out of
     autopilot: str
-    speed_m_s: float | None = None  # None leaves it to the autopilot
+    speed_m_s: float | None  # None leaves it to the autopilot
+    failsafe: str
+    return_m: int  # the least height above home of a failsafe's return
+    reach_m: float  # of the fence, from home
+
+    @property
+    def radius_m(self) -> int:
+        """Of the autopilot's circular fence, which holds the polygon."""
+        return max(math.ceil(self.reach_m) + FENCE_SPARE_M, LEAST_RADIUS_M)
+
+    @property
+    def ceiling_m(self) -> int:
+        return math.ceil(max(self.return_m, *self.heights_m + self.rises_m)) + FENCE_SPARE_M
 
     def items(self) -> list[Item]:
-        home, *rest = map(tuple, np.column_stack([self.route, self.heights_m]).tolist())
+        above_m = (self.heights_m + self.rises_m).round(2)
+        above_m[above_m == 0] = 0.01  # ArduPilot takes 0 to mean the height that it is at
+        home, *rest = map(tuple, np.column_stack([self.route, above_m]).tolist())
         items = [Item(ABOVE_HOME, TAKE_OFF, (0, 0, 0), home)]
         if self.speed_m_s:
             params = OVER_GROUND, self.speed_m_s, SAME_THROTTLE
             items.append(Item(NO_PLACE, CHANGE_SPEED, params, (0, 0, 0)))
-        for place, hold_s in zip(rest, holds_s(self.heights_m)[1:].tolist(), strict=True):
+        for place, hold_s in zip(rest, holds_s(self.route)[1:].tolist(), strict=True):
             items.append(Item(ABOVE_HOME, WAYPOINT, (hold_s, 0, 0), place))
         return [*items, Item(ABOVE_HOME, LAND, (0, 0, 0), (home[0], home[1], 0.0))]
 
 
-def holds_s(heights_m: np.ndarray) -> np.ndarray:
-    """How long the UAV waits at each waypoint."""
-    changes = np.diff(heights_m) != 0
+def holds_s(places: np.ndarray) -> np.ndarray:
+    """How long the UAV waits at each of (n, 2) waypoints. Two at one place make a vertical leg."""
+    changes = ~np.diff(places, axis=0).any(1)
     return HOLD_S * (np.append(changes, False) | np.append(False, changes))
 
 
@@ -128,21 +149,51 @@ def _wpl(rows: list[Item]) -> str:
 
 def geojson_line(mission: Mission) -> str:
     """A feature for each level stretch. A third coordinate would be above the ellipsoid."""
-    features = []
+    features, datum = [], "ground" if mission.rises_m.any() else "home"
     for run in level_runs(mission.heights_m):
         first, *rest = corners = mission.route[run, ::-1].tolist()
         shape = {
             "type": "LineString" if rest else "Point",
             "coordinates": corners if rest else first,
         }
-        properties = {"height_above_home_m": mission.heights_m.item(run.start)}
+        properties = {f"height_above_{datum}_m": mission.heights_m.item(run.start)}
         features.append({"type": "Feature", "properties": properties, "geometry": shape})
     return json.dumps({"type": "FeatureCollection", "features": features}) + "\n"
+
+
+def ardupilot_parameters(mission: Mission) -> str:
+    """For Copter, as Mission Planner loads them. A version ignores the names that it lacks."""
+    values = {
+        "RTL_ALT": 100 * mission.return_m,  # centimetres, up to version 4.6
+        "RTL_ALT_M": mission.return_m,  # from 4.7
+        "RTL_ALT_TYPE": 0,  # above home
+        "RTL_CONE_SLOPE": 0,  # or a return from near home would climb less
+        "FENCE_ENABLE": 1,
+        "FENCE_TYPE": 0b111,  # the polygons, the circle and the ceiling
+        "FENCE_ACTION": FAILSAFES[mission.failsafe][0],
+        "FENCE_RADIUS": mission.radius_m,
+        "FENCE_ALT_MAX": mission.ceiling_m,
+    }
+    return "".join(f"{name},{value}\n" for name, value in values.items())
+
+
+def px4_parameters(mission: Mission) -> str:
+    """As QGroundControl loads them, for vehicle 1 and its component 1. Lengths are in metres."""
+    values = {
+        "RTL_RETURN_ALT": (mission.return_m, REAL32),
+        "RTL_CONE_ANG": (0, INT32),
+        "GF_ACTION": (FAILSAFES[mission.failsafe][1], INT32),
+        "GF_MAX_HOR_DIST": (mission.radius_m, REAL32),
+        "GF_MAX_VER_DIST": (mission.ceiling_m, REAL32),
+    }
+    return "".join(f"1\t1\t{name}\t{value}\t{kind}\n" for name, (value, kind) in values.items())
 
 
 WRITERS = {
     ".plan": qgc_plan,
     ".waypoints": waypoint_list,
     "-fence.waypoints": fence_list,
+    "-ardupilot.param": ardupilot_parameters,
+    "-px4.params": px4_parameters,
     ".geojson": geojson_line,
 }

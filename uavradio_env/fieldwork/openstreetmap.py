@@ -14,6 +14,7 @@ import shapely
 from uavradio_env.fieldwork.features import STANDING, WGS_84, Feature, Kind, understood
 
 Element = dict[str, Any]  # as in Overpass's JSON
+Known = dict[tuple[str, Any], Element]  # by type and id
 KINDS = ("node", "way", "relation")
 SURFACES = ("multipolygon", "boundary")  # the relations that are shapes
 
@@ -40,9 +41,9 @@ def _element(node: ElementTree.Element) -> Element:
 
 
 def osm_features(path: Path, elements: Iterable[Element], kind: Kind) -> list[Feature]:
-    """An element of which the file lacks a part has no shape."""
+    """An element of which the file lacks a part has no shape, unless it is a building."""
     with understood(path, "as OpenStreetMap data"):
-        known: dict[tuple[str, Any], Element] = {}
+        known: Known = {}
         for number, element in enumerate(elements):
             if element["type"] == "remark":
                 raise ValueError(f"the query did not finish: {element['text']}")
@@ -52,10 +53,12 @@ def osm_features(path: Path, elements: Iterable[Element], kind: Kind) -> list[Fe
             # A query may list an element again, without its tags.
             known[key] = known.get(key, {}) | {k: v for k, v in element.items() if v or v == 0}
         shaped = [one for one in _standing_alone(known) if kind != "buildings" or _has_a_form(one)]
-        features = [
-            Feature(one.get("id", number), _shape(one, known), tuple(_tags(one).items()), WGS_84)
-            for number, one in enumerate(shaped, 1)
-        ]
+        features = []
+        for number, one in enumerate(shaped, 1):
+            shape, tags = _shape(one, known), tuple(_tags(one).items())
+            if is_cut := shape is None and kind == "buildings":
+                shape = _known_parts(one, known)
+            features.append(Feature(one.get("id", number), shape, tags, WGS_84, is_cut=is_cut))
     if kind == "area" and any("highway" in _tags(one) for one in shaped):
         raise ValueError(f"{path} is a whole OpenStreetMap export. Export only the area's outline.")
     return features
@@ -72,7 +75,7 @@ def _tags(element: Element) -> dict[str, str]:
     return element.get("tags", {})
 
 
-def _standing_alone(known: dict[tuple[str, Any], Element]) -> Iterator[Element]:
+def _standing_alone(known: Known) -> Iterator[Element]:
     """Not the corners of ways, nor the untagged outlines of relations."""
     surfaces = [one for one in known.values() if _tags(one).get("type") in SURFACES]
     parts = {(part["type"], part.get("ref")) for one in surfaces for part in one.get("members", ())}
@@ -81,14 +84,16 @@ def _standing_alone(known: dict[tuple[str, Any], Element]) -> Iterator[Element]:
         tags = _tags(element)
         if kind == "node":
             stands = any(key in STANDING or "radius" in key.lower() for key in tags)
-            is_alone = stands or (bool(tags) and name not in corners)
+            is_alone = (
+                stands or tags.get("natural") == "tree" or (bool(tags) and name not in corners)
+            )
         else:
             is_alone = kind in ("way", "relation") and bool(tags or (kind, name) not in parts)
         if is_alone:
             yield element
 
 
-def _shape(element: Element, known: dict[tuple[str, Any], Element]) -> shapely.Geometry | None:
+def _shape(element: Element, known: Known) -> shapely.Geometry | None:
     if element["type"] != "relation":
         return _drawn(element, known)
     members = element.get("members", [])
@@ -114,14 +119,21 @@ def _shape(element: Element, known: dict[tuple[str, Any], Element]) -> shapely.G
     return shapely.build_area(shapely.union_all(outer + inner)) if inner else faces
 
 
+def _known_parts(element: Element, known: Known) -> shapely.Geometry:
+    """An export leaves out the nodes and members that lie beyond its edge."""
+    members = [known.get(_key(one), one) for one in element.get("members", ())]
+    parts = [_drawn(one, known, in_part=True) for one in members or [element]]
+    return shapely.GeometryCollection([part for part in parts if part])
+
+
 def _key(member: Element) -> tuple[str, Any]:
     return member["type"], member.get("ref")
 
 
-def _drawn(element: Element, known: dict[tuple[str, Any], Element]) -> shapely.Geometry | None:
+def _drawn(element: Element, known: Known, in_part: bool = False) -> shapely.Geometry | None:
     nodes = (known.get(("node", name)) for name in element.get("nodes", ()))
     corners = [element] if element["type"] == "node" else element.get("geometry") or list(nodes)
-    if not corners or not all(one and "lat" in one for one in corners):
+    points = [(float(one["lon"]), float(one["lat"])) for one in corners if one and "lat" in one]
+    if not points or (len(points) < len(corners) and not in_part):
         return None
-    points = [(float(one["lon"]), float(one["lat"])) for one in corners]
     return shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])

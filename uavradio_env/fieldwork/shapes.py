@@ -25,6 +25,7 @@ MAX_BYTES = 2**28
 NEARBY_M = 100_000
 STRAIGHT_M = 1000  # an edge this short in one projection is straight in any other
 METRES_IN_A_DEGREE = 111_000
+MOST_GAP = 0.6  # of a line's length. Three sides of a square leave a third
 _NAMES_A_FILE = re.compile(r"(?:grids|init|file)=\S*[/\\]|FILE\[[^\]]*[/\\]")  # for PROJ to open
 
 
@@ -62,18 +63,15 @@ def placed(
         )
     pairs = zip(owners, shapes, strict=True)
     radii = np.array([_widening_m(path, kind, features[owner], shape) for owner, shape in pairs])
-    is_bare = radii == 0
     if kind == "no-fly zones":
+        # A line that ends near its start outlines a zone, and was not quite closed.
+        gaps = shapely.distance(shapely.get_point(shapes, 0), shapely.get_point(shapes, -1))
+        is_outline = (radii == 0) & (gaps > 0) & (gaps < MOST_GAP * shapely.length(shapes))
+        closed = [shapely.LinearRing(line.coords) for line in shapes[is_outline]]
+        shapes[is_outline] = closed
         radii += datum_error_m
     is_line = shapely.get_dimensions(shapes) == 1
     enclosed = shapely.get_parts(shapely.polygonize([shapely.union_all(shapes[is_line])]))
-    is_open = is_line & is_bare & ~shapely.intersects(shapes, shapely.union_all(enclosed))
-    if kind == "no-fly zones" and is_open.any():
-        warnings.warn(
-            f"{features[owners[is_open][0]].label} of {path} is an open line, so only the line is "
-            "avoided. If it outlines a zone, draw it as a polygon.",
-            stacklevel=3,
-        )
     shapes = filled(shapes)
     inside = shapely.STRtree(shapes[is_line]).query(shapely.point_on_surface(enclosed), "within")
     enclosed = np.delete(enclosed, inside[0])
@@ -86,9 +84,7 @@ def placed(
     centres = shapely.multipoints([(longitude + turn, latitude) for turn in (-360, 0, 360)])
     close = shapely.dwithin(shapes, centres, reach)
     shapes, radii, owners = plane.shapes(shapes[close]), radii[close], owners[close]
-    # The polygon that stands for a circle must lie outside it.
-    shapes[radii > 0] = shapely.buffer(shapes[radii > 0], 1.005 * radii[radii > 0], quad_segs=8)
-    shapes = kept_whole(shapes)
+    shapes = kept_whole(widened(shapes, radii))
     close = shapely.dwithin(shapes, shapely.Point(near), NEARBY_M)
     if not close.any():
         raise ValueError(
@@ -99,16 +95,23 @@ def placed(
     return shapes[close], owners[close]
 
 
-def read_features(path: Path, kind: Kind) -> list[Feature]:
+def widened(shapes: np.ndarray, radii_m: np.ndarray) -> np.ndarray:
+    """The polygon that stands for a circle lies outside it."""
+    shapes, is_wide = shapes.copy(), radii_m > 0
+    shapes[is_wide] = shapely.buffer(shapes[is_wide], 1.005 * radii_m[is_wide], quad_segs=8)
+    return shapes
+
+
+def read_features(path: Path, kind: Kind, with_trees: bool = False) -> list[Feature]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Crop it to the site.")
     features = read_vector_file(path, kind)
     if features and all(one.kind not in (None, kind) for one in features):
         raise ValueError(
-            f"{path} is a geofence with no {kind}. What has Inclusion ticked is an area, and the "
-            "rest are no-fly zones."
+            f"{path} is a plan with no {kind}. A survey or a fence with Inclusion ticked is an "
+            "area. Other fences and Structure Scans are no-fly zones."
         )
-    kept = only_buildings(features) if kind == "buildings" else features
+    kept = only_buildings(features, with_trees) if kind == "buildings" else features
     if left_out := len(features) - len(kept):
         message = f"Left out {left_out:,} features of {path} that are tagged as roads, land use"
         warnings.warn(f"{message} or the like, and not as buildings.", stacklevel=3)

@@ -15,10 +15,12 @@ from uavradio_env.rendering.charts import save_figure
 
 MOST_FIXES_DRAWN = 20_000
 ZONE_COLOURS = {
-    "area": "#e8f1e4",
-    "low buildings": "#c9ced4",
-    "buildings in the way lower down": "#949ba7",
-    "buildings in the way": "#454b57",
+    "area": "#f4f4ee",
+    "open to the route": "#dcecd5",
+    "low obstacles": "#c9ced4",
+    "obstacles lower down": "#949ba7",
+    "obstacles in the way": "#454b57",
+    "where a mast may reach": "#f3d68a",
     "no-fly zones": "#f0a9a2",
 }
 HEIGHT_COLOURS = ("#0072b2", "#7b3294", "#008f5d", "#000000", "#56b4e9", "#cc79a7", "#8c510a", "C8")
@@ -31,7 +33,7 @@ def draw_route(
     fence: shapely.Polygon,
     route: np.ndarray,
     earlier: np.ndarray | None,
-    transmitter: np.ndarray | None,
+    transmitters: np.ndarray,
 ) -> None:
     """Points are (n, 3) metres east, north and up. `zones` has shapes for `ZONE_COLOURS`."""
     figure = Figure((8, 9), layout="constrained")
@@ -48,8 +50,8 @@ def draw_route(
     if earlier is not None:
         earlier = earlier[:: math.ceil(len(earlier) / MOST_FIXES_DRAWN), :2]
         axes.plot(*earlier.T, ".", color="C1", markersize=3, label="earlier samples")
-    if transmitter is not None:
-        axes.plot(*transmitter, "X", color="C3", markersize=10, label="likely transmitter")
+    if len(transmitters):
+        axes.plot(*transmitters.T, "kX", markersize=10, label="transmitter")
     points, heights_m = route[:, :2], route[:, 2]
     for height_m, colour in zip(np.unique(heights_m), HEIGHT_COLOURS, strict=False):
         level = np.where((heights_m == height_m)[:, None], points, np.nan)

@@ -1,0 +1,77 @@
+"""The transmitter's mast as an obstacle: where the user says it is, or wherever a log allows.
+
+The planner is drawn to the transmitter, whose mast may be missing from the buildings.
+"""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import shapely
+
+from agents.missions.grounds import Grounds
+from rme_models.fieldwork.joining import without_terrain
+from rme_models.fieldwork.levels import WITHIN_M
+from rme_models.fieldwork.locating import Location, locate, posterior
+from rme_models.fieldwork.placing import place_logs, placed_alike
+from uavradio_env.arguments import checks
+from uavradio_env.fieldwork.footprints import TALLEST_M
+from uavradio_env.fieldwork.log import ALL_CELLS, FlightLog
+from uavradio_env.fieldwork.obstacles import GUYS_SHARE, MAST_M
+from uavradio_env.fieldwork.shapes import NEARBY_M, widened
+
+
+def located(log: FlightLog, grounds: Grounds) -> list[Location]:
+    """The posteriors that `reconstruct` finds, in metres from home.
+
+    The first is the usual cell's, however wide it is. Of the others that serve, only those count
+    which the log can place: a weak cell's region would take in the whole site.
+    """
+    with warnings.catch_warnings(action="ignore"):  # placing the log for the route gives the same
+        log = without_terrain(log)
+        survey = place_logs(log.of_cell(ALL_CELLS), *grounds.files)
+        serving = set(log.cell[log.is_serving])
+        usual, *others = [log.of_cell(one) for one in log.cell_counts if one in serving] or [log]
+    found = [posterior(placed_alike(survey, usual, WITHIN_M), usual)]
+    for other in others:
+        own = placed_alike(survey, other, WITHIN_M)
+        if own.is_enough and not isinstance(place := locate(own, other), str):
+            found.append(place)
+    moved = partial(grounds.plane.points_of, survey.grid.plane)
+    return [Location(moved(at[None])[0], shapely.transform(region, moved)) for at, region in found]
+
+
+def clear_of(transmitters: list[Location], grounds: Grounds) -> Grounds:
+    """A mast that the user gave stands for the first of these, and for any that may be on it."""
+    given = shapely.MultiPoint([mast.point for mast in grounds.masts])
+    for one in transmitters[len(grounds.masts) :]:
+        try:
+            grounds = grounds if one.region.intersects(given) else grounds.with_mast(one)
+        except ValueError as error:
+            latitude, longitude = grounds.plane.degrees(one.point[None])[0]
+            raise ValueError(
+                f"By the log, a transmitter may be up to {one.reach_m:,.0f} m from {latitude:.5f} "
+                f"{longitude:.5f}, and keeping clear of a mast there leaves no room to fly from "
+                "the home point. Give the mast's latitude, longitude and height as --mast, or "
+                "--mast none if there is no mast or all are among the buildings."
+            ) from error
+    return grounds
+
+
+def with_given_mast(
+    grounds: Grounds, latitude: float, longitude: float, height_m: float | None = None
+) -> Grounds:
+    """It is taken to have guys."""
+    if height_m is not None:
+        checks.number("The mast's height", height_m, 1, TALLEST_M)
+    point = grounds.plane.points(latitude, longitude)
+    if not np.linalg.norm(point) < NEARBY_M:
+        raise ValueError("The mast is far from the site. Check --mast: the latitude comes first.")
+    (region,) = widened(shapely.points(point), np.array([GUYS_SHARE * (height_m or MAST_M)]))
+    try:
+        return grounds.with_mast(Location(point[0], region), height_m)
+    except ValueError as error:
+        raise ValueError(
+            f"The mast's guys are taken to reach {GUYS_SHARE:.0%} of its height, which is "
+            f"{height_m or MAST_M:g} m. {error}"
+        ) from error
