@@ -56,15 +56,15 @@ def in_sight_of_home(
     """Where the straight line to home stays within the fence, and keeps the clearance."""
     free = fence.buffer(-FENCE_ROOM_M, join_style="mitre") - _widened(obstacles, clearance_m)
     parts = shapely.get_parts(shapely.orient_polygons(free))
-    free = shapely.multipolygons(parts[shapely.contains_xy(parts, 0, 0)])
-    corners, ring_of = shapely.get_coordinates(shapely.get_rings(free.geoms), return_index=True)
+    parts = parts[shapely.contains_xy(parts, 0, 0)]
+    corners, ring_of = shapely.get_coordinates(shapely.get_rings(parts), return_index=True)
     edges = np.stack([corners[:-1], corners[1:]], 1)[np.diff(ring_of) == 0]
     edges = edges[np.linalg.det(edges) > 0]  # those that home sees from the free side
     rays = edges / np.linalg.norm(edges, axis=2, keepdims=True)
     middles = rays.sum(1, keepdims=True) / np.linalg.norm(rays.sum(1), axis=1)[:, None, None]
     beyond = fence.length * np.concatenate([rays, middles], 1)
     shadows = shapely.convex_hull(shapely.multipoints(np.concatenate([edges, beyond], 1)))
-    return free - shapely.union_all(shadows)
+    return shapely.union_all(parts) - shapely.union_all(shadows)
 
 
 class Airspace:

@@ -81,10 +81,12 @@ class Grounds:
                 "The home point lies inside a building, a no-fly zone, or the reach of a mast's "
                 "guys, a crane or a tree. Move it."
             )
-        self._allowed = with_approach(self.area, self._closed(self.heights_m[0]), clearance_m)
+        closed = np.append(self.in_the_way(self.heights_m[0]), shapely.get_parts(self.no_fly))
+        self._allowed = with_approach(self.area, closed, clearance_m)
         self.fence = geofence(self._allowed, self.no_fly, clearance_m, limits.most_fence_points)
-        top_closed = shapely.union_all(self._closed(self.heights_m[-1], near=self.area))
-        self._open_m2 = max((self.inner - top_closed.buffer(clearance_m)).area, 1e-9)
+        closed = np.append(self.in_the_way(self.heights_m[-1]), shapely.get_parts(self.no_fly))
+        near = shapely.union_all(closed[shapely.intersects(closed, self.area)])
+        self._open_m2 = max((self.inner - near.buffer(clearance_m)).area, 1e-9)
         self._find_regions()
         parts = shapely.get_parts(self.area)
         if apart := sum(not self.regions[-1].intersects(part) for part in parts):
@@ -111,13 +113,6 @@ class Grounds:
         """The buildings that may not be passed over at this height."""
         return self.buildings[self.lowest_m > height_m]
 
-    def _closed(self, height_m: float, near: shapely.Geometry | None = None) -> np.ndarray:
-        """Those, and the no-fly zones."""
-        shapes = np.append(self.in_the_way(height_m), shapely.get_parts(self.no_fly))
-        return (
-            shapes[shapely.dwithin(shapes, near, 3 * self.limits.clearance_m)] if near else shapes
-        )
-
     def _lowest_m(self, found: Obstacles) -> np.ndarray:
         is_known = (found.tops_m > 0) & self.is_ground_known
         lowest_m = np.where(is_known, found.tops_m + self.limits.above_roofs_m, np.inf)
@@ -133,37 +128,31 @@ class Grounds:
         obstacles = np.append(self.buildings, zones)
         lowest_m = np.append(self.lowest_m, np.full(len(zones), np.inf))
         near = shapely.dwithin(obstacles, self._allowed, 3 * clearance_m)
+        obstacles, lowest_m = obstacles[near], lowest_m[near]
         flyable = _flyable(self._allowed, self.fence, clearance_m)
 
         def opened(ground: shapely.Geometry) -> tuple[list[shapely.Geometry], float]:
-            regions = open_regions(
-                ground, obstacles[near], lowest_m[near], self.heights_m, clearance_m
-            )
+            regions = open_regions(ground, obstacles, lowest_m, self.heights_m, clearance_m)
             return regions, (regions[-1] & self.inner).area / self._open_m2
 
-        self.regions, self.reachable_share = _, unbound = opened(flyable)
+        self.regions, unbound = opened(flyable)
+        self.reachable_share = unbound
         if self.limits.failsafe == "return":
-            too_high = obstacles[near & (lowest_m > self.highest_return_m)]
+            too_high = obstacles[lowest_m > self.highest_return_m]
             in_sight = in_sight_of_home(self.fence, too_high, clearance_m)
             self.regions, self.reachable_share = opened(flyable & in_sight)
         self.stranded_share = unbound - self.reachable_share
         if self.reachable_share < LEAST_REACHABLE:
-            cause = (
-                "obstacles, narrows or gaps between its polygons are in the way. Widen the area, "
-                "fly higher, lower --clearance-m, raise --most-fence-points"
-                if unbound < LEAST_REACHABLE
-                else "a failsafe's straight return from the rest would not be clear. Give "
-                "--failsafe land or retrace if your UAV is set to do so"
-            )
-            over = (
-                ""
-                if self.is_ground_known
-                else " With --terrain or --flat-ground, roofs are passed."
-            )
-            raise ValueError(
-                f"Only {self.reachable_share:.0%} of the area can be reached: {cause}, or move the "
-                f"home point.{over}"
-            )
+            cause = "obstacles or narrows are in the way. Fly higher, lower --clearance-m"
+            if unbound >= LEAST_REACHABLE:
+                cause = (
+                    "a failsafe's straight return from the rest would not be clear. Give "
+                    "--failsafe land or retrace if your UAV is set to do so"
+                )
+            if not self.is_ground_known and len(self.buildings):
+                cause += ", give --terrain or --flat-ground to pass over roofs"
+            share = f"Only {self.reachable_share:.0%} of the area can be reached"
+            raise ValueError(f"{share}: {cause}, or move the home point.")
 
 
 def _checked_heights_m(heights_m: Sequence[float]) -> list[float]:

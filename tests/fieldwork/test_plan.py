@@ -220,6 +220,12 @@ def test_by_default_every_place_on_the_route_has_a_straight_way_home(uavradio, t
     assert re.search("leaves out 6[67]% of the open area", printed)
 
 
+def test_a_home_on_the_rim_of_a_hole_is_refused(tmp_path):
+    area = shapely.box(-150, -150, 300, 300) - shapely.box(0.6, -9, 40, 9)
+    with pytest.raises(ValueError, match="home point"):
+        planned(write_shapes(tmp_path / "a", HOME, area), HOME, Budget(900))
+
+
 @pytest.mark.parametrize(("tower_m", "return_m"), [(90, 105), (110, 40)])
 def test_the_parameter_files_hold_a_return_that_clears_a_tower(tmp_path, tower_m, return_m):
     area = write_shapes(tmp_path / "a", HOME, shapely.box(-20, -150, 600, 150))
