@@ -25,7 +25,7 @@ COLOURS = {
         MARGIN: ["#faf4e8", "#c69c5d", "#5e3a0e"],
     }.items()
 }
-CELL_COLOURS = ("#f39c12", "#9fb4c7", "#e14fc0", "#7c7f2a", "#ffd9a8", "#566573", "#f7c6ec")
+CELL_COLOURS = ("#f39c12", "#9fb4c7", "#e14fc0", "#7c7f2a", "#ffd9a8", "#566573", "#c9cc8a")
 MOST_SHOWN = len(CELL_COLOURS)  # cells with a colour and pictures of their own
 
 
@@ -82,7 +82,8 @@ def _quantities(answer: Answer) -> Iterator[tuple[str, str | None, np.ndarray, s
     site_map, survey = answer.site_map, answer.site_map.survey
     unit, error_unit, is_free = answer.unit, answer.error_unit, ~survey.site.blocked
     is_served = is_free & (site_map.rss_dbm >= survey.floor)
-    limits = _limits(survey.only_heard().measured, site_map.forecast.mean[is_free.ravel()])
+    cells = [one.rss_dbm[is_served] for one in answer.servers.mapped] if answer.servers else []
+    limits = _limits(survey.only_heard().measured, site_map.forecast.mean[is_free.ravel()], *cells)
     signal = Scale(COLOURS[SIGNAL], limits, unit, floor=survey.floor)
     yield SIGNAL, None, site_map.rss_dbm, unit, signal
     deviation = Scale(COLOURS[DEVIATION], _limits(site_map.std_db[is_free]), error_unit)
@@ -101,9 +102,6 @@ def _quantities(answer: Answer) -> Iterator[tuple[str, str | None, np.ndarray, s
         scale = Scale(COLOURS[MARGIN], _limits(np.zeros(1), servers.margin_db[is_free]), "")
         label = f"lead over the second strongest, {error_unit}"
         yield MARGIN, None, servers.margin_db, error_unit, scale._replace(label=label)
-        signal = signal._replace(
-            limits=_limits(*(one.rss_dbm[is_served] for one in servers.mapped))
-        )
         for one in servers.mapped:
             yield CELL, one.name, one.rss_dbm, unit, signal
 
@@ -114,5 +112,5 @@ def server_colour(index: int) -> str:
 
 def _limits(*grids: np.ndarray) -> tuple[float, float]:
     """Nearly all of each."""
-    ends = np.array([np.nanpercentile(one, (0.5, 99.5)) if one.size else (0, 0) for one in grids])
+    ends = np.array([np.nanpercentile(one, (0.5, 99.5)) for one in grids if one.size])
     return float(ends.min()), float(max(ends.max(), ends.min() + 0.1))

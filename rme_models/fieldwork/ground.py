@@ -58,8 +58,9 @@ def without_launch_site(log: FlightLog) -> FlightLog:
     if not (rows := is_near[is_wait].any(0)).any():
         return log
     count = len(np.unique(log.row[rows]))
-    warnings.warn(f"Left out {count:,} rows at the take-off or landing.", stacklevel=4)
-    return replace(log.without(rows), dropped=log.dropped | {"at the take-off or landing": count})
+    reason = "a wait at the start or end, as for a take-off"
+    warnings.warn(f"Left out {count:,} rows of {reason}.", stacklevel=4)
+    return replace(log.without(rows), dropped=log.dropped | {reason: count})
 
 
 def _ground_m(log: FlightLog, hills_m: np.ndarray, within_m: float) -> float:

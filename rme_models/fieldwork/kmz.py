@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from rme_models.fieldwork.answer import Answer
-from rme_models.fieldwork.bands import CELL, MEASURED, Band
+from rme_models.fieldwork.bands import MEASURED, Band
 from rme_models.fieldwork.findings import findings, placement
 from rme_models.fieldwork.locating import Location
 from rme_models.fieldwork.pictures import readings_in, title_of
@@ -34,8 +34,7 @@ def write_kmz(
     for number, band in enumerate(bands):
         if id(band.scale) not in legends:
             legends[id(band.scale)] = f"legend-{number}.png"
-            title = "Signal of one cell" if band.quantity == CELL else band.quantity.capitalize()
-            images[f"legend-{number}.png"] = draw_legend(title, band.scale)
+            images[f"legend-{number}.png"] = draw_legend(band.quantity.capitalize(), band.scale)
         entry = {"name": _plain(title_of(band)), "legend": legends[id(band.scale)]}
         if band.quantity == MEASURED:
             flights.append(entry | {"readings": _readings(answer, band)})

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
@@ -18,8 +19,8 @@ MOST_SAMPLES, STRONGEST, PEAK_CELLS = 160, 5, 5
 RING_SQUARES, RINGS = 18, 3  # each ring of candidate places is three times as wide as the last
 REFINEMENTS, REFINED = 3, 16
 LEAST_LOG_EVIDENCE = 1.0
-MISFIT_TEMPERING = 1 / 3  # of a likelihood whose best place shows that the model is wrong
-UNHEARD_DB = 3.0  # below the weakest reading
+MISFIT_TEMPERING = 0.5  # of a likelihood whose best place shows that the model is wrong
+FADE_DB = 4.0  # service fades out where the nearest reading is within this of the weakest
 # As shares of the flight's span. The margin is for what the model lacks, such as reflections.
 WIDEST_REACH, STRONGEST_WITHIN, MARGIN = 0.5, 0.2, 0.08
 THIRDS = np.array(list(itertools.product((-1 / 3, 0, 1 / 3), repeat=2)))
@@ -108,13 +109,12 @@ def _posterior(survey: Survey, points: np.ndarray, signal: np.ndarray) -> tuple[
         log_fits = np.append(log_fits[~is_split], fits)
         log_priors = np.append(log_priors[~is_split], shares)
     point, region = _credible(squares, log_priors + log_fits)
+    if site.heights_m is not None and min(survey.heights_m, default=0) > 0:
+        region = region.union(shapely.Point(other := _over_roofs(survey)))
+        point = other if _is_amid_weak(point, points, signal) else point
     if _is_misfit(point, points, signal) and survey.grid.holds(point[None])[0]:
         region = region.union(_credible(squares, log_priors + MISFIT_TEMPERING * log_fits)[1])
     region = region.convex_hull.buffer(MARGIN * span_m, 6)
-    if site.heights_m is not None and min(survey.heights_m, default=0) > 0:
-        other = _over_roofs(survey)
-        region = region.union(shapely.Point(other).buffer(MARGIN * span_m, 6)).convex_hull
-        point = other if _is_amid_weak(point, points, signal) else point
     return Location(point, region), float(logsumexp(log_priors + log_fits) - model.log_null)
 
 
@@ -145,8 +145,7 @@ def _samples(survey: Survey, log: FlightLog | None) -> tuple[np.ndarray, np.ndar
         rows = np.column_stack([points, np.nan_to_num(log.height), log.signal])
         is_held = survey.grid.holds(points)
         rows, is_unheard = rows[is_held], log.is_unheard[is_held]
-    # A receiver loses service near its weakest reading. Its nominal floor would be an outlier.
-    rows[is_unheard, 3] = min(rows[~is_unheard, 3], default=0) - UNHEARD_DB
+    rows = _with_fades(rows[~is_unheard], rows[is_unheard])
     cell_m = survey.grid.cell_m
     rows = _means(rows, _cubes(rows[:, :3], cell_m))
     apart = rows[:, :3] - np.median(rows[np.argsort(rows[:, 3])[-STRONGEST:], :3], 0)
@@ -156,6 +155,20 @@ def _samples(survey: Survey, log: FlightLog | None) -> tuple[np.ndarray, np.ndar
         side_m *= 1.15
     rows = _means(rows, cubes)
     return rows[:, :3], rows[:, 3]
+
+
+def _with_fades(heard: np.ndarray, unheard: np.ndarray) -> np.ndarray:
+    """The (n, 4) rows heard, and those where the signal faded out, just below the weakest.
+
+    Service that ends beside a strong reading was shadowed or jammed, which says nothing of range.
+    """
+    if not (len(heard) and len(unheard)):
+        return np.concatenate([heard, unheard])
+    weakest = heard[:, 3].min()
+    beside = heard[KDTree(heard[:, :3]).query(unheard[:, :3])[1], 3]
+    faded = unheard[beside <= weakest + FADE_DB]
+    faded[:, 3] = weakest - FADE_DB / 2
+    return np.concatenate([heard, faded])
 
 
 def _cubes(points: np.ndarray, side_m: float) -> np.ndarray:

@@ -255,7 +255,7 @@ def test_a_take_off_is_left_out_of_a_log_that_has_no_heights(tmp_path):
         write_cells(tmp_path / "f.csv", (1, points, np.repeat([-99, -70, -99], [30, 80, 30])))
     )
     for flown_at_m in (), (50,):
-        with pytest.warns(UserWarning, match="62 rows at the take-off or landing"):
+        with pytest.warns(UserWarning, match="62 rows of a wait"):
             assert join_logs([log], flown_at_m).signal.tolist() == [-70] * 78
     assert len(join_logs([log], [1.5])) == len(log)
 
@@ -281,6 +281,9 @@ def test_a_dead_zone_is_a_hole_and_leaves_the_rest_of_the_map_sure(tmp_path):
     (hole,), (share,) = coverage.holes, coverage.shares
     assert hole.measured_below == is_dead.sum()
     assert share.low < 1 - 140 * 120 / (320 * 180) < share.high < 0.85
+    location = posterior(survey, log)
+    assert location.region.distance(shapely.Point(survey.points[0])) == 0
+    assert location.reach_m < 100
     assert find_coverage(site_map, -160).shares[0].expected < 0.8
     low, high = survey.site.dbm_range
     assert (low + (high - low) * survey.samples()[1] < -140).sum() == is_dead.sum()
