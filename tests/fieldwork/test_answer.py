@@ -282,7 +282,7 @@ def test_a_dead_zone_is_a_hole_and_leaves_the_rest_of_the_map_sure(tmp_path):
     assert hole.measured_below == is_dead.sum()
     assert share.low < 1 - 140 * 120 / (320 * 180) < share.high < 0.85
     location = posterior(survey, log)
-    assert location.region.distance(shapely.Point(survey.points[0])) == 0
+    assert location.region.contains(shapely.Point(survey.grid.plane.points(*HOME)[0]))
     assert location.reach_m < 100
     assert find_coverage(site_map, -160).shares[0].expected < 0.8
     low, high = survey.site.dbm_range
