@@ -11,7 +11,7 @@ from xml.parsers.expat import errors
 from uavradio_env.fieldwork.table import Asked, Record, Table
 
 GPX_POINTS = ("trkpt", "wpt", "rtept")
-AXES = ("longitude", "latitude", "elevation")
+HEIGHTS = {"absolute": "altitude above the sea", "relativeToGround": "altitude above ground"}
 LABEL = "dBm in the label"
 
 _CUT_OFF = (errors.XML_ERROR_NO_ELEMENTS, errors.XML_ERROR_UNCLOSED_TOKEN)
@@ -65,7 +65,7 @@ def _gpx_point(point: Element) -> Record:
 
 
 def _placemark(placemark: Element) -> Iterator[Record]:
-    """A point, or each point of a gx:Track."""
+    """A point, the start of a line, or each point of a gx:Track."""
     row: Record = {}
     series: dict[str, list[str | None]] = {"coord": [], "when": []}
     for element in placemark.iter():
@@ -76,16 +76,21 @@ def _placemark(placemark: Element) -> Iterator[Record]:
             row[element.get("name", "")] = element.findtext("{*}value", element.text)
         elif tag == "Point":
             series["coord"].append(element.findtext("{*}coordinates"))
+        elif tag == "LineString":  # a drive test may draw each reading from where it was taken
+            corners = re.sub(r"\s*,\s*", ",", element.findtext("{*}coordinates", "")).split()
+            series["coord"] += corners[:1]
         elif tag in ("coord", "when"):
             series[tag].append(element.text)
         elif tag == "SimpleArrayData":
             series.setdefault(element.get("name", ""), []).extend(one.text for one in element)
     row = _with_labels(row, "name", "description")
+    mode = placemark.findtext(".//{*}altitudeMode", "").strip()
+    axes = "longitude", "latitude", HEIGHTS.get(mode, "elevation")
     series["timestamp"] = series.pop("when")
     for place, coordinates in enumerate(series.pop("coord")):
         own = {name: values[place] for name, values in series.items() if place < len(values)}
         yield (
-            row | own | dict(zip(AXES, (coordinates or "").replace(",", " ").split(), strict=False))
+            row | own | dict(zip(axes, (coordinates or "").replace(",", " ").split(), strict=False))
         )
 
 
@@ -95,7 +100,8 @@ def _with_labels(row: Record, *labels: str) -> Record:
         if "<" in text or "&" in text:
             text = re.sub(r"</t[dh]>\s*<t[dh][^<>]*>", ": ", text, flags=re.I)
             text = re.sub(r"</?(br|p|tr|li|div)\b[^<>]*>", "\n", text, flags=re.I)
-            text = html.unescape(re.sub(r"<[^<>]*>", "", text)).replace("\xa0", " ")
+            text = html.unescape(re.sub(r"<[^<>]*>", "", text))
+        text = text.replace("\xa0", " ")
         if level := _LEVEL.search(text):
             row.setdefault(LABEL, level[0])
         for name, value in _FIELD.findall(text) if ":" in text or "=" in text else ():
