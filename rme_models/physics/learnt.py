@@ -56,5 +56,5 @@ def learnt_estimate(
 
 
 def _homing_share(estimate: FamilyEstimate, cells: np.ndarray) -> float:
-    distances = cdist(cells, estimate.transmitters).min(1, initial=np.inf)
+    distances = cdist(cells, [estimate.transmitter, *estimate.transmitters]).min(1)
     return np.count_nonzero(distances < REACH * max(estimate.mean.shape)) / max(len(cells), 1)

@@ -19,14 +19,14 @@ def test_it_lowers_the_error_of_st_tbs_from_the_same_starts(name, episodes):
 
 @pytest.mark.parametrize(
     ("task", "rival", "share"),
-    [("sparse", "lawnmower", 9), ("outage", "lawnmower", 9), ("3d", "st-tbs-fitted", 9)],
+    [("sparse", "lawnmower", 0.93), ("outage", "lawnmower", 0.85), ("3d", "st-tbs-fitted", 0.87)],
 )
 def test_the_tasks_own_policy_beats_a_baseline(task, rival, share):
+    """The ratios are 0.80, 0.64 and 0.72."""
     maps = open_maps(PRESETS[task].settings["maps"], "test", layouts=2, maps_per_layout=8)
     trials = fixed_trials(len(maps), 6 if task == "3d" else 16, 0)
     pairs = fly_trials(
         {name: name for name in ("ppo", rival)}, trials, {"task": task, "maps": maps}
     )
     ours, theirs = np.mean([[outcome.error for outcome in pair] for pair in pairs], 0)
-    print("FIG", task, ours / theirs)
     assert ours < share * theirs

@@ -25,17 +25,17 @@ def maps():
     [
         ("accurate", "urban", "random", 0.013, CAUTIOUS),
         ("accurate", "urban", "st-tbs", 0.025, CAUTIOUS),
-        ("accurate", "urban", "homing", 9, CAUTIOUS),
+        ("accurate", "urban", "homing", 0.016, CAUTIOUS),
         ("accurate", "aerial", "st-tbs", 0.043, NOMINAL),
         ("family-net", "urban", "random", 0.039, NOMINAL),
-        ("family-net", "urban", "homing", 9, NOMINAL),
+        ("family-net", "urban", "homing", 0.084, CAUTIOUS),
         ("family-net", "aerial", "random", 0.022, NOMINAL),
         ("family-net", "aerial", "st-tbs", 0.040, NOMINAL),
         ("filter-net", "urban", "random", 0.026, CAUTIOUS),
         ("filter-net", "urban", "st-tbs", 0.045, CAUTIOUS),
-        ("filter-net", "urban", "homing", 9, CAUTIOUS),
-        ("urban-net", "urban", "homing", 9, NOMINAL),
-        ("general-net", "aerial", "homing", 9, NOMINAL),
+        ("filter-net", "urban", "homing", 0.029, CAUTIOUS),
+        ("urban-net", "urban", "homing", 0.055, NOMINAL),
+        ("general-net", "aerial", "homing", 0.063, (0.65, 0.96)),  # it has learnt no such flight
         ("urban-net", "urban", "random", 0.036, NOMINAL),
         ("urban-net", "urban", "st-tbs", 0.058, NOMINAL),
         ("general-net", "urban", "random", 0.072, NOMINAL),
@@ -69,9 +69,10 @@ def around_the_transmitter(truth, seed, reach_m):
         ("filter-net", "site", 24),
         ("family-net", "site", 24),
         ("accurate", "site", 6),
-        ("accurate", "blocked", 4),
+        ("accurate", "blocked", 12),
     ],
 )
+@pytest.mark.usefixtures("quick_accurate")
 def test_ten_readings_within_7_m_place_the_transmitter_within_4(name, known, count):
     estimator, misses = load_estimator(name), []
     maps = open_maps(PRESETS["locate"].settings["maps"], "test", layouts=4, maps_per_layout=6)

@@ -40,9 +40,11 @@ class FamilyEstimate(CoarseEstimate):
 
     @cached_property
     def transmitter(self) -> tuple[int, int]:
-        """The surest of them, or else the place that misses by least on average."""
-        found = self.transmitters
-        row, col = found[0] if len(found) else geometric_median(self.transmitter_chances)
+        """The surest of them, or else the geometric median of the squared chances. Squaring keeps
+        a sharp peak from being outweighed by the faint chance of more transmitters elsewhere.
+        """
+        found, squared = self.transmitters, np.square(self.transmitter_chances)
+        row, col = found[0] if len(found) else geometric_median(squared / squared.sum())
         return round(row), round(col)
 
 
