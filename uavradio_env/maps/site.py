@@ -34,9 +34,9 @@ class Site:
     def of(cls, radio_map: "RadioMap") -> "Site":
         known = {one.name: read_only(getattr(radio_map, one.name, None)) for one in fields(cls)}
         has_several = radio_map.transmitters is not None and len(radio_map.transmitters) > 1
-        return cls(
-            **known | ({"family": "custom"} if has_several and radio_map.family == "urban" else {})
-        )
+        if has_several and radio_map.family == "urban":
+            known["family"] = "custom"
+        return cls(**known)
 
     @property
     def shape(self) -> tuple[Any, ...]:
