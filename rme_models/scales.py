@@ -20,6 +20,8 @@ from uavradio_env.maps.radio_map import AERIAL_DBM_RANGE, URBAN_DBM_RANGE
 STEP_DB, SLACK_DB = 25.0, 6.0  # the range moves in such steps, once a reading lies so far outside
 SILENT_DB = 0.5  # a reading this near the site's floor heard nothing
 MOST_NOISE_DB = 15.0
+# Those of the simulated `multipath` and `diffraction`, whose shadows do reach their deep floors
+RAY_TRACED_RANGES = ((-174.84, -24.84), (-205.84, -24.84))
 
 
 class Scale(NamedTuple):
@@ -57,7 +59,8 @@ def units_of(known: Any, values: np.ndarray) -> Scale:
 
 def usual_range(site: Site) -> tuple[float, float]:
     """The range of dBm on which the networks have learnt maps of this family."""
-    if has_urban_scale(site):
+    low, high = site.dbm_range
+    if has_urban_scale(site) or (round(low, 2), round(high, 2)) in RAY_TRACED_RANGES:
         return site.dbm_range
     return AERIAL_DBM_RANGE if site.family == "aerial" else URBAN_DBM_RANGE
 

@@ -87,7 +87,7 @@ def test_each_entry_means_what_the_docs_say():
     np.testing.assert_array_equal(buildings, blocked[:, ::2] * 255)
     assert (np.argwhere(samples).tolist(), samples.max()) == ([[10, 20]], round(64 + 191 * 0.6))
     assert np.argwhere(position == 255).tolist() == [[10, 20]]
-    assert (mean == 153).all()
+    np.testing.assert_array_equal(mean, 153 * ~blocked[:, ::2])
     assert not std.any()
 
 

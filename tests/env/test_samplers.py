@@ -54,7 +54,7 @@ def test_a_walk_never_starts_in_a_courtyard_that_is_too_small(sampler):
 def test_bad_options_are_refused():
     with pytest.raises(ValueError, match="trigger"):
         draw_samples("st-tbs", TOWN, trigger=0)
-    with pytest.raises(ValueError, match="Unknown st-tbs option 'interval'"):
+    with pytest.raises(ValueError, match="st-tbs got an unexpected keyword argument 'interval'"):
         draw_samples("st-tbs", TOWN, interval=3)
 
 

@@ -72,8 +72,7 @@ def test_it_serves_unknown_power_shadowing_and_noise(estimator):
 
 @pytest.mark.parametrize("sampler", ["st-tbs", "l-tbs", "patterned", "random"])
 def test_more_readings_lower_the_error(estimator, pool, sampler):
-    maps = pool[::2]
-    errors = [pooled(estimates(estimator, maps, sampler, 150, first=n)) for n in (0, 6, 30, 150)]
+    errors = [pooled(estimates(estimator, pool, sampler, 150, first=n)) for n in (0, 6, 30, 150)]
     assert errors == sorted(errors, reverse=True)
 
 
@@ -160,7 +159,7 @@ def test_a_copy_of_a_belief_shares_the_tables(estimator, urban_maps):
     belief.reset(env, [Site.of(urban_maps[0])])
     belief.update(env, np.array([[5, 5]]), np.array([0.3]))
     copied = pickle.loads(pickle.dumps(belief))
-    assert copied._scenes[0].table is belief._scenes[0].table
+    assert copied._belief._scenes[0].table is belief._belief._scenes[0].table
     np.testing.assert_array_equal(copied.predict(env)[0].mean, belief.predict(env)[0].mean)
 
 

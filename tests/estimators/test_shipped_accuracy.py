@@ -50,7 +50,6 @@ def test_it_is_accurate_and_calibrated(maps, name, kind, sampler, limit, band):
         found = estimator.estimate(truth.blocked, cells, read_samples(truth, cells))
         pairs.append(np.stack([np.abs(found.mean - truth.signal), found.std])[:, ~truth.blocked])
     error, std = np.concatenate(pairs, 1)
-    print("FIG", name, kind, sampler, np.sqrt(np.mean(error**2)), np.mean(error <= 1.645 * std))
     assert np.sqrt(np.mean(error**2)) < limit
     assert band[0] < np.mean(error <= 1.645 * std) <= band[1]
     assert stats.spearmanr(error[::9], std[::9])[0] > 0.25
@@ -79,7 +78,6 @@ def test_ten_readings_within_7_m_place_the_transmitter_within_4(name, known, cou
     for seed, truth in enumerate(maps[:count]):
         found = estimator.estimate(getattr(truth, known), *around_the_transmitter(truth, seed, 7))
         misses.append(np.hypot(*(truth.transmitters[0] - found.transmitter)))
-    print("FIG", name, known, np.round(misses))
     assert np.mean(misses) <= 4
 
 
@@ -88,7 +86,6 @@ def test_volume_net_places_a_transmitter_that_a_flight_has_circled():
     for seed, truth in enumerate(open_maps("city", "test")[:10]):
         found = estimator.estimate(truth.site, *around_the_transmitter(truth, seed, 12))
         misses.append(np.hypot(*(truth.transmitters[0] - found.transmitter)[:2]) * truth.cell_m)
-    print("FIG", np.round(misses))
     assert np.median(misses) < 2 * truth.cell_m
 
 
@@ -98,6 +95,7 @@ def test_volume_net_places_a_transmitter_that_a_flight_has_circled():
         ("urban,transmitters=3", 6),
         ("urban,shadowing_db=8", 6),
         ("urban,shadowing_db=3,power_std_db=10,model_error=2", 6),
+        ("urban,physics=diffraction", 8),
         ("urban,size=2048", 1),
         ("city,cell_m=32,size=64", 4),
         ("city,power_dbm=-20", 4),
@@ -117,11 +115,5 @@ def test_the_default_is_no_worse_than_gp_and_its_band_holds(source, count):
             errors = np.array([own.mean.take(probes), rival.mean]) - truth.signal.take(probes)
             rows.append([*np.abs(errors), own.std.take(probes)])
     error, rival_error, std = np.concatenate(rows, 1)
-    print(
-        "FIG",
-        source,
-        np.linalg.norm(error) / np.linalg.norm(rival_error),
-        np.mean(error <= 1.645 * std),
-    )
     assert np.linalg.norm(error) < np.linalg.norm(rival_error)
     assert np.mean(error <= 1.645 * std) >= 0.8

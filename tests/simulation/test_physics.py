@@ -123,7 +123,7 @@ def test_any_physics_is_varied_repeatable_and_never_for_filter_net():
 @pytest.mark.parametrize(
     ("options", "is_usual"),
     [
-        ("transmitters=2,placement=anywhere,power_std_db=3,shadowing_db=2,model_error=1", True),
+        ("placement=anywhere,power_std_db=3,shadowing_db=2,model_error=1", True),
         *((one, False) for one in ("physics=multipath", "antenna=sector", "constants=drawn")),
         *((one, False) for one in ("cell_m=2", "walls=flush", "scale=min-max", "placement=beyond")),
     ],
@@ -141,9 +141,9 @@ def test_a_scale_changes_no_dbm():
     np.testing.assert_allclose(*(m.to_dbm(m.signal)[free] for m in (fixed, stretched)), atol=0.4)
 
 
-def test_a_transmitter_beyond_the_edge_is_heard_but_not_listed():
+def test_a_transmitter_beyond_the_edge_is_heard_and_listed():
     maps = open_maps("urban,size=64,placement=beyond")[:12]
-    beyond = [one for one in maps if not len(one.transmitters)]
+    beyond = [one for one in maps if not 0 <= one.transmitters.min() <= one.transmitters.max() < 64]
     assert 0 < len(beyond) < 12
     assert all(0.3 < one.signal.max() < 1.001 for one in beyond)
 

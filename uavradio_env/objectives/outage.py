@@ -27,13 +27,15 @@ class Outage:
         """
         low, high = site.dbm_range
         if self.threshold_dbm is not None:
-            return checks.number("On these maps, threshold_dbm", self.threshold_dbm, low, high)
+            return self.threshold_dbm
         usual = USUAL_DBM
         if site.family == "aerial":
             usual = AERIAL_DBM_AT_1_MHZ - 20 * math.log10(site.frequency_mhz or AERIAL_MHZ)
         return usual if low < usual < high else low + USUAL_SHARE * (high - low)
 
     def __call__(self, estimate: Estimate, truth: RadioMap) -> float:
-        level = (self.threshold_on(truth) - truth.dbm_range[0]) / truth.span_db
+        name = f"On {truth!r}, threshold_dbm"
+        threshold_dbm = checks.number(name, self.threshold_on(truth), *truth.dbm_range)
+        level = (threshold_dbm - truth.dbm_range[0]) / truth.span_db
         is_wrong, is_free = (estimate.mean < level) != (truth.signal < level), ~truth.blocked
         return np.count_nonzero(is_wrong & is_free) / np.count_nonzero(is_free)

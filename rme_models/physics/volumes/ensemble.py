@@ -23,7 +23,8 @@ ABOVE_ROOF_M = 1.0
 
 
 def shipped_filter() -> Any:
-    return shipped("volume-net", "cpu")
+    """The weights with whose draws `accurate-volumes` was trained."""
+    return shipped("volume-net@a0532a08", "cpu")
 
 
 class Draws(NamedTuple):
