@@ -1,15 +1,18 @@
 """The outputs that must not move by accident. `python -m tests.pinned.outputs` records them anew.
 
-A commit that changes outputs.json says why each of them moved.
+A commit that changes outputs.json says why each of them moved. Before a refactor on another kind of
+processor than the last, record them and the anchors first, so that the searches are pinned too.
 """
 
 import json
 import re
+import zlib
 from functools import cache, partial
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import torch
 
 from agents.registry import needs_of
 from agents.trials import AgentSpec, Trial
@@ -64,6 +67,14 @@ def estimate(name, source):
     return outputs
 
 
+def rounding():
+    """A checksum of how this processor and these libraries round sums and exponentials."""
+    matrix = np.random.default_rng(0).random((96, 96), np.float32)
+    tensor = torch.from_numpy(matrix)
+    results = matrix @ matrix, np.exp(matrix), (tensor @ tensor).numpy(), tensor.exp().numpy()
+    return zlib.crc32(np.array(results))
+
+
 @cache
 def first_map(source):
     return open_maps(source, "test")[0]
@@ -87,6 +98,6 @@ if __name__ == "__main__":
     rounded = partial(json.loads, parse_float=lambda text: round(float(text), 5))
     lines = (
         f"{json.dumps(name)}: {json.dumps(rounded(json.dumps(case())))}"
-        for name, case in CASES.items()
+        for name, case in (CASES | {"rounding": rounding}).items()
     )
     RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
