@@ -53,11 +53,11 @@ def run(args: Args) -> None:
 
 def _run(args: Args) -> None:
     from rme_models import load_estimator
+    from rme_models.accurate.estimator import Accurate
+    from rme_models.accurate.fitting.stages import fit_constants
     from rme_models.comparison.scores import score_estimators
     from rme_models.comparison.surveys import Sampling, Surveys
     from rme_models.physics.constants import write_constants
-    from rme_models.physics.estimator import Accurate
-    from rme_models.physics.fitting.stages import fit_constants
     from rme_models.run_folders.versions import versions
 
     from .benchmarks.accuracy import calibration, figures, steps_of

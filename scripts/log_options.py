@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from uavradio_env import read_log
-from uavradio_env.fieldwork.flight_log import FlightLog, LogWarning, printable
+from uavradio_env.fieldwork.logs.flight_log import FlightLog, LogWarning, printable
 
 
 @dataclass(frozen=True)

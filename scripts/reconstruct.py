@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from uavradio_env.fieldwork.flight_log import EVERY_CELL, printable
+from uavradio_env.fieldwork.logs.flight_log import EVERY_CELL, printable
 from uavradio_env.files.locks import claiming
 
 from .height_options import HeightOptions

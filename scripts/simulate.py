@@ -8,15 +8,15 @@ import tyro
 
 from uavradio_env import open_maps
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.masts import Mast, read_masts
+from uavradio_env.fieldwork.vectors.masts import Mast, read_masts
 from uavradio_env.files.digests import maps_digest, package_digest
 from uavradio_env.files.locks import claiming
 from uavradio_env.maps.packed import SUFFIXES, pack_in_parts
 from uavradio_env.maps.simulated import MAX_MAPS_PER_LAYOUT
+from uavradio_env.simulation.cities.places import Footprints, Place, SionnaScene
 from uavradio_env.simulation.city_volumes import CityVolumes
 from uavradio_env.simulation.own_city import OwnCity
-from uavradio_env.simulation.places import Footprints, Place, SionnaScene
-from uavradio_env.simulation.sionna_rt import OWN_SCENES, import_sionna
+from uavradio_env.simulation.volume_physics.sionna_rt import OWN_SCENES, import_sionna
 
 from .maps import describe
 from .output import counting

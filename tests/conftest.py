@@ -3,16 +3,17 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+# Tests run side by side, and numpy reads this when it is imported.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["WANDB_MODE"] = "offline"
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
     os.environ.pop(name, None)
 gc.set_threshold(10_000)  # importing, compiling and plotting make millions of small objects
 
+import numpy as np  # noqa: E402
 from uavradio_cli.main import main  # noqa: E402
 
 from tests.helpers import ROOT, small_map  # noqa: E402
@@ -116,8 +117,8 @@ def undrawn(monkeypatch):
 def quick_accurate(monkeypatch):
     """Where its error does not matter, `accurate` draws few transmitters and asks one network."""
     for name in ("posterior.DRAWS", "volumes.estimator.DRAWS"):
-        monkeypatch.setattr(f"rme_models.physics.{name}", 8)
-    monkeypatch.setattr("rme_models.physics.learnt.SHARES", {"family-net": 1.0})
+        monkeypatch.setattr(f"rme_models.accurate.{name}", 8)
+    monkeypatch.setattr("rme_models.accurate.learnt.SHARES", {"family-net": 1.0})
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import gymnasium
 
 from uavradio_env.beliefs.belief import Belief
 from uavradio_env.estimation import Estimate, Estimator
-from uavradio_env.fieldwork.log import read_log
+from uavradio_env.fieldwork.logs.log import read_log
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.packed import pack_maps
 from uavradio_env.maps.radio_map import RadioMap
@@ -15,8 +15,8 @@ from uavradio_env.maps.site import Site
 from uavradio_env.presets import CONTINUOUS_ENV_ID, ENV_ID, PRESETS, VOLUME_ENV_ID
 from uavradio_env.sampling.samplers import draw_samples, read_samples
 from uavradio_env.simulation.antennas import SectorAntenna
-from uavradio_env.simulation.dominant_path import simulate_signal
-from uavradio_env.simulation.over_roofs import simulate_volume
+from uavradio_env.simulation.map_physics.dominant_path import simulate_signal
+from uavradio_env.simulation.volume_physics.over_roofs import simulate_volume
 
 if TYPE_CHECKING:
     from uavradio_env.envs.team import SurveyParallelEnv

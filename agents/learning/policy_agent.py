@@ -19,7 +19,7 @@ from agents.learning.waypoints.volume_view import VolumeChoices, volume_view
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, straight_to
 from agents.seeding import seeded_globals
-from rme_models.networks.filter.estimate import FilterEstimate
+from rme_models.filter_net.estimate import FilterEstimate
 from rme_models.networks.precision import float32_inference
 from uavradio_env.envs.view import UavView
 from uavradio_env.estimation import default_estimator

@@ -11,7 +11,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from rme_models.networks.filter.tables import CAP_VARIABLE, cap_mb
+from rme_models.filter_net.tables import CAP_VARIABLE, cap_mb
 from uavradio_env.envs import slots
 
 LEAST_TABLE_MB = 64  # for a slot's layout and its next, with room to spare

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 from agents.missions.grounds import Grounds
 from agents.missions.places import Places, thinned
+from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import conditional_covariance
-from rme_models.physics.hypothesis import PosteriorCovariance
 from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.registry import Objective
 from uavradio_env.objectives.rmse import FreeCellRmse
@@ -50,8 +50,8 @@ class Informed:
     """
 
     def __init__(self, grounds: Grounds, survey: "Survey", region: shapely.Polygon) -> None:
-        from rme_models.networks.volume.likelihood import LOG_JOINT
         from rme_models.registry import shipped
+        from rme_models.volume_net.likelihood import LOG_JOINT
 
         self._grounds, self._survey, grid = grounds, survey, survey.grid
         self._taken = survey.samples(most=EARLIER_POINTS)[0]

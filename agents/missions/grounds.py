@@ -17,9 +17,9 @@ from agents.missions.relief import Relief
 from rme_models.fieldwork.locating import Location
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.features import Kind
-from uavradio_env.fieldwork.obstacles import MAST_M, ROOF_MAST_M, Obstacles, read_obstacles
-from uavradio_env.fieldwork.shapes import read_by_kind
+from uavradio_env.fieldwork.vectors.features import Kind
+from uavradio_env.fieldwork.vectors.obstacles import MAST_M, ROOF_MAST_M, Obstacles, read_obstacles
+from uavradio_env.fieldwork.vectors.shapes import read_by_kind
 
 LEAST_REACHABLE = 0.05
 MOST_HEIGHTS = 8

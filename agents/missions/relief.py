@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.terrain import read_terrain
+from uavradio_env.fieldwork.rasters.terrain import read_terrain
 
 STEP_M, MOST_POINTS = 3.0, 500_000  # at which the ground is sampled
 TOLERANCE_M = 2.0  # a smaller bend in the ground gets no waypoint

@@ -6,7 +6,7 @@ over an area many times, which have more corners than that search takes.
 
 import numpy as np
 
-from rme_models.physics.hypothesis import PosteriorCovariance
+from rme_models.accurate.hypothesis import PosteriorCovariance
 
 MOST_STOPS = 200
 DETOUR_SHARES = (0.01, 0.04, 0.15, 1.0)  # of the range: what a stop is taken to cost at the least

@@ -12,9 +12,9 @@ from agents.planning.search import MOST_STOPS, RouteSearch
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, evenly_along
 from rme_models import load_estimator
+from rme_models.accurate.estimator import Accurate
+from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import conditional_covariance
-from rme_models.physics.estimator import Accurate
-from rme_models.physics.hypothesis import PosteriorCovariance
 from uavradio_env.flight.survey import Survey
 
 LENGTH = 0.4  # the correlation length, as a share of the map's side

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from agents.planning.hypotheses import Grid, Hypotheses, priority_sample
 from agents.planning.lattice import Lattice
 from rme_models.conditioning import Conditional
-from rme_models.networks.filter.draws import LUCK
+from rme_models.filter_net.draws import LUCK
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.outage import Outage

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from agents.routing.teamwork import territory
-from rme_models.networks.filter.draws import LUCK
-from rme_models.networks.filter.squares import GRID, LOWEST, STEP
-from rme_models.networks.filter.tables import Table, tables_on
+from rme_models.filter_net.draws import LUCK
+from rme_models.filter_net.squares import GRID, LOWEST, STEP
+from rme_models.filter_net.tables import Table, tables_on
 from uavradio_env.flight.survey import Survey
 
 ELSEWHERE = 0.05  # how much a teammate's territory counts, beside the UAV's own

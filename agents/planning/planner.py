@@ -18,8 +18,8 @@ from agents.planning.stops import best_stops
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, evenly_along
 from rme_models import load_estimator
-from rme_models.networks.filter.estimator import FilterEstimator
-from rme_models.networks.filter.squares import GRID
+from rme_models.filter_net.estimator import FilterEstimator
+from rme_models.filter_net.squares import GRID
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.rmse import FreeCellRmse

@@ -13,8 +13,8 @@ import numpy as np
 from agents.planning.lattice import Lattice
 from agents.routing.routes import Router
 from agents.routing.teamwork import territory
+from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import dot, invert_cholesky
-from rme_models.physics.hypothesis import PosteriorCovariance
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.flight.rng import below, new_rng_state, normal, uniform
 from uavradio_env.flight.survey import Survey

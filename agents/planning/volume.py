@@ -21,11 +21,11 @@ from agents.planning.lattice import lattice_of
 from agents.planning.search import MOST_STOPS, RouteSearch
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, evenly_along
+from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import conditional_covariance
-from rme_models.networks.volume.estimate import Transmitters, VolumeEstimate
-from rme_models.networks.volume.scene import USUAL_POWER_DBM
-from rme_models.physics.hypothesis import PosteriorCovariance
 from rme_models.registry import shipped
+from rme_models.volume_net.estimate import Transmitters, VolumeEstimate
+from rme_models.volume_net.scene import USUAL_POWER_DBM
 from uavradio_env import Site, simulate_volume
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.locate import Locate

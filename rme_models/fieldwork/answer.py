@@ -16,7 +16,7 @@ from rme_models.fieldwork.placing import place_logs, placed_alike
 from rme_models.fieldwork.reconstruction import SiteMap, reconstruct
 from rme_models.fieldwork.servers import Servers, map_servers
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.flight_log import ALL_CELLS, EVERY_CELL, FlightLog
+from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, EVERY_CELL, FlightLog
 
 MOST_CELLS = 32
 

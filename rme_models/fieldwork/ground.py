@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.columns import words
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.flight_log import FlightLog
-from uavradio_env.fieldwork.terrain import read_terrain
+from uavradio_env.fieldwork.logs.columns import words
+from uavradio_env.fieldwork.logs.flight_log import FlightLog
+from uavradio_env.fieldwork.rasters.terrain import read_terrain
 
 HIGHEST_FLIGHT_M = 150  # most countries' rules keep a UAV below it
 HIGHEST_START_M = 30  # a radio may begin to log this far into the climb

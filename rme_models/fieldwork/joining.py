@@ -17,7 +17,7 @@ from rme_models.fieldwork.ground import (
 )
 from rme_models.fieldwork.levels import WITHIN_M, flown_levels, follows_terrain
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.flight_log import FlightLog, is_called
+from uavradio_env.fieldwork.logs.flight_log import FlightLog, is_called
 
 GIVEN = "--flown-at-m"
 

@@ -15,8 +15,8 @@ from rme_models.fieldwork.findings import findings, placement
 from rme_models.fieldwork.locating import Location
 from rme_models.fieldwork.pictures import readings_in, title_of
 from rme_models.fieldwork.templating import filled
-from uavradio_env.fieldwork.flight_log import printable
-from uavradio_env.fieldwork.geographic import Geographic
+from uavradio_env.fieldwork.logs.flight_log import printable
+from uavradio_env.fieldwork.rasters.geographic import Geographic
 from uavradio_env.files.storage import replacing
 from uavradio_env.rendering.site_maps import draw_legend, png_bytes
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.heights import GROUND_M, HOLD_M, main_level_m
+from uavradio_env.fieldwork.logs.heights import GROUND_M, HOLD_M, main_level_m
 
 WITHIN_M = 7.5  # separates levels that are 10 m apart, and spans most of a GPS height's error
 MOST_LEVELS = 8

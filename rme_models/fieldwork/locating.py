@@ -12,7 +12,7 @@ from scipy.special import logsumexp, softmax
 from rme_models.fieldwork.path_loss import PathLoss
 from rme_models.fieldwork.survey import Survey
 from rme_models.registry import shipped
-from uavradio_env.fieldwork.flight_log import FlightLog
+from uavradio_env.fieldwork.logs.flight_log import FlightLog
 
 CREDIBLE = 0.9
 MOST_SAMPLES, STRONGEST, PEAK_CELLS = 160, 5, 5

@@ -22,9 +22,9 @@ from rme_models.fieldwork.survey import Survey
 from uavradio_env import Site
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import LEAST_MARGIN_M, Grid, Plane
-from uavradio_env.fieldwork.flight_log import FlightLog
-from uavradio_env.fieldwork.footprints import read_buildings
-from uavradio_env.fieldwork.shapes import read_shapes
+from uavradio_env.fieldwork.logs.flight_log import FlightLog
+from uavradio_env.fieldwork.vectors.footprints import read_buildings
+from uavradio_env.fieldwork.vectors.shapes import read_shapes
 from uavradio_env.maps.site import read_only
 
 ROOFS_SHARE = 0.02  # GPS error alone puts a few samples inside walls

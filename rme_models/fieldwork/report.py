@@ -16,8 +16,8 @@ from rme_models.fieldwork.bands import CELL, MEASURED, Band, server_colour
 from rme_models.fieldwork.locating import Location
 from rme_models.fieldwork.pictures import lettered_holes, title_of
 from rme_models.fieldwork.templating import filled
-from uavradio_env.fieldwork.geographic import Geographic
-from uavradio_env.fieldwork.times import SINCE_1970_S
+from uavradio_env.fieldwork.logs.times import SINCE_1970_S
+from uavradio_env.fieldwork.rasters.geographic import Geographic
 from uavradio_env.files.storage import replacing
 from uavradio_env.rendering.site_maps import png_bytes
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from uavradio_env.fieldwork.flight_log import printable
+from uavradio_env.fieldwork.logs.flight_log import printable
 
 
 def filled(template: str, **values: Any) -> str:

@@ -9,7 +9,7 @@ from rme_models.fieldwork.kmz import write_kmz
 from rme_models.fieldwork.pictures import draw_bands, write_overview
 from rme_models.fieldwork.report import write_report
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.geographic import Geographic
+from uavradio_env.fieldwork.rasters.geographic import Geographic
 
 
 def write_answer(path: Path | str, answer: Answer, sources: Sequence[str] = ()) -> None:

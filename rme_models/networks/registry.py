@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     import torch
 
 NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "filter-net": ("rme_models.networks.filter.network:FilterNetwork", {}),
-    "volume-net": ("rme_models.networks.volume.network:VolumeNetwork", {}),
-    "family-net": ("rme_models.networks.family.network:FamilyNetwork", {}),
-    "urban-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": False}),
-    "general-net": ("rme_models.networks.fast.network:FastNetwork", {"scale_free": True}),
-    "accurate": ("rme_models.physics.walls:WallNetwork", {}),
-    "accurate-family": ("rme_models.networks.family.ray_network:RayNetwork", {}),
-    "accurate-volumes": ("rme_models.physics.volumes.network:Kriger", {}),
+    "filter-net": ("rme_models.filter_net.network:FilterNetwork", {}),
+    "volume-net": ("rme_models.volume_net.network:VolumeNetwork", {}),
+    "family-net": ("rme_models.family_net.network:FamilyNetwork", {}),
+    "urban-net": ("rme_models.old_unets.network:FastNetwork", {"scale_free": False}),
+    "general-net": ("rme_models.old_unets.network:FastNetwork", {"scale_free": True}),
+    "accurate": ("rme_models.accurate.walls:WallNetwork", {}),
+    "accurate-family": ("rme_models.family_net.ray_network:RayNetwork", {}),
+    "accurate-volumes": ("rme_models.accurate.volumes.network:Kriger", {}),
     "radiounet": ("rme_models.networks.paper.radiounet:RadioUNet", {}),
     "radiownet": ("rme_models.networks.paper.radiounet:RadioWNet", {}),
     "unet": ("rme_models.networks.paper.unet:UNet", {}),

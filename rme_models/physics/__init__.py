@@ -1,1 +1,1 @@
-"""`accurate`: find the transmitter, simulate its field, and correct that by the samples."""
+"""The propagation models that estimators invert, with their errors and fitted constants."""

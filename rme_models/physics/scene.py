@@ -12,7 +12,7 @@ from scipy import ndimage
 from rme_models.physics.lattice import Lattice
 from rme_models.physics.surface_paths import surface_levels
 from uavradio_env.maps.resize import to_grey
-from uavradio_env.simulation.dominant_path import level_in_sight, simulate_paths
+from uavradio_env.simulation.map_physics.dominant_path import level_in_sight, simulate_paths
 
 STRAIGHT, ROUND, SURFACE = range(3)
 GREY = np.float32(1 / 255)

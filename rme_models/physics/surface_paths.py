@@ -13,8 +13,8 @@ import numpy as np
 
 from uavradio_env.compiled.fast_math import angle, decades
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.simulation.dominant_path import ROOF_ABOVE_ANTENNA_M
-from uavradio_env.simulation.ground_paths import (
+from uavradio_env.simulation.map_physics.dominant_path import ROOF_ABOVE_ANTENNA_M
+from uavradio_env.simulation.map_physics.ground_paths import (
     AROUND_COL,
     AROUND_ROW,
     BUCKETS_PER_LEVEL,

@@ -9,7 +9,6 @@ import torch
 from torch.utils.data import DataLoader
 
 from rme_models.devices import has_native_bfloat16
-from rme_models.networks.fast.network import FastNetwork
 from rme_models.networks.loss import Loss
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.estimator import served_by
@@ -17,6 +16,7 @@ from rme_models.networks.paper.examples import padded_shape
 from rme_models.networks.paper.radiodun import RadioDUN
 from rme_models.networks.registry import NETWORKS, build_network
 from rme_models.networks.saved import load_network, read_network_config
+from rme_models.old_unets.network import FastNetwork
 from rme_models.parallel.batch_statistics import batch_norms
 from rme_models.parallel.distributed import DistributedContext
 from rme_models.registry import weights_folder

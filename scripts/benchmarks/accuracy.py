@@ -9,13 +9,13 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from rme_models import load_estimator
+from rme_models.accurate.calibrated import Calibrated
+from rme_models.accurate.estimator import Accurate, heard_samples
+from rme_models.accurate.posterior import DRAWS, judging_survey
 from rme_models.comparison.scores import Scores, score_estimators
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
 from rme_models.metrics import interval
-from rme_models.physics.calibrated import Calibrated
 from rme_models.physics.constants import shipped_constants
-from rme_models.physics.estimator import Accurate, heard_samples
-from rme_models.physics.posterior import DRAWS, judging_survey
 from uavradio_env import Estimate, RadioMap, draw_samples, read_samples
 from uavradio_env.estimation import fits_urban_net
 from uavradio_env.maps.opening import open_held_out

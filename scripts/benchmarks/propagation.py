@@ -8,12 +8,16 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from uavradio_env import RadioMap, open_maps, simulate_signal, simulate_volume
-from uavradio_env.simulation.calibration import Reference, fit, rms_db
 from uavradio_env.simulation.city_volumes import POWER_DBM
-from uavradio_env.simulation.multipath import Multipath
-from uavradio_env.simulation.over_roofs import FITTED, Constants
-from uavradio_env.simulation.physics import Diffraction
-from uavradio_env.simulation.street_calibration import FITTED_FIELDS, StreetReference, fit_corners
+from uavradio_env.simulation.map_physics.multipath import Multipath
+from uavradio_env.simulation.map_physics.physics import Diffraction
+from uavradio_env.simulation.map_physics.street_calibration import (
+    FITTED_FIELDS,
+    StreetReference,
+    fit_corners,
+)
+from uavradio_env.simulation.volume_physics.calibration import Reference, fit, rms_db
+from uavradio_env.simulation.volume_physics.over_roofs import FITTED, Constants
 
 from .timing import rates
 

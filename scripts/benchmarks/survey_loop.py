@@ -32,7 +32,7 @@ from rme_models.fieldwork.levels import WITHIN_M
 from rme_models.fieldwork.placing import place_logs, placed_alike
 from uavradio_env import Estimate, open_maps, read_log
 from uavradio_env.fieldwork.example import HOME, SimulatedSite
-from uavradio_env.fieldwork.log import FlightLog
+from uavradio_env.fieldwork.logs.log import FlightLog
 from uavradio_env.objectives.registry import make_objective
 
 HEIGHTS_M, BUDGET = (30.0, 45.0, 70.0), Budget(range_m=1500, reserve=0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from uavradio_env import RadioMap, simulate_signal
 from uavradio_env.maps.radio_map import URBAN_DBM_RANGE
-from uavradio_env.simulation.city import SIDE, City, generate_city
+from uavradio_env.simulation.cities.city import SIDE, City, generate_city
 from uavradio_env.simulation.urban import TRANSMITTER_CELLS
 
 SPAN_DB = URBAN_DBM_RANGE[1] - URBAN_DBM_RANGE[0]

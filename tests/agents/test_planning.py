@@ -8,9 +8,9 @@ from agents.routing.leg_pilot import legs_along
 from agents.routing.moves import moves_from, shortest_way
 from agents.routing.routes import Router
 from rme_models import load_estimator
-from rme_models.physics.estimator import heard_samples
-from rme_models.physics.hypothesis import PosteriorCovariance
-from rme_models.physics.posterior import Posterior
+from rme_models.accurate.estimator import heard_samples
+from rme_models.accurate.hypothesis import PosteriorCovariance
+from rme_models.accurate.posterior import Posterior
 from tests.helpers import bare_env, drawn_map
 from uavradio_env import RadioMap, draw_samples, read_samples
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rme_models import load_estimator
-from rme_models.networks.fast.estimator import FastEstimator
+from rme_models.old_unets.estimator import FastEstimator
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly
 from uavradio_env import Estimate, RadioMap, open_maps
 from uavradio_env.estimation import estimate_errors

@@ -8,13 +8,14 @@ from scipy import stats
 from uavradio_cli.benchmarks.unusual_maps import CASES, NOISE_DB, unusual_map
 
 from rme_models import load_estimator
-from rme_models.physics import fitted, scene
-from rme_models.physics.hypothesis import TransmitterPosterior
+from rme_models.accurate import fitted
+from rme_models.accurate.hypothesis import TransmitterPosterior
+from rme_models.physics import scene
 from rme_models.stored import read_tensors
 from tests.helpers import assert_same, small_map
 from uavradio_env import RadioMap, draw_samples, open_maps, read_samples, simulate_signal
 from uavradio_env.estimation import estimate_errors
-from uavradio_env.simulation.dominant_path import simulate_paths
+from uavradio_env.simulation.map_physics.dominant_path import simulate_paths
 
 
 @pytest.fixture(scope="module")

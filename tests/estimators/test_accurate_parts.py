@@ -8,7 +8,12 @@ import torch
 from scipy import stats
 
 from rme_models import load_estimator
-from rme_models.physics import likelihood
+from rme_models.accurate import likelihood
+from rme_models.accurate.fitting import gating, locating, stages
+from rme_models.accurate.fitting.flights import flight_over
+from rme_models.accurate.fitting.optimiser import fit_groups
+from rme_models.accurate.posterior import Posterior
+from rme_models.accurate.shadowed import Shadowed
 from rme_models.physics.constants import (
     SHIPPED_FILE,
     Constants,
@@ -18,13 +23,8 @@ from rme_models.physics.constants import (
     shipped_constants,
 )
 from rme_models.physics.errors import Links, covariances, error_terms, nugget_of, rates_of
-from rme_models.physics.fitting import gating, locating, stages
-from rme_models.physics.fitting.flights import flight_over
-from rme_models.physics.fitting.optimiser import fit_groups
 from rme_models.physics.lattice import Lattice
-from rme_models.physics.posterior import Posterior
 from rme_models.physics.scene import ROUND, SURFACE, Scene
-from rme_models.physics.shadowed import Shadowed
 from uavradio_env import draw_samples, open_maps, pack_maps, read_samples
 
 
@@ -150,7 +150,7 @@ def test_the_command_fits_constants_and_holds_out_layouts(
 ):
     monkeypatch.setattr(gating, "SOURCES", {"urban,size=64,transmitters=3": (gating.OTHER, 1, 1)})
     monkeypatch.setattr(locating, "PROBES", 4)
-    monkeypatch.setattr("rme_models.physics.fitting.flights.EASY_SHARE", 1.0)
+    monkeypatch.setattr("rme_models.accurate.fitting.flights.EASY_SHARE", 1.0)
     monkeypatch.setattr("uavradio_cli.benchmarks.accuracy.STEPS", ())
     seen, fit = [], locating.fit_likelihood
     monkeypatch.setattr(

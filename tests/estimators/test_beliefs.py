@@ -6,9 +6,9 @@ import torch
 from agents.evaluation import fly_trials
 from agents.trials import Trial
 from rme_models import build_network, load_estimator
-from rme_models.networks.fast import belief as fast_belief
-from rme_models.networks.fast.loss import FastExamples, FastLoss
-from rme_models.networks.filter import belief as filter_belief
+from rme_models.filter_net import belief as filter_belief
+from rme_models.old_unets import belief as fast_belief
+from rme_models.old_unets.loss import FastExamples, FastLoss
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly, random_actions
 from uavradio_env import ENV_ID, Estimate, Site, draw_samples
 from uavradio_env.beliefs.belief import EstimatorBelief

@@ -178,9 +178,9 @@ def test_a_digest_covers_the_walls_of_filter_net(name, monkeypatch):
         return "filter-net@00000000" if folder.name == "filter-net" else weights_name(folder)
 
     before = load_estimator(name).name
-    monkeypatch.setattr("rme_models.networks.family.estimator.weights_name", renamed)
+    monkeypatch.setattr("rme_models.family_net.estimator.weights_name", renamed)
     monkeypatch.setattr(
-        "rme_models.physics.estimator._shipped_name", lambda one: renamed(SHIPPED_FOLDER / one)
+        "rme_models.accurate.estimator._shipped_name", lambda one: renamed(SHIPPED_FOLDER / one)
     )
     assert load_estimator(name).name != before
 

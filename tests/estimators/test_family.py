@@ -6,11 +6,11 @@ import torch
 from scipy.spatial.distance import cdist
 
 from rme_models import load_estimator
-from rme_models.networks.family import summary
-from rme_models.networks.family.frame import GRID
-from rme_models.networks.family.loss import FamilyExamples
-from rme_models.networks.family.rays import RayLayer
-from rme_models.networks.filter.walls import free_quarters
+from rme_models.family_net import summary
+from rme_models.family_net.frame import GRID
+from rme_models.family_net.loss import FamilyExamples
+from rme_models.family_net.rays import RayLayer
+from rme_models.filter_net.walls import free_quarters
 from uavradio_env import RadioMap, draw_samples, open_maps, read_samples
 from uavradio_env.beliefs.belief import estimate_by
 from uavradio_env.estimation import estimate_errors

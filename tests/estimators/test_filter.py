@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from rme_models import load_estimator
-from rme_models.networks.filter import tables
-from rme_models.networks.filter.readings import FIELDS, Readings
-from rme_models.networks.filter.squares import GRID, LOWEST, SQUARES, STEP
-from rme_models.networks.filter.tables import Tables
+from rme_models.filter_net import tables
+from rme_models.filter_net.readings import FIELDS, Readings
+from rme_models.filter_net.squares import GRID, LOWEST, SQUARES, STEP
+from rme_models.filter_net.tables import Tables
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
 from uavradio_env import ENV_ID, Site, draw_samples, open_maps, read_samples, simulate_signal

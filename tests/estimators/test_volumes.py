@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from rme_models import load_estimator
-from rme_models.networks.volume import draws, horizons
-from rme_models.networks.volume.filtering import Filter
-from rme_models.networks.volume.quick_math import quick_exp, quick_log
-from rme_models.physics.volumes import estimator as accurate_volumes
+from rme_models.accurate.volumes import estimator as accurate_volumes
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
+from rme_models.volume_net import draws, horizons
+from rme_models.volume_net.filtering import Filter
+from rme_models.volume_net.quick_math import quick_exp, quick_log
 from tests.helpers import small_volume
 from uavradio_env import RadioVolume, draw_samples, open_maps, read_samples
 from uavradio_env.beliefs.belief import estimate_once

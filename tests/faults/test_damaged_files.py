@@ -17,7 +17,7 @@ from rme_models import load_estimator
 from tests.helpers import STORED, small_map
 from uavradio_env import open_maps
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.shapes import read_shapes
+from uavradio_env.fieldwork.vectors.shapes import read_shapes
 from uavradio_env.rollouts import Rollouts
 
 ODD_VALUES = [None, True, -1, 1e30, "", "x", [], [[1]], {}, {"a": 1}]

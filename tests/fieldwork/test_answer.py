@@ -33,7 +33,7 @@ from tests.fieldwork.sites import degrees, survey_of, write_shapes
 from tests.fieldwork.test_terrain import write_terrain
 from uavradio_env import Estimate, open_maps, read_log
 from uavradio_env.fieldwork.earth import Grid, Plane
-from uavradio_env.fieldwork.geographic import Geographic
+from uavradio_env.fieldwork.rasters.geographic import Geographic
 
 HOME = (47, 8)
 LANES = np.array(

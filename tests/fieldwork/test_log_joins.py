@@ -6,9 +6,9 @@ import pytest
 from tests.fieldwork import log_files as files
 from tests.fieldwork.log_files import START_S, stamp
 from uavradio_env import read_log
-from uavradio_env.fieldwork.log import LogWarning
+from uavradio_env.fieldwork.logs.log import LogWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.log.LogWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
 FIXES = files.flight(100)
 LOCAL = "%Y-%m-%d %H:%M:%S.%f"
 HALFWAY = [fix[2] + 1e-4 for fix in FIXES[:-1]]

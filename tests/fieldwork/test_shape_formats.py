@@ -22,9 +22,9 @@ from tests.fieldwork.test_zones import (
     write,
 )
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.footprints import read_buildings, stated_m
-from uavradio_env.fieldwork.obstacles import read_obstacles
-from uavradio_env.fieldwork.shapes import read_by_kind
+from uavradio_env.fieldwork.vectors.footprints import read_buildings, stated_m
+from uavradio_env.fieldwork.vectors.obstacles import read_obstacles
+from uavradio_env.fieldwork.vectors.shapes import read_by_kind
 
 YARD = shapely.box(130, 80, 170, 120)
 

@@ -6,7 +6,7 @@ from rasterio.transform import from_bounds, xy
 
 from tests.fieldwork.sites import degrees, metres
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.terrain import read_terrain
+from uavradio_env.fieldwork.rasters.terrain import read_terrain
 
 HOME = (39.7, -105.2)
 POINTS = np.array([(0, 0), (300, -120), (-410, 77.0)])

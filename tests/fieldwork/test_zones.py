@@ -10,7 +10,7 @@ import shapely
 
 from tests.fieldwork.sites import degrees, never_called
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.shapes import read_shapes
+from uavradio_env.fieldwork.vectors.shapes import read_shapes
 
 HOME, ZONES = (51.5, -0.1), "no-fly zones"
 CENTRE = {"type": "Point", "coordinates": HOME[::-1]}

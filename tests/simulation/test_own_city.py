@@ -14,8 +14,8 @@ import shapely
 from tests.fieldwork.sites import never_called
 from uavradio_env import SectorAntenna, open_maps, simulate_volume
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.footprints import height_m, read_footprints
-from uavradio_env.fieldwork.masts import Mast, read_masts
+from uavradio_env.fieldwork.vectors.footprints import height_m, read_footprints
+from uavradio_env.fieldwork.vectors.masts import Mast, read_masts
 
 PLANE = Plane.centred(48.1, 11.6)
 # Within 120 m: a tower in the north-east, a house in the south-west, and a block with a courtyard.
@@ -252,7 +252,7 @@ def test_street_maps_of_several_towers(uavradio, town):
 
 @pytest.fixture
 def sionna():
-    from uavradio_env.simulation.sionna_rt import import_sionna
+    from uavradio_env.simulation.volume_physics.sionna_rt import import_sionna
 
     try:
         import_sionna()
@@ -292,7 +292,7 @@ def test_an_llvm_that_cannot_serve_is_named(library, message):
 
     if "15" in library and not ctypes.util.find_library("LLVM-15"):
         pytest.skip("LLVM 15 is absent")
-    code = "from uavradio_env.simulation.sionna_rt import import_sionna; import_sionna()"
+    code = "import uavradio_env.simulation.volume_physics.sionna_rt as rt; rt.import_sionna()"
     variables = os.environ | {"DRJIT_LIBLLVM_PATH": library, "CUDA_VISIBLE_DEVICES": ""}
     ended = subprocess.run(
         [sys.executable, "-c", code], env=variables, capture_output=True, text=True

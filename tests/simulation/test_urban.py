@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from uavradio_env import open_maps, simulate_signal
 from uavradio_env.compiled.fast_math import angle
-from uavradio_env.simulation.city import generate_city
+from uavradio_env.simulation.cities.city import generate_city
 
 # The 5th, 50th and 95th percentiles over RadioMapSeer's 701 layouts.
 REAL_LAYOUTS = {

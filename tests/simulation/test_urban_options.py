@@ -8,8 +8,8 @@ import pytest
 from uavradio_env import ENV_ID, open_maps, pack_maps, simulate_signal
 from uavradio_env.files.digests import maps_digest
 from uavradio_env.maps.opening import open_held_out, open_training, open_validation
-from uavradio_env.simulation.city import City, generate_city
-from uavradio_env.simulation.dominant_path import SPAN_DB
+from uavradio_env.simulation.cities.city import City, generate_city
+from uavradio_env.simulation.map_physics.dominant_path import SPAN_DB
 from uavradio_env.simulation.shadowing import shadowing
 from uavradio_env.simulation.urban import Urban
 

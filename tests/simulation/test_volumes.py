@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from uavradio_env import RadioVolume, SectorAntenna, open_maps, simulate_volume
-from uavradio_env.simulation.calibration import Reference, fit, rms_db
-from uavradio_env.simulation.over_roofs import FITTED
+from uavradio_env.simulation.volume_physics.calibration import Reference, fit, rms_db
+from uavradio_env.simulation.volume_physics.over_roofs import FITTED
 
 ALTITUDES_M = np.array([10.0, 30.0, 90.0])
 

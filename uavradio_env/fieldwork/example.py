@@ -13,8 +13,8 @@ from scipy import ndimage
 from uavradio_env import RadioMap, RadioVolume, open_maps, read_samples
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import Grid, Plane
-from uavradio_env.fieldwork.features import understood
 from uavradio_env.fieldwork.mission_files import ABOVE_HOME
+from uavradio_env.fieldwork.vectors.features import understood
 from uavradio_env.files.storage import read_json
 
 HOME = (47.3977, 8.5456)

@@ -29,8 +29,8 @@ FILE_READERS = {
     ".h5": "uavradio_env.maps.packed:PackedMaps",
     ".hdf5": "uavradio_env.maps.packed:PackedMaps",
     ".npz": "uavradio_env.maps.arrays:ArrayMaps",
-    ".tif": "uavradio_env.fieldwork.geotiff:GeoTiffMap",
-    ".tiff": "uavradio_env.fieldwork.geotiff:GeoTiffMap",
+    ".tif": "uavradio_env.fieldwork.rasters.geotiff:GeoTiffMap",
+    ".tiff": "uavradio_env.fieldwork.rasters.geotiff:GeoTiffMap",
 }
 
 

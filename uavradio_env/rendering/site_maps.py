@@ -16,7 +16,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
-from uavradio_env.fieldwork.geographic import Geographic
+from uavradio_env.fieldwork.rasters.geographic import Geographic
 from uavradio_env.rendering.colours import BUILDING
 from uavradio_env.rendering.site_figures import draw_scale_bar
 

@@ -12,11 +12,11 @@ from scipy import fft, ndimage
 
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.maps.radio_map import AERIAL_DBM_RANGE, BANDS_MHZ, RadioMap
-from uavradio_env.simulation import masts
-from uavradio_env.simulation.multipath import Multipath, multipath_gains
-from uavradio_env.simulation.outlines import find_outlines
-from uavradio_env.simulation.towns import generate_town
-from uavradio_env.simulation.transmitters import summed_dbm
+from uavradio_env.simulation.cities.towns import generate_town
+from uavradio_env.simulation.map_physics import masts
+from uavradio_env.simulation.map_physics.multipath import Multipath, multipath_gains
+from uavradio_env.simulation.map_physics.outlines import find_outlines
+from uavradio_env.simulation.volume_physics.transmitters import summed_dbm
 
 SIDE = 128
 CELL_M = 10.0

@@ -10,11 +10,15 @@ from uavradio_env.arguments import checks
 from uavradio_env.maps.radio_map import SPAN_ABOVE_FLOOR_DB
 from uavradio_env.maps.radio_volume import RadioVolume, blocked_layers, checked_altitudes
 from uavradio_env.maps.site import Site
-from uavradio_env.simulation.model_error import perturbed_gains_db
-from uavradio_env.simulation.over_roofs import DEFAULT_MHZ, checked_scene, simulate_volume
+from uavradio_env.simulation.cities.skyline import DISTRICTS, generate_heights
 from uavradio_env.simulation.shadowing import shadowing
-from uavradio_env.simulation.skyline import DISTRICTS, generate_heights
-from uavradio_env.simulation.transmitters import (
+from uavradio_env.simulation.volume_physics.model_error import perturbed_gains_db
+from uavradio_env.simulation.volume_physics.over_roofs import (
+    DEFAULT_MHZ,
+    checked_scene,
+    simulate_volume,
+)
+from uavradio_env.simulation.volume_physics.transmitters import (
     ANTENNAS,
     MOUNTS,
     Transmitter,

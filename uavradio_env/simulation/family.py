@@ -8,7 +8,7 @@ import numpy as np
 
 from uavradio_env.arguments import checks
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.simulation.city import SIDE, City
+from uavradio_env.simulation.cities.city import SIDE, City
 from uavradio_env.simulation.urban import STREET_LEVEL_M, Urban
 
 # The kinds of city: RadioMapSeer's, with its offset walls or without; coarser towns; and those

@@ -9,14 +9,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from uavradio_env.fieldwork.masts import Mast
+from uavradio_env.fieldwork.vectors.masts import Mast
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
 from uavradio_env.maps.source import MapSource
 from uavradio_env.simulation.antennas import SectorAntenna
+from uavradio_env.simulation.cities.places import Place
 from uavradio_env.simulation.city_volumes import CityVolumes
-from uavradio_env.simulation.places import Place
-from uavradio_env.simulation.transmitters import Transmitter
+from uavradio_env.simulation.volume_physics.transmitters import Transmitter
 
 LEAST_BUILT_SHARE = 0.25  # of the most built-up window's, or transmitters are not drawn there
 INSIDE_SHARE = 0.1  # the least that is built of each ninth of a window inside the city

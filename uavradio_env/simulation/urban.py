@@ -11,10 +11,11 @@ from scipy import ndimage
 from uavradio_env.arguments import checks
 from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, URBAN_MHZ, RadioMap
 from uavradio_env.simulation.antennas import SectorAntenna
-from uavradio_env.simulation.city import SIDE, City, generate_city
-from uavradio_env.simulation.dominant_path import SPAN_DB, level_in_sight
-from uavradio_env.simulation.mast_physics import Masts
-from uavradio_env.simulation.physics import (
+from uavradio_env.simulation.cities.city import SIDE, City, generate_city
+from uavradio_env.simulation.cities.towns import generate_town
+from uavradio_env.simulation.map_physics.dominant_path import SPAN_DB, level_in_sight
+from uavradio_env.simulation.map_physics.mast_physics import Masts
+from uavradio_env.simulation.map_physics.physics import (
     NOTHING,
     Diffraction,
     DominantPath,
@@ -23,7 +24,6 @@ from uavradio_env.simulation.physics import (
     Source,
 )
 from uavradio_env.simulation.shadowing import shadowing
-from uavradio_env.simulation.towns import generate_town
 
 PHYSICS = {
     "dominant-path": DominantPath,

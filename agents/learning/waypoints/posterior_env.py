@@ -9,7 +9,7 @@ from agents.learning.waypoints.policy import PosteriorPolicy
 from agents.learning.waypoints.posterior_view import WideChoices, posterior_view
 from agents.learning.waypoints.risk import Risk, risk_of
 from agents.learning.waypoints.vec_env import REWARD_FACTOR, WaypointVecEnv
-from rme_models.networks.filter.estimate import FilterEstimate
+from rme_models.filter_net.estimate import FilterEstimate
 from uavradio_env.objectives.registry import OBJECTIVES
 
 USUAL_ROOT = 0.6  # keeps the returns near 0

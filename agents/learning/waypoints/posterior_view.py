@@ -12,8 +12,8 @@ from agents.learning.waypoints.choices import NONE, SECTORS, STRIDES, Choices, b
 from agents.learning.waypoints.risk import Risk
 from agents.learning.waypoints.view import RING_EDGES, RINGS
 from agents.routing.moves import moves_from
-from rme_models.networks.filter.estimate import FilterEstimate
-from rme_models.networks.filter.squares import GRID
+from rme_models.filter_net.estimate import FilterEstimate
+from rme_models.filter_net.squares import GRID
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.flight.survey import Survey
 

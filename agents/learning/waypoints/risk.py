@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rme_models.networks.filter.estimate import FilterEstimate
+from rme_models.filter_net.estimate import FilterEstimate
 from uavradio_env import Site
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.objectives.locate import Locate

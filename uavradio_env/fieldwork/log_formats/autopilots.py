@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork import columns
-from uavradio_env.fieldwork.positions import MAVLINK_SCALE
-from uavradio_env.fieldwork.table import Asked, Record, Table, check_size
-from uavradio_env.fieldwork.validity import EARTH_RADIUS_M
+from uavradio_env.fieldwork.logs import columns
+from uavradio_env.fieldwork.logs.positions import MAVLINK_SCALE
+from uavradio_env.fieldwork.logs.table import Asked, Record, Table, check_size
+from uavradio_env.fieldwork.logs.validity import EARTH_RADIUS_M
 
 # The messages of position, the best first, with their fields of height and those fields' units.
 POSITIONS = {

@@ -11,8 +11,8 @@ from itertools import filterfalse, pairwise
 
 import pandas as pd
 
-from uavradio_env.fieldwork.columns import header_score
-from uavradio_env.fieldwork.table import Asked, Table, check_size, number
+from uavradio_env.fieldwork.logs.columns import header_score
+from uavradio_env.fieldwork.logs.table import Asked, Table, check_size, number
 
 DELIMITERS = ("\t", ";", "|", ",", " ")
 LINES_TO_INSPECT, LINES_IN_A_CELL = 200, 20

@@ -8,8 +8,8 @@ import pandas as pd
 import pyproj
 import shapely
 
-from uavradio_env.fieldwork import columns
-from uavradio_env.fieldwork.table import MAX_ROWS, Asked, Table, check_size
+from uavradio_env.fieldwork.logs import columns
+from uavradio_env.fieldwork.logs.table import MAX_ROWS, Asked, Table, check_size
 
 _POINT_LAYERS = """SELECT table_name, column_name, definition FROM gpkg_geometry_columns
     JOIN gpkg_spatial_ref_sys USING (srs_id) JOIN sqlite_master ON name = table_name

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from uavradio_env.fieldwork.log_formats import autopilots, geopackages, points, records, workbooks
 from uavradio_env.fieldwork.log_formats.delimited import read_delimited
-from uavradio_env.fieldwork.table import Asked, Table
+from uavradio_env.fieldwork.logs.table import Asked, Table
 from uavradio_env.files.storage import MAX_JSON_BYTES
 from uavradio_env.maps.file_tree import DAMAGE
 

@@ -8,7 +8,7 @@ from functools import cache
 from xml.etree.ElementTree import Element, ParseError, iterparse
 from xml.parsers.expat import errors
 
-from uavradio_env.fieldwork.table import Asked, Record, Table
+from uavradio_env.fieldwork.logs.table import Asked, Record, Table
 
 GPX_POINTS = ("trkpt", "wpt", "rtept")
 HEIGHTS = {"absolute": "altitude above the sea", "relativeToGround": "altitude above ground"}

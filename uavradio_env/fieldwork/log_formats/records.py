@@ -9,8 +9,8 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any
 
-from uavradio_env.fieldwork import columns
-from uavradio_env.fieldwork.table import Asked, Record, Table
+from uavradio_env.fieldwork.logs import columns
+from uavradio_env.fieldwork.logs.table import Asked, Record, Table
 
 _GATEWAYS = re.compile(
     r"(^|\.)(rx_?metadata|rx_?info|gateways?|gws|hotspots|receivers)\.", re.IGNORECASE

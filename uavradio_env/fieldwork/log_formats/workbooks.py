@@ -5,9 +5,9 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
-from uavradio_env.fieldwork import columns
 from uavradio_env.fieldwork.log_formats.delimited import read_delimited
-from uavradio_env.fieldwork.table import MOST_LISTED, Asked, Table
+from uavradio_env.fieldwork.logs import columns
+from uavradio_env.fieldwork.logs.table import MOST_LISTED, Asked, Table
 
 
 def read_workbook(path: Path, asked: Asked) -> Table:

@@ -1,0 +1,1 @@
+"""`accurate`: find the transmitter, simulate its field, and correct that by the samples."""

@@ -1,0 +1,134 @@
+"""Bayesian model averaging over the hypotheses of a survey."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from rme_models.accurate import fitted
+from rme_models.accurate.calibrated import Calibrated
+from rme_models.accurate.gate import Rivals
+from rme_models.accurate.hypothesis import Hypothesis, PosteriorCovariance, Survey, moments
+from rme_models.accurate.shadowed import Shadowed
+from rme_models.filter_net.draws import SCATTERING
+from rme_models.inputs import thinned
+from rme_models.physics.constants import Constants, shipped_constants
+from rme_models.physics.scene import Scene
+
+LEAST_WEIGHT = 0.02
+DRAWS = 48
+MOST_RUNS, STRONGEST = 128, 32
+FIRST_RUNS, SAMPLES_PER_RUN, MOST_JUDGES = 24, 6, 80
+KRIGING_SQUARES = 32
+
+
+class Mixture:
+    """Hypotheses, less the unlikely ones, with `weights` that sum to 1."""
+
+    def __init__(
+        self, weights: Mapping[Any, float], samples: tuple[np.ndarray, np.ndarray]
+    ) -> None:
+        least = LEAST_WEIGHT * sum(weights.values())
+        kept: dict[Hypothesis, float] = {one: w for one, w in weights.items() if w >= least}
+        self.weights = {one: weight / sum(kept.values()) for one, weight in kept.items()}
+        self._samples = samples
+
+    def transmitter(self) -> tuple[np.ndarray, np.ndarray]:
+        """(m, 2) places and their probabilities, which sum to less than 1 if it may be nowhere."""
+        placed = [one for one in self.weights if one.transmitters.places is not fitted.NOWHERE]
+        places = [np.empty((0, 2), int), *(one.transmitters.places for one in placed)]
+        probs = [np.empty(0), *(one.transmitters.probs * self.weights[one] for one in placed)]
+        return np.concatenate(places), np.concatenate(probs)
+
+    def field(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (H, W) mean and variance of the signal, as if no cell were in a wall."""
+        shares = np.array(list(self.weights.values()), np.float32)
+        draws = np.ceil(DRAWS * shares).astype(int)
+        predicted = np.array(
+            [one.predict(*self._samples, n) for one, n in zip(self.weights, draws, strict=True)]
+        )
+        mean, between = moments(predicted[:, 0], shares)
+        return mean, between + np.tensordot(shares, predicted[:, 1], 1)
+
+    def posterior_covariance(self, points: np.ndarray, draws: int) -> PosteriorCovariance:
+        """At (n, 2) points. It leaves out how the hypotheses differ from each other."""
+        covariance, nugget = np.zeros((len(points), len(points))), np.zeros(len(points))
+        for one, weight in self.weights.items():
+            part = one.posterior_covariance(*self._samples, points, math.ceil(draws * weight))
+            covariance += weight * part.covariance
+            nugget += weight * part.nugget
+        return PosteriorCovariance(covariance, nugget)
+
+
+class Posterior:
+    """`calibrated_prob` is the probability that the map follows our propagation model with one
+    transmitter. `modelled` mixes the two hypotheses that say so, and is None if `may_be_calibrated`
+    is false: the values are known not to be on RadioMapSeer's scale. `whole` adds the fitted ones.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        cells: np.ndarray,
+        values: np.ndarray,
+        may_be_calibrated: bool = True,
+        constants: Constants | None = None,
+    ) -> None:
+        self._scene, self._cells, self._values = scene, cells, values
+        self._samples = thinned(cells, values, scene.shape, KRIGING_SQUARES)
+        self.calibrated_prob, self.modelled = 0.0, None
+        self._fitted: dict[fitted.Fitted, float] = {}
+        if len(cells) and not may_be_calibrated:
+            return
+        constants, survey = constants or shipped_constants(), judging_survey(scene, cells, values)
+        if not len(cells):
+            prior = Calibrated(survey, constants) if scene.cell_m == 1 else Shadowed(survey)
+            self.calibrated_prob, self.modelled = 1.0, Mixture({prior: 1.0}, self._samples)
+            return
+        rivals = Rivals(survey, constants)
+        self.calibrated_prob, shares = rivals.judged(constants)
+        self.modelled = Mixture(shares, self._samples)
+        if len(survey.cells) == len(cells):
+            self._fitted = rivals.fitted
+
+    @cached_property
+    def unmodelled(self) -> Mixture:
+        """The hypotheses that assume no constant. There must be a sample."""
+        if not self._fitted:
+            used = _scattered(self._cells, self._values)
+            survey = Survey.of(self._scene, self._cells[used], self._values[used])
+            self._fitted = fitted.hypotheses(survey)
+        return Mixture(self._fitted, self._samples)
+
+    @cached_property
+    def whole(self) -> Mixture:
+        prob, own = self.calibrated_prob, self.modelled.weights if self.modelled else {}
+        weights = {one: prob * weight for one, weight in own.items()}
+        if 1 - prob >= LEAST_WEIGHT:
+            weights |= {one: (1 - prob) * weight for one, weight in self.unmodelled.weights.items()}
+        return Mixture(weights, self._samples)
+
+
+def judging_survey(scene: Scene, cells: np.ndarray, values: np.ndarray) -> Survey:
+    """Each sample costs a run, and one beside an earlier one says little more of the transmitter.
+
+    So those are taken that lie farthest from all earlier ones, and the strongest.
+    """
+    used = _scattered(cells, values)
+    apart = np.where(np.tri(len(used), k=-1), cdist(cells[used], cells[used]), np.inf)
+    novelty = apart.min(1, initial=np.inf)
+    novelty[values[used].argsort()[-1:]] = np.inf
+    count = min(FIRST_RUNS + len(cells) // SAMPLES_PER_RUN, MOST_JUDGES)
+    used = used[np.argsort(-novelty, kind="stable")[:count]]
+    return Survey.of(scene, cells[used], values[used])
+
+
+def _scattered(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """They go by their cells alone, so that most stay the same when samples come or go."""
+    if len(values) <= MOST_RUNS:
+        return np.arange(len(values))
+    scattered = (cells @ SCATTERING % 1).argsort()[: MOST_RUNS - STRONGEST]
+    return np.union1d(scattered, values.argsort()[-STRONGEST:])

@@ -1,0 +1,206 @@
+"""A survey's readings as images that a network can read. Each reading updates them once.
+
+Kriging is updated by one more row of the Cholesky factor L of the readings' covariance K: with
+R = L⁻¹ K(readings, grid) and e = L⁻¹ y, its mean is Rᵀe and its variance falls by Σ R². The other
+images come from running sums, so none depends on the order of the readings.
+"""
+
+import math
+
+import numpy as np
+
+from rme_models.conditioning import dot
+from rme_models.family_net.frame import GRID
+from rme_models.inputs import PRIOR_MEAN, PRIOR_STD
+from uavradio_env.compiled.fast_math import decades
+from uavradio_env.compiled.jit import inlined, kernel
+
+f32 = np.float32
+
+SQUARES = GRID * GRID
+IMAGES, SCALARS = 12, 10
+MOST_KRIGED = 1024  # later readings enter only the running sums
+LENGTH, NUGGET, LEVEL_VARIANCE = 0.4, 0.03, 10.0  # of k(d) = exp(−d / LENGTH) + LEVEL_VARIANCE
+BLUR = f32((0.5 / GRID) ** 2)  # added to squared distances: a point stands for its whole square
+WIDE = f32(0.1**2)
+NO_SIGNAL = 0.02
+PRIOR_SQUARES = 0.5 * PRIOR_STD**2  # keeps the spread of a few like readings above 0
+
+# The sums at each square. y is a reading less the first, and d its distance.
+KRIGED, EXPLAINED, NEAR, NEAR_Y, NEAR_YY, NEAR_SILENT, FAR, FAR_Y = range(8)
+LOG, LOG_LOG, LOG_Y, NEAREST = range(8, 12)
+# Those over the whole survey
+COUNT, FIRST, Y, YY, LEAST, MOST, SILENT = range(7)
+# Each reading's row of `Summary.points`
+ROW, COL, VALUE, WHITENED = range(4)
+
+_AXIS = (np.arange(GRID, dtype=f32) + f32(0.5)) / f32(GRID)
+_ROWS, _COLS = np.repeat(_AXIS, GRID), np.tile(_AXIS, GRID)
+
+
+class Summary:
+    """Of readings on the [0, 1] scale, at places in the unit square."""
+
+    def __init__(self) -> None:
+        self._sums, self._totals = np.zeros((12, SQUARES), f32), np.zeros(7)
+        self._points, self._factor = np.zeros((0, 4)), np.zeros((0, 0))
+        self._rows, self._count = np.zeros((0, SQUARES), f32), 0
+
+    def clear(self) -> None:
+        self._sums[:], self._totals[:], self._count = 0, 0, 0
+
+    @property
+    def points(self) -> np.ndarray:
+        """(n, 3): the row, column and value of each kriged reading."""
+        return self._points[: self._count, :WHITENED]
+
+    def add(self, places: np.ndarray, values: np.ndarray) -> None:
+        """Float64 (n, 2) places and (n,) values."""
+        self._count = min(self._count + len(values), MOST_KRIGED)
+        if (more := self._count - len(self._points)) > 0:
+            more = min(max(more, len(self._points), 64), MOST_KRIGED - len(self._points))
+            self._factor = np.pad(self._factor, (0, more))
+            self._points = np.pad(self._points, [(0, more), (0, 0)])
+            self._rows = np.pad(self._rows, [(0, more), (0, 0)])
+        _add(self._sums, self._totals, self._points, self._factor, self._rows, places, values)
+
+    def describe(self, images: np.ndarray, scalars: np.ndarray) -> tuple[float, float]:
+        """Fills (IMAGES, SQUARES) and the first SCALARS − 2 scalars. The first image is the kriged
+        map, as (signal − level) / spread. Returns that level and spread.
+        """
+        return _describe(self._sums, self._totals, images, scalars)
+
+
+@kernel
+def _add(
+    sums: np.ndarray,
+    totals: np.ndarray,
+    points: np.ndarray,
+    factor: np.ndarray,
+    rows: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    squared = np.empty(SQUARES, f32)
+    for index in range(len(values)):
+        row, col, value, k = places[index, 0], places[index, 1], values[index], int(totals[COUNT])
+        if k == 0:
+            totals[FIRST] = totals[LEAST] = totals[MOST] = value
+        y, is_silent = value - totals[FIRST], value < NO_SIGNAL
+        totals[COUNT], totals[SILENT] = k + 1, totals[SILENT] + is_silent
+        totals[Y], totals[YY] = totals[Y] + y, totals[YY] + y * y
+        totals[LEAST], totals[MOST] = min(totals[LEAST], value), max(totals[MOST], value)
+        for at in range(SQUARES):
+            down, across = _ROWS[at] - f32(row), _COLS[at] - f32(col)
+            squared[at] = down * down + across * across + BLUR
+        _add_to_sums(sums, squared, f32(y), f32(is_silent))
+        if k < len(points):
+            points[k, ROW], points[k, COL], points[k, VALUE] = row, col, value
+            _krige(sums, points, factor, rows, k, squared, y)
+
+
+@inlined
+def _add_to_sums(sums: np.ndarray, squared: np.ndarray, y: f32, silence: f32) -> None:
+    # Short loops, because the compiler gives up on vectors where many rows might overlap.
+    for at in range(SQUARES):
+        near = BLUR * BLUR / (squared[at] * squared[at])
+        sums[NEAR, at] += near
+        sums[NEAR_Y, at] += near * y
+        sums[NEAR_YY, at] += near * y * y
+        sums[NEAR_SILENT, at] += near * silence
+    for at in range(SQUARES):
+        far = WIDE / (squared[at] + WIDE)
+        sums[FAR, at] += far * far
+        sums[FAR_Y, at] += far * far * y
+        sums[NEAREST, at] = max(sums[NEAREST, at], BLUR / squared[at])
+    for at in range(SQUARES):
+        log = f32(decades(squared[at] / BLUR)) - f32(2.5)
+        sums[LOG, at] += log
+        sums[LOG_LOG, at] += log * log
+        sums[LOG_Y, at] += log * y
+
+
+@inlined
+def _krige(
+    sums: np.ndarray,
+    points: np.ndarray,
+    factor: np.ndarray,
+    rows: np.ndarray,
+    k: int,
+    squared: np.ndarray,
+    y: float,
+) -> None:
+    own, new, variance = factor[k], rows[k], 1 + LEVEL_VARIANCE + NUGGET
+    for at in range(SQUARES):
+        new[at] = _decay(np.sqrt(squared[at]) * f32(1 / LENGTH)) + f32(LEVEL_VARIANCE)
+    for j in range(k):
+        apart = math.hypot(points[k, ROW] - points[j, ROW], points[k, COL] - points[j, COL])
+        covariance = math.exp(apart / -LENGTH) + LEVEL_VARIANCE
+        own[j] = (covariance - dot(own, factor[j], j)) / factor[j, j]
+        variance, y = variance - own[j] ** 2, y - own[j] * points[j, WHITENED]
+        weight, earlier = f32(own[j]), rows[j]
+        for at in range(SQUARES):
+            new[at] -= weight * earlier[at]
+    own[k] = math.sqrt(variance)
+    points[k, WHITENED] = y / own[k]
+    gain, whitened = f32(1 / own[k]), f32(y / own[k])
+    for at in range(SQUARES):
+        new[at] *= gain
+        sums[KRIGED, at] += whitened * new[at]
+        sums[EXPLAINED, at] += new[at] * new[at]
+
+
+@inlined
+def _decay(x: f32) -> f32:
+    """exp(−x) for x from 0 to 4, to 1e-5, as the fourth power of a Padé approximant."""
+    x = x * f32(0.25)
+    even, odd = f32(1) + x * x * f32(0.1), x * (f32(0.5) + x * x * f32(1 / 120))
+    root = (even - odd) / (even + odd)
+    return (root * root) * (root * root)
+
+
+@kernel
+def _describe(
+    sums: np.ndarray, totals: np.ndarray, images: np.ndarray, scalars: np.ndarray
+) -> tuple[float, float]:
+    count = max(totals[COUNT], 1)
+    mean = totals[Y] / count
+    variance = max(totals[YY] / count - mean * mean, 0)
+    level = totals[FIRST] + mean if totals[COUNT] else PRIOR_MEAN
+    spread = math.sqrt(variance + PRIOR_SQUARES / count)
+    scalars[0], scalars[1] = 4 * level - 2, math.log(spread) + 2.3
+    scalars[2], scalars[3] = math.log1p(min(totals[COUNT], 200)) - 3, min(level / spread, 12) / 3
+    scalars[4], scalars[5] = 4 * totals[SILENT] / count, 4 * totals[MOST] - 2
+    scalars[6] = (totals[MOST] - totals[FIRST] - mean) / spread - 1
+    scalars[7] = (totals[LEAST] - totals[FIRST] - mean) / spread + 1
+
+    shift, gain, share, one = f32(mean), f32(1 / spread), f32(1 / count), f32(1)
+    for at in range(SQUARES):
+        images[0, at] = (sums[KRIGED, at] - shift) * gain
+        left = f32(1 + LEVEL_VARIANCE) - sums[EXPLAINED, at]
+        images[1, at] = f32(3) * np.sqrt(min(max(left, f32(0)), f32(2))) - f32(2)
+    for at in range(SQUARES):
+        weight = one / (sums[NEAR, at] + f32(1e-12))
+        near = sums[NEAR_Y, at] * weight
+        images[2, at] = (near - shift) * gain
+        images[3, at] = f32(2) * gain * np.sqrt(max(sums[NEAR_YY, at] * weight - near * near, 0))
+        images[4, at] = f32(3) * sums[NEAR_SILENT, at] * weight
+    for at in range(SQUARES):
+        images[5, at] = (sums[FAR_Y, at] - shift * sums[FAR, at]) / (sums[FAR, at] + one) * gain
+        images[6, at] = f32(decades(1 + 30 * min(sums[FAR, at], 60))) - f32(1.5)
+    for at in range(SQUARES):
+        images[7, at] = f32(decades(one + f32(1e4) * sums[NEAREST, at])) - f32(2)
+    # The rest ask how well a transmitter in the square, with no buildings, explains the readings.
+    own, best = f32(variance / spread**2 + 0.01), f32(0)
+    for at in range(SQUARES):
+        log = sums[LOG, at] * share
+        log_variance = max(sums[LOG_LOG, at] * share - log * log, f32(0)) + f32(0.004)
+        covariance = (sums[LOG_Y, at] * share - log * shift) * gain
+        images[8, at] = f32(2) * log
+        images[9, at] = f32(-2) * covariance / np.sqrt(log_variance * own)
+        images[10, at] = f32(4) * np.sqrt(log_variance) - f32(1.5)
+    for at in range(SQUARES):
+        best = max(best, images[9, at])
+    for at in range(SQUARES):
+        images[11, at] = f32(3) / (one + f32(20) * (best - images[9, at]))
+    return level, spread

@@ -1,0 +1,54 @@
+"""`filter-net` as an estimator."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from rme_models.filter_net.belief import FilterBelief
+from rme_models.filter_net.estimate import FilterEstimate
+from rme_models.filter_net.network import FilterNetwork
+from rme_models.filter_net.scene import Scene
+from rme_models.filter_net.tables import KEPT_LAYOUTS
+from rme_models.filter_net.walls import looks_offset
+from rme_models.inputs import as_site, check_flat, check_unit_scale, checked_samples
+from rme_models.scales import OnWorkingRange
+from rme_models.stored import changes_to
+from uavradio_env import Site
+from uavradio_env.beliefs.belief import estimate_by
+from uavradio_env.beliefs.coarse import unpacked
+
+
+class FilterEstimator:
+    """`name` says which weights these are, and is recorded in rollouts, policies and results."""
+
+    reads_site = True
+
+    def __init__(self, network: FilterNetwork, name: str) -> None:
+        self.network, self.name = network, name
+        self._scene = lru_cache(KEPT_LAYOUTS)(self._new_scene)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.network, self.name)
+
+    def estimate(self, blocked: Any, cells: Any, values: Any) -> FilterEstimate:
+        """`blocked` is a `Site`, or a mask of 1 m cells."""
+        mask, cells, values = checked_samples(blocked, cells, values)
+        check_unit_scale(values, self.name)
+        return estimate_by(self.belief(1), as_site(blocked, mask), cells, values)
+
+    def belief(self, num_envs: int) -> OnWorkingRange:
+        return OnWorkingRange(FilterBelief(self, num_envs))
+
+    def scene(self, site: Site) -> Scene:
+        check_flat(site)
+        mask, may_be_offset = (
+            np.packbits(site.blocked).tobytes(),
+            looks_offset(site.shape, site.family),
+        )
+        return self._scene(mask, site.shape, site.cell_m, may_be_offset, changes_to(self.network))
+
+    def _new_scene(
+        self, mask: bytes, shape: tuple[int, int], cell_m: float, may_be_offset: bool, changes: int
+    ) -> Scene:
+        return Scene(self.network, unpacked(mask, shape), cell_m, may_be_offset)

@@ -1,0 +1,46 @@
+"""The learnt parts of `filter-net`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from rme_models.filter_net.correction import Correction
+from rme_models.filter_net.draws import LUCK, draw
+from rme_models.filter_net.likelihood import Likelihood
+from rme_models.filter_net.perceptron import Perceptron
+from rme_models.filter_net.tables import Table, tables_on
+from rme_models.filter_net.walls import PATCH
+
+
+class FilterNetwork(nn.Module):
+    """`outline` gives the logit that a cell beside a wall of RadioMapSeer's lies outside it."""
+
+    estimator_class = "rme_models.filter_net.estimator:FilterEstimator"
+    loss_class = "rme_models.filter_net.loss:FilterLoss"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.likelihood, self.correction = Likelihood(), Correction()
+        self.outline = Perceptron([PATCH, 128, 64, 32], [0])
+        self.luck: torch.Tensor
+        self.register_buffer("luck", torch.tensor(LUCK), persistent=False)
+
+    def forward(
+        self,
+        log_joint: torch.Tensor,
+        tables: Sequence[Table],
+        points: np.ndarray,
+        counts: np.ndarray,
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The (B, GRID, GRID) mean and standard deviation.
+
+        It takes each survey's (HYPOTHESES, SQUARES) log prior plus log likelihood, its table, and
+        its readings.
+        """
+        log_sides, device = np.array([table.log_side for table in tables]), log_joint.device
+        squares, rows = draw(log_joint, self.luck, counts, log_sides)
+        fields = tables_on(device).fields(tables, squares)
+        known = torch.as_tensor(rows, device=device), torch.as_tensor(points, device=device)
+        return self.correction.forward(fields, *known)

@@ -1,0 +1,141 @@
+"""Readings as the likelihood and the correction take them."""
+
+import math
+
+import numpy as np
+
+from rme_models.volume_net.horizons import FRAME
+from rme_models.volume_net.scene import Scene
+from uavradio_env.compiled.jit import kernel
+
+# A point's entries: its place on the frame, its layer, its level, and 1. Padding is all 0.
+ROW, COL, ALTITUDE, LAYER, LEVEL, ONE, POINT = range(7)
+# A survey's: the metres in a row and a column of the frame, and those of `Scene` and `Skyline`
+ROW_M, COL_M, SPAN, USUAL_POWER, ROOF_M, BUILT, ROWS, COLS, FACTS = range(9)
+# A description's: the level, the most that a prediction may fall short of it by, then INPUTS
+SHORTFALL, INPUTS, WIDTH = 1, 2, 18
+SILENT, WINDOW = 0.05, 200
+EARTH_M = 5.0  # added to a height, to keep its logarithm finite
+STRETCH = 3.0  # of heights, in the distance between readings
+
+
+class Readings:
+    """Each survey's `counts` readings so far as `points`, and the `facts` of its scene."""
+
+    def __init__(self, surveys: int) -> None:
+        self.points = np.zeros((surveys, 64, POINT), np.float32)
+        self.counts, self.facts = np.zeros(surveys, int), np.zeros((surveys, FACTS), np.float32)
+        self.scenes: dict[int, Scene] = {}
+
+    def reset(self, survey: int, scene: Scene) -> None:
+        skyline, self.scenes[survey] = scene.skyline, scene
+        city = skyline.roof_m, skyline.built
+        self.facts[survey] = (
+            *skyline.sides_m,
+            scene.span,
+            scene.usual_power,
+            *city,
+            *scene.shape[1:],
+        )
+        self.points[survey], self.counts[survey] = 0, 0
+
+    def add(
+        self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each new reading: its point, and its description."""
+        most = (self.counts + np.bincount(surveys, minlength=len(self.counts))).max()
+        if most > self.points.shape[1]:
+            self.points = np.pad(self.points, [(0, 0), (0, most), (0, 0)])
+        layers = zip(surveys.tolist(), cells[:, 0].tolist(), strict=True)
+        altitudes_m = np.array([self.scenes[one].skyline.altitudes_m[at] for one, at in layers])
+        new = surveys, cells, altitudes_m, values.astype(np.float32, copy=False)
+        return _add(self.points, self.counts, self.facts, *new)
+
+    def some(self, surveys: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
+        """(B, n, POINT): each survey's first `counts` points, or `most` that are evenly spaced.
+
+        Their altitudes are given as logarithms.
+        """
+        return _some(self.points, surveys, counts, most)
+
+
+@kernel
+def _some(points: np.ndarray, surveys: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
+    some = np.zeros((len(surveys), min(max(counts.max(), 1), most), POINT), np.float32)
+    for index, count in enumerate(counts):
+        for number in range(min(count, most)):
+            point, own = (
+                points[surveys[index], number * max(count, most) // most],
+                some[index, number],
+            )
+            for entry in range(POINT):
+                own[entry] = point[entry]
+            own[ALTITUDE] = math.log(point[ALTITUDE] + EARTH_M)
+    return some
+
+
+@kernel
+def _add(
+    points: np.ndarray,
+    counts: np.ndarray,
+    facts: np.ndarray,
+    surveys: np.ndarray,
+    cells: np.ndarray,
+    altitudes_m: np.ndarray,
+    values: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    new = np.empty((len(surveys), POINT), np.float32)
+    rows = np.empty((len(surveys), WIDTH), np.float32)
+    for index, survey in enumerate(surveys):
+        own, number, point = facts[survey], counts[survey], new[index]
+        for axis in (ROW, COL):
+            place = (cells[index, 1 + axis] + 0.5) * FRAME / own[ROWS + axis] - 0.5
+            point[axis] = min(max(place, 0), FRAME - 1)
+        point[ALTITUDE], point[LAYER] = altitudes_m[index], cells[index, 0]
+        point[LEVEL], point[ONE] = max(values[index], 0) * own[SPAN], 1
+        _describe(points[survey, max(number - WINDOW, 0) : number], point, own, rows[index])
+        for entry in range(POINT):
+            points[survey, number, entry] = point[entry]
+        counts[survey] += 1
+    return new, rows
+
+
+@kernel
+def _describe(earlier: np.ndarray, point: np.ndarray, facts: np.ndarray, row: np.ndarray) -> None:
+    """Distances are in hundredths of the frame, so that they mean the same on any site."""
+    level, side_m = np.float64(point[LEVEL]), math.sqrt(facts[ROW_M] * facts[COL_M])
+    nearest = last = 100.0
+    beside = before = strongest = level
+    close = near = alike = total = 0.0
+    for number, other in enumerate(earlier):
+        down = (other[ROW] - point[ROW]) * facts[ROW_M]
+        across = (other[COL] - point[COL]) * facts[COL_M]
+        up = (other[ALTITUDE] - point[ALTITUDE]) * STRETCH
+        last, before = math.sqrt(down**2 + across**2 + up**2) / side_m * 100 / FRAME, other[LEVEL]
+        if last < nearest:
+            nearest, beside = last, before
+        strongest, total = max(strongest, before) if number else before, total + before
+        nearness = 1 / (1 + (last / 15) ** 2) ** 2
+        close, near = close + 1 / (1 + (last / 4) ** 2) ** 2, near + nearness
+        alike += nearness / (1 + (2 * (level - before)) ** 2)
+    row[0], row[SHORTFALL] = level, 0 if level < SILENT else 30
+    inputs = (
+        min(level, 3.0) - 2,
+        1.0 * (level < SILENT),
+        (level - facts[USUAL_POWER] + 2 * math.log10(50 * side_m)) / 2,
+        level - strongest,
+        (level - (total + level) / (len(earlier) + 1)) / 2,
+        level - beside,
+        abs(level - beside),
+        abs(level - before),
+        math.log(nearest + 1) - 2,
+        math.log(last + 1) - 2,
+        math.log1p(len(earlier)) - 2,
+        math.log1p(close),
+        math.log1p(near) - 1,
+        math.log1p(alike) - 1,
+        math.log((point[ALTITUDE] + EARTH_M) / (facts[ROOF_M] + 2 * EARTH_M)),
+        math.log(side_m / 4),
+    )
+    for entry, value in enumerate(inputs):
+        row[INPUTS + entry] = min(max(value, -4), 4)

@@ -1,0 +1,35 @@
+"""A skyline with the grid and the scale of a site. Levels are in bels above the scale's floor."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rme_models.volume_net.horizons import FRAME
+from rme_models.volume_net.skyline import Skyline
+from uavradio_env import Site
+
+USUAL_POWER_DBM, USUAL_MHZ = 20.0, 3500.0
+FREE_SPACE_DB = -27.55  # the loss over 1 m at 1 MHz
+
+
+class Scene(NamedTuple):
+    skyline: Skyline
+    shape: tuple[int, ...]
+    span: float  # the level of a reading of 1
+    usual_power: float  # the level 1 m from a usual transmitter
+
+    @classmethod
+    def of(cls, site: Site, skyline: Skyline) -> "Scene":
+        return cls(skyline, site.shape, *scale_of(site))
+
+    def positions(self, places: np.ndarray) -> np.ndarray:
+        """Places (..., 3) on the frame as the site's row, col and metres."""
+        half = np.array([0.5, 0.5, 0])
+        return (places + half) * np.append(np.divide(self.shape[1:], FRAME), 1) - half
+
+
+def scale_of(site: Site) -> tuple[float, float]:
+    low, high = site.dbm_range
+    loss_db = 20 * math.log10(site.frequency_mhz or USUAL_MHZ) + FREE_SPACE_DB
+    return (high - low) / 10, (USUAL_POWER_DBM - loss_db - low) / 10

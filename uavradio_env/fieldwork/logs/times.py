@@ -1,0 +1,142 @@
+"""A log's times in seconds, however they are written."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from uavradio_env.fieldwork.logs.columns import words
+from uavradio_env.fieldwork.logs.table import Table, numbers
+
+DAY_S = 86_400
+SINCE_1970_S = (1e9, 4e9)  # the years 2001 to 2096
+SERIAL_1970, LONGEST_STEP_DAYS = 25_569, 0.005  # a spreadsheet counts days from the end of 1899
+MOST_CLOCKS, MOST_DATES, SAMPLE_ROWS, LONGEST_TIME = 4, 5000, 200, 48
+
+_UNITS = {r"\b(us|usec|micro\w*)\b": 1e-6, r"\b(ms|msec|milli\w*)\b": 1e-3, r"\b(ns|nano\w*)": 1e-9}
+_STAMP = re.compile(
+    rb"\[?(?P<date>.*?)[ T_,-]*(?<![\d:])(?P<hours>\d\d?)([:._-])(?P<minutes>\d\d)\3"
+    rb"(?P<seconds>\d\d)(?:[.,:](?P<decimals>\d+))?[ ?]?(?P<half>[AP]M)? ?"
+    rb"(?P<zone>Z|UTC|GMT|[-+](?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?\]? *",
+    re.IGNORECASE,
+)
+
+
+class Clock(NamedTuple):
+    name: str
+    seconds: np.ndarray  # since 1970 if the dates are known, and NaN where a row has no time
+    is_utc: bool  # or else it may be local time
+    is_count: bool = False  # from a zero of its own, such as the logger's start
+
+    @property
+    def is_dated(self) -> bool:
+        return bool((self.seconds > SINCE_1970_S[0]).any())
+
+
+def time_columns(table: Table, option: str) -> tuple[list[int], list[int]]:
+    """The columns of times, and any of dates."""
+    return table.all_of("time", option)[:MOST_CLOCKS], table.all_of("date")[:1]
+
+
+def read_clocks(table: Table, option: str) -> Iterator[Clock]:
+    """Those with dates come first, and then those that tick fastest."""
+    places, date_places = time_columns(table, option)
+
+    def clock(place: int, rows: slice) -> Clock:
+        dates = [table[one].iloc[rows] for one in date_places if one != place]
+        return _clock(table.name(place), table[place].iloc[rows], dates)
+
+    def merit(place: int) -> tuple[bool, int, float]:
+        sample = clock(place, slice(None, None, len(table[place]) // SAMPLE_ROWS + 1))
+        ticks = np.unique(sample.seconds[np.isfinite(sample.seconds)])
+        return sample.is_dated, len(ticks), -np.diff(ticks).sum()  # a counter seems to span years
+
+    for place in sorted(places, key=merit, reverse=True) if len(places) > 1 else places:
+        if np.isfinite((found := clock(place, slice(None))).seconds).any():
+            yield found
+
+
+def _clock(name: str, column: pd.Series, dates: list[pd.Series]) -> Clock:
+    spread = column.iloc[:: len(column) // SAMPLE_ROWS + 1]
+    sample = [str(one).strip() for one in spread.dropna() if one != ""]
+    if 2 * np.isfinite(numbers(pd.Series(sample, dtype=object))).sum() > len(sample):
+        return _counted(name, numbers(column))
+    return _written(name, column, dates)
+
+
+def _counted(name: str, counts: np.ndarray) -> Clock:
+    counts = np.where(np.isfinite(counts), counts, np.nan)
+    stated = [unit for pattern, unit in _UNITS.items() if re.search(pattern, words(name))]
+    serial_s = ((counts - SERIAL_1970) * DAY_S).round(2)
+    is_serial = (serial_s > SINCE_1970_S[0]) & (serial_s < SINCE_1970_S[1])
+    is_part_of_day = (counts >= 0) & (counts < 1)
+    # Seconds since midnight can be as large as a spreadsheet's days, but take longer steps.
+    if not stated and pd.Series(np.unique(counts)).diff().median() < LONGEST_STEP_DAYS:
+        if (is_serial | np.isnan(counts)).all():
+            return Clock(name, serial_s, "utc" in words(name))
+        if (is_part_of_day | np.isnan(counts)).all():
+            return Clock(name, (counts * DAY_S).round(2), "utc" in words(name))
+    for unit_s in stated or (1, *_UNITS.values()):
+        is_dated = (counts * unit_s > SINCE_1970_S[0]) & (counts * unit_s < SINCE_1970_S[1])
+        if 2 * is_dated.sum() > (counts > 0).sum():
+            return Clock(name, np.where(is_dated, counts * unit_s, np.nan), True)
+    return Clock(name, counts * (stated or [1])[0], False, is_count=True)
+
+
+def _written(name: str, column: pd.Series, dates: list[pd.Series]) -> Clock:
+    """Each layout, such as 0:00:00.0, is parsed once, and its rows' digits are read by place."""
+    texts = [str(one).encode("ascii", "replace")[:LONGEST_TIME] for one in column.tolist()]
+    letters = np.array(texts, bytes)
+    digits = letters.view(np.uint8).reshape(len(letters), letters.itemsize) - np.uint8(ord("0"))
+    layouts = (letters.view(np.uint8) - (digits * (digits < 10)).ravel()).view(letters.dtype)
+    of_day, days, is_utc = np.full(len(texts), np.nan), np.zeros_like(letters), "utc" in words(name)
+    for layout, rows in column.groupby(layouts.astype(object), sort=False).indices.items():
+        if found := _STAMP.fullmatch(layout):
+            of_day[rows] = _seconds_of_day(found, digits[rows])
+            days[rows] = letters[rows].astype(f"S{found.end('date')}") if found["date"] else b""
+            is_utc |= bool(found["zone"])
+    midnights = _midnights(dates[0].to_numpy() if dates and not days.any() else days.astype(object))
+    if midnights is None:
+        known = np.isfinite(of_day)
+        of_day[known] = np.unwrap(of_day[known], period=DAY_S)
+    return Clock(name, of_day + (0 if midnights is None else midnights), is_utc)
+
+
+def _seconds_of_day(layout: re.Match[bytes], digits: np.ndarray) -> np.ndarray:
+    def value(part: str) -> np.ndarray:
+        own = digits[:, slice(*layout.span(part))]
+        return own @ 10.0 ** np.arange(own.shape[1])[::-1]
+
+    hours = value("hours")
+    if layout["half"]:
+        hours = hours % 12 + 12 * (layout["half"].upper() == b"PM")
+    ahead_minutes = 60 * value("zone_hours") + value("zone_minutes")
+    minutes = value("minutes") + ahead_minutes * (1 if b"-" in (layout["zone"] or b"") else -1)
+    decimals = value("decimals") / 10.0 ** len(layout["decimals"] or b"")
+    return 3600 * hours + 60 * minutes + value("seconds") + decimals
+
+
+def _midnights(dates: np.ndarray) -> np.ndarray | None:
+    """01/02/2030 is read in the order that makes the log shorter. If neither does, None."""
+    codes, values = pd.factorize(dates)
+    if len(values) > MOST_DATES:
+        return None
+    plain = (one.decode() if isinstance(one, bytes) else str(one) for one in values)
+    texts = pd.Series([one.strip("[] ").replace("_", "-") for one in plain], dtype=object)
+    orders = (False,) if texts.str.match(r"\d{4}").any() else (False, True)
+    readings = [
+        _since_1970(pd.to_datetime(texts, format="mixed", dayfirst=one, utc=True, errors="coerce"))
+        for one in orders
+    ]
+    spans = [np.ptp(days[known]) for days in readings if (known := np.isfinite(days)).any()]
+    is_clear = len(set(spans)) > 1 or np.array_equal(readings[0], readings[-1], equal_nan=True)
+    if len(spans) < len(readings) or not is_clear:
+        return None
+    return np.append(readings[np.argmin(spans)] // DAY_S * DAY_S, np.nan)[codes]
+
+
+def _since_1970(moments: pd.Series) -> np.ndarray:
+    elapsed = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    return elapsed / np.timedelta64(1, "s")

@@ -1,0 +1,1 @@
+"""GeoTIFF files: maps, volumes and terrain."""

@@ -1,0 +1,1 @@
+"""Vector files: a site's area, buildings, masts and no-fly zones."""

@@ -1,0 +1,1 @@
+"""Generated cities and users' own: their streets, buildings and heights."""

@@ -1,0 +1,1 @@
+"""Propagation models for a map at one height, among the buildings or from a mast."""

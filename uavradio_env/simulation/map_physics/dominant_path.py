@@ -1,0 +1,162 @@
+"""The urban propagation model: each cell hears the one path that loses least.
+
+Levels are RadioMapSeer's grey levels (0 to 255 for -147 to -47.84 dB of path gain), with lengths
+in metres and angles in radians:
+
+    in line of sight   255    - 64.3  log10 d
+    round buildings    257.64 - 74.12 log10 L - 22.44 A - 4.39 n
+    over the roofs     254.44 - 80.93 log10 L - 16.94 A
+
+L is the path's length, A the sum of its bends and n their number. The constants are fitted to
+RadioMapSeer's DPM maps.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uavradio_env.arguments import checks
+from uavradio_env.compiled.fast_math import angle, decades
+from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.simulation.map_physics.ground_paths import ground_levels
+
+LOSS_IN_SIGHT = 64.3  # for each decade of distance
+ROOF_ABOVE_ANTENNA_M = 23.5
+SPAN_DB = 99.16
+IN_BUILDINGS = -100.0
+
+
+def simulate_signal(
+    blocked: Any, transmitter: Any, cell_m: float = 1.0, gain_db: Any = 0.0
+) -> np.ndarray:
+    """The float32 field in [0, 1] of one transmitter at [row, col]; 0 inside buildings.
+
+    The transmitter's own cell counts as free, as RadioMapSeer's masks lie half a cell off.
+    `gain_db`, a number or an (H, W) grid, is added before the field is cut off at 0 and 1.
+    """
+    levels = unclipped_signal(*_checked(blocked, transmitter), checks.positive("cell_m", cell_m))
+    levels += checks.numbers("gain_db", gain_db) / SPAN_DB
+    return levels.clip(0, 1, out=levels)
+
+
+def simulate_paths(
+    blocked: Any, transmitter: Any, cell_m: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The two fields of which `simulate_signal` takes the stronger: that of the
+    straight way, in sight or over the roofs, and that of the way round the buildings.
+    """
+    blocked, row, col = _checked(blocked, transmitter)
+    ground, first_wall, last_wall = _paths(blocked, row, col, cell_m)
+    straight = _strongest(blocked, np.zeros_like(ground), first_wall, last_wall, row, col, cell_m)
+    return straight.clip(0, 1), ground / 255
+
+
+def level_in_sight(distance_m: np.ndarray) -> np.ndarray:
+    """Log-distance path loss on the [0, 1] scale: 1 − (LOSS_IN_SIGHT / 255) log₁₀(d / 1 m)."""
+    return (1 - LOSS_IN_SIGHT / 255 * np.log10(np.maximum(distance_m, 1))).astype(np.float32)
+
+
+@kernel
+def unclipped_signal(blocked: np.ndarray, row: int, col: int, cell_m: float) -> np.ndarray:
+    """It goes below 0, and is IN_BUILDINGS there. The transmitter's cell must be free."""
+    ground, first_wall, last_wall = _paths(blocked, row, col, cell_m)
+    return _strongest(blocked, ground, first_wall, last_wall, row, col, cell_m)
+
+
+def _checked(blocked: Any, transmitter: Any) -> tuple[np.ndarray, int, int]:
+    blocked = checks.mask("blocked", blocked)
+    row, col = checks.cell("transmitter", transmitter, blocked.shape)
+    blocked[row, col] = False
+    return blocked, row, col
+
+
+@kernel
+def _paths(
+    blocked: np.ndarray, row: int, col: int, cell_m: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    first_wall, last_wall = _walls_on_the_way(blocked, row, col)
+    ground = ground_levels(blocked, (first_wall == 0) & ~blocked, row, col, cell_m)
+    return ground, first_wall, last_wall
+
+
+@kernel
+def _strongest(
+    blocked: np.ndarray,
+    ground: np.ndarray,
+    first_wall: np.ndarray,
+    last_wall: np.ndarray,
+    row: int,
+    col: int,
+    cell_m: float,
+) -> np.ndarray:
+    signal = np.zeros(blocked.shape, np.float32)
+    for r in range(blocked.shape[0]):
+        for c in range(blocked.shape[1]):
+            # Both cases are computed, because a loop without branches runs several cells at once.
+            distance_m = math.sqrt(float((r - row) * (r - row) + (c - col) * (c - col))) * cell_m
+            roof = _roof_level(distance_m, first_wall[r, c] * cell_m, last_wall[r, c] * cell_m)
+            direct = 255 - LOSS_IN_SIGHT * decades(distance_m)
+            shaded = max(roof, ground[r, c]) if ground[r, c] > 0 else roof
+            level = direct if first_wall[r, c] == 0 else shaded
+            signal[r, c] = IN_BUILDINGS if blocked[r, c] else level / 255
+    return signal
+
+
+@inlined
+def _roof_level(distance_m: float, first_m: float, last_m: float) -> float:
+    """Up to the roof at the first wall, across, and down from the last wall."""
+    height = ROOF_ABOVE_ANTENNA_M
+    descent_m = max(distance_m - last_m, 0.0)
+    climbs_m = math.sqrt(first_m**2 + height**2) + math.sqrt(descent_m**2 + height**2)
+    # The two slopes' sum is the angle of the product of two complex numbers.
+    bends = angle(height * (first_m + descent_m), first_m * descent_m - height**2)
+    return 254.44 - 80.93 * decades(climbs_m + last_m - first_m) - 16.94 * bends
+
+
+@kernel
+def _walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many cells from the transmitter the straight line to each cell meets its first and its
+    last wall. The first is 0 where it meets none. Each cell goes by the ray that passes nearest.
+    """
+    first_wall = np.zeros(blocked.shape, np.float32)
+    last_wall = np.zeros(blocked.shape, np.float32)
+    for sign in (-1, 1):
+        _cast_fan(blocked, row, col, sign, first_wall, last_wall)
+        _cast_fan(blocked.T, col, row, sign, first_wall.T, last_wall.T)
+    return first_wall, last_wall
+
+
+@kernel
+def _cast_fan(
+    blocked: np.ndarray,
+    row: int,
+    col: int,
+    sign: int,
+    first_wall: np.ndarray,
+    last_wall: np.ndarray,
+) -> None:
+    """The quarter of all rays that runs mostly up (sign -1) or down (sign 1), a row at a time."""
+    reach = row if sign < 0 else blocked.shape[0] - 1 - row
+    half = 2 * reach  # rays on each side of the middle one: half a cell apart at the far edge
+    slopes = (np.arange(-half, half + 1) / max(half, 1)).astype(np.float32)
+    strides = np.sqrt(1 + slopes * slopes)
+    first, last = np.zeros(len(slopes), np.int32), np.zeros(len(slopes), np.int32)
+    line = np.zeros(2 * reach + 1, np.int32)  # this row's buildings; free beyond the map's sides
+    for step in range(1, reach + 1):
+        r, left, right = (
+            row + sign * step,
+            max(col - step, 0),
+            min(col + step + 1, blocked.shape[1]),
+        )
+        for c in range(left, right):
+            line[c - col + reach] = blocked[r, c]
+        for ray in range(len(slopes)):
+            hit = line[np.uint32(np.float32(reach + 0.5) + slopes[ray] * np.float32(step))] * step
+            first[ray] = hit if first[ray] == 0 else first[ray]
+            last[ray] = max(last[ray], hit)
+        rays_per_cell = half / step
+        for c in range(left, right):
+            nearest = np.uint32(half + 0.5 + (c - col) * rays_per_cell)
+            first_wall[r, c] = max(first[nearest] - 0.5, 0.0) * strides[nearest]
+            last_wall[r, c] = (last[nearest] + 0.5) * strides[nearest]

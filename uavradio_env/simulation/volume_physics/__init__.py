@@ -1,0 +1,1 @@
+"""Propagation models for a volume above a city with heights."""
