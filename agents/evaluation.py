@@ -10,9 +10,11 @@ from agents.registry import needs_of
 from agents.trials import AgentLike, AgentSpec, Trial, in_groups
 from rme_models.parallel.jobs import spread
 from uavradio_env import Estimator
-from uavradio_env.estimation import EstimatorChoice, estimate_errors
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.maps.opening import open_held_out
-from uavradio_env.objectives.registry import Objective, error_of, make_objective
+from uavradio_env.objectives.objective import Objective, error_of
+from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PAPER, with_preset
 
 TRIALS_PER_GPU_JOB = 8  # Ray starts a new process for each job that has a GPU

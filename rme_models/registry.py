@@ -2,13 +2,14 @@
 
 import multiprocessing
 import os
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
-from uavradio_env import Estimator
+from rme_models.default import default_estimator
+from uavradio_env import Site
 from uavradio_env.arguments import checks, naming
+from uavradio_env.estimation.estimator import SiteEstimator
 
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
 SHIPPED = (
@@ -38,30 +39,43 @@ NAMES = (*ESTIMATORS, *SUPERSEDED)
 
 def load_estimator(
     name: str | os.PathLike[str] = "default", device: str = "cpu", network: str | None = None
-) -> Estimator:
+) -> SiteEstimator:
     """An estimator by name, or from a folder that `uavradio train-rme` wrote.
 
-    The names are "accurate", "filter-net", "family-net", "urban-net", "general-net", "volume-net",
-    "radiounet-random", "radiounet-st-tbs", "kriging", "cubic" and "gp". With "-unmasked" after
-    them, the last three ignore the buildings, as in the paper's tables. Here, with no map to go by,
-    "default" is "family-net", which hands volumes to "volume-net". `device` is where a network
-    runs. A folder with the weights of your own network needs its "module:Class" as `network`.
+    "accurate" gives the best map. "filter-net", "family-net" and "volume-net" are quick enough for
+    rewards, and "default" picks among them for each site. The baselines are "radiounet-random",
+    "radiounet-st-tbs", "kriging", "cubic" and "gp". With "-unmasked" after them, the last three
+    ignore the buildings, as in the paper's tables.
+
+    `device` is where a network runs. A folder with the weights of your own network needs its
+    "module:Class" as `network`.
     """
     if not isinstance(name, str | os.PathLike) or name == "":
         raise ValueError(f"An estimator is loaded by its name or folder, not {name!r}.")
     if name in CLASSICAL:
         return resolve_name(CLASSICAL[str(name)])(masked=not str(name).endswith(UNMASKED))
-    folder = weights_folder("family-net" if name == "default" else name, ESTIMATORS)
+    if name == "default":
+        return Default(device)
+    folder = weights_folder(name, ESTIMATORS)
     from rme_models.networks.saved import load_network_estimator
 
-    estimator: Any = load_network_estimator(folder, device, network)
-    if name == "default":
-        estimator.for_volumes = partial(shipped, "volume-net", device)
-    return estimator
+    return load_network_estimator(folder, device, network)
+
+
+class Default(SiteEstimator):
+    """It hands each site to the reward model that suits it."""
+
+    name = "default"
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def for_site(self, site: Site) -> SiteEstimator:
+        return shipped(default_estimator(site), self._device)
 
 
 @cache
-def shipped(name: str, device: str) -> Estimator:
+def shipped(name: str, device: str) -> SiteEstimator:
     """What another estimator hands part of its work to. It is loaded when first needed."""
     from rme_models.networks.saved import load_network_estimator
 
@@ -88,7 +102,7 @@ def weights_folder(name: str | os.PathLike[str], known: tuple[str, ...] = SHIPPE
     return SHIPPED_FOLDER / checks.one_of("estimator or folder", os.fspath(name), known)
 
 
-def load_for_env(name: str | os.PathLike[str], device: str) -> Estimator:
+def load_for_env(name: str | os.PathLike[str], device: str) -> SiteEstimator:
     """The environment's entry point. Workers keep to one thread each, or they fight for cores."""
     if multiprocessing.parent_process() is not None and name not in CLASSICAL:
         import torch

@@ -14,7 +14,7 @@ from rme_models.comparison.summary import summarise, summary_table
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
 from rme_models.run_folders.versions import versions
 from uavradio_env.arguments import checks
-from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import PICTURES, write_json
 from uavradio_env.maps.opening import open_held_out

@@ -8,9 +8,11 @@ from agents.registry import needs_of
 from agents.task import Task
 from agents.trials import AgentSpec, Trial
 from uavradio_env.arguments import checks
-from uavradio_env.estimation import EstimatorChoice, estimate_errors
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.files.locks import claiming
-from uavradio_env.objectives.registry import error_of, make_objective
+from uavradio_env.objectives.objective import error_of
+from uavradio_env.objectives.registry import make_objective
 from uavradio_env.rendering.film import VECTORS, check_video_path, film, save_video, scenes_of
 from uavradio_env.rendering.flight_figure import draw_flights
 from uavradio_env.rendering.window import has_display, show_film

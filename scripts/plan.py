@@ -11,7 +11,7 @@ import numpy as np
 from agents.missions.budget import Budget, length_m
 from agents.missions.limits import Limits
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.logs.log import ALL_CELLS, EVERY_CELL, FlightLog
+from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, EVERY_CELL, FlightLog
 from uavradio_env.fieldwork.mission_files import WRITERS
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import replacing

@@ -4,14 +4,16 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from uavradio_env.beliefs.belief import Belief
-from uavradio_env.estimation import Estimate, Estimator
+from uavradio_env.estimation.belief import Belief
+from uavradio_env.estimation.estimate import Draws, Estimate
+from uavradio_env.estimation.estimator import Estimator
 from uavradio_env.fieldwork.logs.log import read_log
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.packed import pack_maps
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.maps.site import Site
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.presets import CONTINUOUS_ENV_ID, ENV_ID, PRESETS, VOLUME_ENV_ID
 from uavradio_env.sampling.samplers import draw_samples, read_samples
 from uavradio_env.simulation.antennas import SectorAntenna
@@ -26,8 +28,10 @@ __all__ = [
     "ENV_ID",
     "VOLUME_ENV_ID",
     "Belief",
+    "Draws",
     "Estimate",
     "Estimator",
+    "Objective",
     "RadioMap",
     "RadioVolume",
     "SectorAntenna",

@@ -8,7 +8,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecE
 
 from agents.learning.vec_env import SurveyVecEnv
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.envs.observation import COL, MEAN, POSITION, ROW, SAMPLES, TEAMMATE, VIEW
+from uavradio_env.envs.channels import MEAN, POSITION, SAMPLES, VIEW
+from uavradio_env.envs.observation import COL, ROW, TEAMMATE
 
 SQUARES = 12  # a side of each view
 PIXELS = (2, 8)  # of the 64 x 64 map, along a square of the near and the far view

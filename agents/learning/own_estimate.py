@@ -1,14 +1,11 @@
 """The estimate that a stored policy learnt to read, where the environment shows another."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from rme_models.registry import load_for_env
 from uavradio_env import Estimate, Site
-from uavradio_env.beliefs.belief import make_belief
-from uavradio_env.beliefs.coarse import is_coarse
 from uavradio_env.envs.channels import ABOVE, BELOW, MEAN, OWN_LAYER, STD, VIEW
 from uavradio_env.envs.observation import draw_estimate
 from uavradio_env.flight.survey import Survey
@@ -22,8 +19,7 @@ class OwnEstimate:
 
     def __init__(self, name: str) -> None:
         estimator = _load(name, "cpu")
-        self.name = str(getattr(estimator, "name", name))
-        self._belief = make_belief(estimator, 1)
+        self.name, self._belief = estimator.name, estimator.belief(1)
         self._site: Site | None = None
         self._told: list[list[float]] = []
 
@@ -46,12 +42,10 @@ class OwnEstimate:
         return picture
 
 
-def _draw_layers(picture: np.ndarray, estimate: Any, own: int) -> None:
-    if is_coarse(estimate):
-        estimate = Estimate(estimate.field, estimate.field_std)
-    greys = np.zeros((len(estimate.mean), STD + 1, VIEW, VIEW), np.uint8)
+def _draw_layers(picture: np.ndarray, estimate: Estimate, own: int) -> None:
+    greys = np.zeros((len(estimate.field), STD + 1, VIEW, VIEW), np.uint8)
     for layer, grey in enumerate(greys):
-        std = None if estimate.std is None else estimate.std[layer]
-        draw_estimate(grey, Estimate(estimate.mean[layer], std))
+        std = None if estimate.field_std is None else estimate.field_std[layer]
+        draw_estimate(grey, Estimate(estimate.field[layer], std))
     for first, some in zip((BELOW, OWN_LAYER, ABOVE), np.split(greys, [own, own + 1]), strict=True):
         picture[first : first + 2] = some[:, MEAN:].sum(0) / max(len(some), 1) + 0.5

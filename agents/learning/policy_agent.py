@@ -19,10 +19,10 @@ from agents.learning.waypoints.volume_view import VolumeChoices, volume_view
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, straight_to
 from agents.seeding import seeded_globals
-from rme_models.filter_net.estimate import FilterEstimate
+from rme_models.default import default_estimator
+from rme_models.filter_net.posterior import FilterPosterior
 from rme_models.networks.precision import float32_inference
 from uavradio_env.envs.view import UavView
-from uavradio_env.estimation import default_estimator
 from uavradio_env.flight.survey import Survey
 
 
@@ -85,10 +85,10 @@ class PolicyAgent:
         choices: Choices
         if isinstance(self.policy, PosteriorPolicy):
             estimate: Any = own.estimate if (own := self._own_estimate()) else self._env.estimate
-            if not isinstance(estimate, FilterEstimate):
+            if not isinstance(estimate.posterior, FilterPosterior):
                 own = self._own_named(as_learnt({"weights": []} | self._config, "filter-net"))
                 picture, estimate = own.redrawn(picture, survey), own.estimate
-            risk = risk_of(estimate, survey.site, self._env.objective)
+            risk = risk_of(estimate, self._env.objective)
             choices = WideChoices(survey, estimate)
             view = posterior_view(survey, picture, choices, estimate, risk)
         elif isinstance(self.policy, VolumePolicy):

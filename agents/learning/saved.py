@@ -9,11 +9,11 @@ from gymnasium import spaces
 from agents.learning.algorithms import ALGORITHMS, FOR_OWN_OBSERVATION, FOR_VOLUMES, Algorithm
 from agents.learning.waypoints import policy as waypoints
 from rme_models import stored
+from rme_models.default import default_estimator, fits_urban_net
 from rme_models.registry import NAMES, SHIPPED, as_recorded
 from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, VOLUME_ENV_ID, RadioMap, Site
 from uavradio_env.arguments import checks
 from uavradio_env.envs.observation import shows_estimate
-from uavradio_env.estimation import default_estimator, fits_urban_net
 from uavradio_env.flight.actions import VOLUME_ACTIONS
 from uavradio_env.maps.simulated import SIMULATORS
 

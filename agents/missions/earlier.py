@@ -9,7 +9,7 @@ import shapely
 from agents.missions.grounds import Grounds
 from rme_models.fieldwork.joining import without_terrain
 from rme_models.fieldwork.levels import NO_LAYER, WITHIN_M, flown_levels, layers_of
-from uavradio_env.fieldwork.logs.log import FlightLog
+from uavradio_env.fieldwork.logs.flight_log import FlightLog
 
 HAND_HELD_M = 1.5
 

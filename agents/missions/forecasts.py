@@ -1,6 +1,7 @@
 """What readings at a mission's places would explain, as `agents.planning.search` takes it."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from agents.missions.grounds import Grounds
 from agents.missions.places import Places, thinned
 from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import conditional_covariance
+from uavradio_env import Estimate
 from uavradio_env.objectives.locate import Locate
-from uavradio_env.objectives.registry import Objective
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.rmse import FreeCellRmse
 
 if TYPE_CHECKING:
@@ -52,19 +54,21 @@ class Informed:
     def __init__(self, grounds: Grounds, survey: "Survey", region: shapely.Polygon) -> None:
         from rme_models.registry import shipped
         from rme_models.volume_net.likelihood import LOG_JOINT
+        from rme_models.volume_net.posterior import VolumePosterior
 
         self._grounds, self._survey, grid = grounds, survey, survey.grid
         self._taken = survey.samples(most=EARLIER_POINTS)[0]
         estimator: Any = shipped("volume-net", "cpu")
-        estimate = estimator.estimate(
+        estimate = estimator.from_samples(
             survey.site, *survey.only_heard().samples(most=EARLIER_POINTS)
         )
-        skyline, state = estimate.scene.skyline, estimate._state.copy()
-        candidates = estimate.scene.positions(skyline.places(np.arange(skyline.masts_m.size)))
+        scene, state = estimate.posterior.scene, estimate.posterior._state.copy()
+        skyline = scene.skyline
+        candidates = scene.positions(skyline.places(np.arange(skyline.masts_m.size)))
         points = grounds.plane.points_of(grid.plane, grid.points(candidates[:, :2]))
         state[LOG_JOINT] -= (shapely.distance(region, shapely.points(points)) / REGION_EDGE_M) ** 2
         fields = estimate.field, estimate.field_std
-        self._estimate = type(estimate)(*fields, state, estimate.scene, estimate.walls)
+        self._estimate = Estimate(*fields, VolumePosterior(state, scene, survey.site), survey.site)
 
     def forecast(self, places: Places, objective: Objective) -> Forecast:
         if not isinstance(objective, Locate):
@@ -83,7 +87,7 @@ class Informed:
         drawn, count = drawn_from(self._estimate, **drawing), len(places.points)
         # A log has far more readings than an episode, so what they correct in the model counts.
         correction = self._estimate.field - np.tensordot(drawn.weights, drawn.fields, 1)
-        drawn = drawn._replace(fields=self._with_dead_zones(drawn.fields + correction))
+        drawn = replace(drawn, fields=self._with_dead_zones(drawn.fields + correction))
         cells = np.concatenate([self._cells(places.points), self._targets()])
         areas = (np.arange(len(cells)) >= count).astype(float)
         # Over a wide area the places lie far apart, and each must still stand for its square.

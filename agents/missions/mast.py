@@ -15,7 +15,7 @@ from rme_models.fieldwork.levels import WITHIN_M
 from rme_models.fieldwork.locating import Location, locate, posterior
 from rme_models.fieldwork.placing import place_logs, placed_alike
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.logs.log import ALL_CELLS, FlightLog
+from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.vectors.footprints import TALLEST_M
 from uavradio_env.fieldwork.vectors.obstacles import GUYS_SHARE, MAST_M
 from uavradio_env.fieldwork.vectors.shapes import NEARBY_M, widened

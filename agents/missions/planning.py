@@ -16,10 +16,11 @@ from agents.missions.mast import clear_of, located
 from agents.missions.places import Places
 from agents.missions.route import best_route
 from rme_models.fieldwork.placing import place_logs
-from uavradio_env.fieldwork.logs.log import ALL_CELLS, FlightLog
+from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.mission_files import Mission
 from uavradio_env.objectives.locate import Locate
-from uavradio_env.objectives.registry import Objective, make_objective
+from uavradio_env.objectives.objective import Objective
+from uavradio_env.objectives.registry import make_objective
 from uavradio_env.objectives.rmse import FreeCellRmse
 
 

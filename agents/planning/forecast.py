@@ -11,14 +11,15 @@ import numpy as np
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from agents.planning.hypotheses import Grid, Hypotheses, priority_sample
+from agents.planning.hypotheses import Grid, Hypotheses
 from agents.planning.lattice import Lattice
 from rme_models.conditioning import Conditional
 from rme_models.filter_net.draws import LUCK
+from rme_models.transmitters import priority_sample
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.locate import Locate
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.outage import Outage
-from uavradio_env.objectives.registry import Objective
 
 POWER_DB, SHADOWING_DB, SHADOWING_M, MODEL_ERROR_DB = 6.0, 3.0, 30.0, 1.5
 EDGE_DB = 3.0  # how soft the floor and an outage's threshold are taken to be

@@ -9,6 +9,7 @@ from agents.routing.teamwork import territory
 from rme_models.filter_net.draws import LUCK
 from rme_models.filter_net.squares import GRID, LOWEST, STEP
 from rme_models.filter_net.tables import Table, tables_on
+from rme_models.transmitters import priority_sample
 from uavradio_env.flight.survey import Survey
 
 ELSEWHERE = 0.05  # how much a teammate's territory counts, beside the UAV's own
@@ -72,16 +73,3 @@ class Grid:
         fields = tables_on(torch.device("cpu")).fields([self.table], squares[None])[0, :-1]
         weights, truths = ((one / one.sum()).astype(np.float32) for one in shares)
         return Hypotheses(self._cells(squares), fields.numpy(), weights, truths)
-
-
-def priority_sample(
-    sizes: np.ndarray, count: int, luck: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `count` indices, and weights whose sums estimate those of `sizes`.
-
-    The `luck` is fixed, so one plan's draws are mostly the next one's, and need no new fields.
-    """
-    priorities = sizes * np.exp(luck)
-    order = np.argsort(-priorities, kind="stable")[: np.count_nonzero(sizes)]
-    drawn, least = order[:count], priorities[order[count:]].max(initial=0)
-    return drawn, np.maximum(sizes[drawn], least)

@@ -9,8 +9,8 @@ from scipy import ndimage
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, evenly_along, straight_to
 from agents.routing.teamwork import territory
-from uavradio_env.envs.channels import ABOVE, BELOW, OWN_LAYER
-from uavradio_env.envs.observation import STD, VIEW, shows_estimate
+from uavradio_env.envs.channels import ABOVE, BELOW, OWN_LAYER, STD, VIEW
+from uavradio_env.envs.observation import shows_estimate
 from uavradio_env.flight.survey import Survey
 
 LENGTH = 0.12  # the correlation length, as a share of the map's side

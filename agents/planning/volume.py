@@ -10,6 +10,7 @@ where a is small in sight of the transmitter, large in its shadows, and 0 below 
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -24,13 +25,12 @@ from agents.routing.plan import Plan, evenly_along
 from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import conditional_covariance
 from rme_models.registry import shipped
-from rme_models.volume_net.estimate import Transmitters, VolumeEstimate
 from rme_models.volume_net.scene import USUAL_POWER_DBM
-from uavradio_env import Site, simulate_volume
+from uavradio_env import Draws, Estimate, Site, simulate_volume
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.locate import Locate
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.outage import Outage
-from uavradio_env.objectives.registry import Objective
 
 DRAWS_A_SIDE, TEMPERING = 8, 0.5
 EDGE_DB = 4.0  # how soft the floor and an outage's threshold are taken to be
@@ -92,7 +92,7 @@ class Planner(RouteFollower):
     def heeded(self, survey: Survey) -> Readings:
         return survey.cells, survey.values
 
-    def truths(self, survey: Survey, drawn: Transmitters) -> Transmitters:
+    def truths(self, survey: Survey, drawn: Draws) -> Draws:
         """Those that it takes for the true transmitter."""
         return drawn
 
@@ -118,7 +118,7 @@ class Oracle(Planner):
         super().__init__(env, rng)
         self._transmitters = transmitters
 
-    def truths(self, survey: Survey, drawn: Transmitters) -> Transmitters:
+    def truths(self, survey: Survey, drawn: Draws) -> Draws:
         """What the estimator would make of the model's field, if it could read it everywhere."""
         cells = self.rng.choice(np.argwhere(~survey.blocked), IMAGINED)
         gains_db = simulate_volume(survey.site, self._transmitters()[0])[tuple(cells.T)]
@@ -128,24 +128,22 @@ class Oracle(Planner):
 
 def likely_transmitters(
     site: Site, cells: np.ndarray, values: np.ndarray, side: int = DRAWS_A_SIDE
-) -> Transmitters:
+) -> Draws:
     estimator: Any = shipped("volume-net", "cpu")
     return drawn_from(estimator.estimate(site, cells, values), side)
 
 
-def drawn_from(
-    estimate: VolumeEstimate, side: int = DRAWS_A_SIDE, tempering: float = TEMPERING
-) -> Transmitters:
+def drawn_from(estimate: Estimate, side: int = DRAWS_A_SIDE, tempering: float = TEMPERING) -> Draws:
     """Their weights are tempered, so that even a sure transmitter has rivals."""
-    drawn = estimate.draw(side)
-    return drawn._replace(weights=(weights := drawn.weights**tempering) / weights.sum())
+    drawn = estimate.draw(side**2)
+    return replace(drawn, weights=(weights := drawn.weights**tempering) / weights.sum())
 
 
 def forecast(
     site: Site,
     taken: np.ndarray,
     places: tuple[np.ndarray, np.ndarray],
-    transmitters: tuple[Transmitters, Transmitters],
+    transmitters: tuple[Draws, Draws],
     objective: Objective,
     noise_db: float,
     tuning: Tuning,
@@ -162,6 +160,7 @@ def forecast(
     squares = ((cells + 0.5) * drawn.fields.shape[1:] / site.shape).astype(int).T
     levels, true = (one.fields[:, *squares] * (top_dbm - floor_dbm) for one in (drawn, truths))
 
+    assert truths.shades is not None
     errors_db = np.interp(
         truths.shades[:, *squares], (0, IN_SHADOW), (tuning.sight_db, tuning.shade_db)
     )

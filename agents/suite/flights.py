@@ -14,7 +14,7 @@ from agents.suite.anchors import ORACLE, Anchors, shipped_anchors
 from agents.suite.entries import Entries, runs_on
 from agents.task import Task, estimator_from, make_env
 from agents.trials import TRIALS_VERSION, AgentLike, fixed_trials
-from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.flight.rules import VOLUME_RULES
 from uavradio_env.maps.simulated import generator_version
 from uavradio_env.presets import PRESETS, VOLUME, task_name

@@ -14,9 +14,9 @@ from rme_models.accurate.hypothesis import (
     ensemble_covariance,
 )
 from rme_models.accurate.likelihood import Pairs, log_likelihoods, reciprocal_shift, tempering
-from rme_models.inputs import flat_indices
 from rme_models.physics.constants import Constants, Likelihood
 from rme_models.physics.scene import GREY, Scene
+from uavradio_env.estimation.samples import flat_indices
 from uavradio_env.simulation.cities.city import SIDE
 from uavradio_env.simulation.urban import TRANSMITTER_CELLS
 

@@ -13,44 +13,42 @@ from threadpoolctl import ThreadpoolController
 from rme_models.accurate import learnt
 from rme_models.accurate.calibrated import URBAN_SHAPE
 from rme_models.accurate.hypothesis import PosteriorCovariance
-from rme_models.accurate.located import LocatedEstimate, located, mixed
+from rme_models.accurate.located import located, mixed
 from rme_models.accurate.posterior import LEAST_WEIGHT, Mixture, Posterior
 from rme_models.accurate.walls import WallNetwork
+from rme_models.default import is_urban
 from rme_models.family_net.network import FamilyNetwork
-from rme_models.inputs import (
-    as_site,
-    check_unit_scale,
-    checked_mask,
-    checked_samples,
-    is_unit_scale,
-    is_volume,
-    merge_samples,
-    standard_scale,
-)
 from rme_models.old_unets.samples import SILENT
 from rme_models.physics.constants import Constants, shipped_constants
 from rme_models.physics.scene import Scene
 from rme_models.registry import SHIPPED_FOLDER, shipped
-from rme_models.scales import Scale, units_of, working_range
+from rme_models.scales import working_range
 from rme_models.stored import changes_to, weights_name
-from uavradio_env import Estimate, Estimator, Site
+from uavradio_env import Estimate, Site
 from uavradio_env.arguments import checks
-from uavradio_env.beliefs.coarse import CoarseEstimate, Walls
-from uavradio_env.estimation import has_urban_scale
+from uavradio_env.estimation.estimator import SiteEstimator
+from uavradio_env.estimation.fields import Walls
+from uavradio_env.estimation.samples import (
+    Scale,
+    as_site,
+    checked_samples,
+    is_unit_scale,
+    merge_samples,
+    standard_scale,
+)
+from uavradio_env.maps.radio_map import has_urban_scale
 
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 KEPT_SCENES = 16
 LEAST_LEAD = 6  # in variance
 
 
-class Accurate:
+class Accurate(SiteEstimator):
     """It keeps the simulations of its latest maps, so a call that adds one sample to the last
     repeats none of them. Its answer never depends on what it has kept.
 
     `constants` take the place of the shipped ones, if `uavradio fit-accurate` has made others.
     """
-
-    takes_volumes = reads_site = True
 
     def __init__(self, network: WallNetwork, name: str, constants: Constants | None = None) -> None:
         self.network, self._walls_name, self.constants = network, name, constants
@@ -60,38 +58,36 @@ class Accurate:
         return type(self), (self.network, self._walls_name, self.constants)
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         """That of its walls' weights, and a digest of its constants and of the other networks."""
         networks = " ".join(map(_shipped_name, (*learnt.SHARES, "filter-net")))
         others = repr(self.constants or shipped_constants()) + networks
         return f"{self._walls_name}+{hashlib.sha256(others.encode()).hexdigest()[:8]}"
 
-    def for_volumes(self) -> Estimator:
-        return shipped("accurate-volumes", str(self.network.head.weight.device))
+    def for_site(self, site: Site) -> SiteEstimator:
+        if len(site.shape) == 2:
+            return self
+        return shipped("accurate-volumes", str(self.network.head.weight.device)).for_site(site)
 
     def scene(self, blocked: np.ndarray | Site) -> Scene:
-        mask = blocked.blocked if isinstance(blocked, Site) else blocked
-        return self._scene_and_walls(mask, _is_large_urban(blocked))[0]
+        site = as_site(blocked)
+        return self._scene_and_walls(site.blocked, _is_large_urban(site))[0]
 
     # Between its small products, BLAS's idle threads would spin on the cores that simulate.
     @ThreadpoolController().wrap(limits=1, user_api="blas")
-    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
-        if is_volume(blocked):
-            return self.for_volumes().estimate(blocked, cells, values)
-        mask, cells, values = checked_samples(blocked, cells, values)
-        site, units = as_site(blocked, mask), units_of(blocked, values)
-        if not is_unit_scale(values := units.inner(values)):
-            return self._estimate(as_site(None, mask), cells, values)
+    def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
+        if not is_unit_scale(values):
+            return self._estimate(as_site(site.blocked), cells, values)
         working = replace(site, dbm_range=working_range(site, values))
         scale = Scale.between(working.dbm_range, site.dbm_range)
-        found = scale.applied_to(self._estimate(working, cells, scale.inner(values)))
-        if np.allclose(found.mean[mask], scale.level):  # its walls lie on the mask
-            found.mean[mask] = 0
+        found = self._estimate(working, cells, scale.inner(values)).scaled(scale)
+        if np.allclose(found.mean[site.blocked], scale.level):  # its walls lie on the mask
+            found.mean[site.blocked] = 0
         found.mean.clip(0, 1, out=found.mean)
-        return units.applied_to(found)
+        return found
 
-    def _estimate(self, site: Site, cells: np.ndarray, values: np.ndarray) -> LocatedEstimate:
-        blocked, is_large_urban = checked_mask(site), _is_large_urban(site)
+    def _estimate(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
+        blocked, is_large_urban = site.blocked, _is_large_urban(site)
         is_unit, factor = is_unit_scale(values), square_side(blocked.shape)
         level, gain = (0.0, 1.0) if is_unit else standard_scale(values)
         scene, walled = self._scene_and_walls(blocked, is_large_urban)
@@ -99,16 +95,16 @@ class Accurate:
         may_be_calibrated = is_unit and has_urban_scale(site) and (factor == 1 or is_large_urban)
         posterior = Posterior(scene, *heard, may_be_calibrated, self.constants)
 
-        def estimate_of(mixture: Mixture, openness: np.ndarray) -> LocatedEstimate:
+        def estimate_of(mixture: Mixture, openness: np.ndarray) -> Estimate:
             mean, variance = (_stretched(grid, factor, blocked.shape) for grid in mixture.field())
             mean = mean.clip(0, 1) if is_unit else level + gain * mean
             std, walls = gain * np.sqrt(np.maximum(variance, 0)), Walls.of(blocked, openness)
-            estimate = CoarseEstimate(mean, std, walls, float(values.min(initial=0)))
             places, probs = mixture.transmitter()
-            return located(estimate, places * factor + (factor - 1) // 2, probs)
+            where = located(blocked.shape, places * factor + (factor - 1) // 2, probs)
+            return Estimate(mean, std, where, walls=walls, floor=float(values.min(initial=0)))
 
         prob, modelled = posterior.calibrated_prob, posterior.modelled
-        if modelled and (prob > 1 - LEAST_WEIGHT or _is_urban(site)):
+        if modelled and (prob > 1 - LEAST_WEIGHT or is_urban(site)):
             return estimate_of(modelled, walled)
         found = learnt.learnt_estimate(blocked, cells, values, str(self.network.head.weight.device))
         if blocked.mean() < FamilyNetwork.least_built:
@@ -128,8 +124,9 @@ class Accurate:
         draws: int,
     ) -> PosteriorCovariance:
         """Between (m, 2) [row, col] points, given samples in [0, 1], from `draws` transmitters."""
-        blocked, cells, values = checked_samples(known, cells, values)
-        check_unit_scale(values, "Planning")
+        known = as_site(known)
+        blocked, (cells, values) = known.blocked, checked_samples(known, cells, values)
+        self.check_unit_scale(values)
         points = checks.cells("points", points, blocked.shape)
         is_large_urban, factor = _is_large_urban(known), square_side(blocked.shape)
         scene = self._scene_and_walls(blocked, is_large_urban)[0]
@@ -151,15 +148,8 @@ class Accurate:
         return Scene(shares, float(factor) if is_urban else 1.0), openness
 
 
-def _is_urban(known: Any) -> bool:
-    """Whether a site states that one transmitter follows our model, on its cells and its scale."""
-    if not isinstance(known, Site):
-        return False
-    return known.family == "urban" and known.cell_m == 1 and has_urban_scale(known)
-
-
-def _is_large_urban(known: Any) -> bool:
-    return _is_urban(known) and square_side(known.shape) > 1
+def _is_large_urban(known: Site) -> bool:
+    return is_urban(known) and square_side(known.shape) > 1
 
 
 def square_side(shape: tuple[int, ...]) -> int:

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rme_models.accurate.located import LocatedEstimate
+from rme_models.accurate.located import Located
 from rme_models.classical.gaussian_process import posterior_mean
-from rme_models.family_net.estimate import REACH, FamilyEstimate
-from rme_models.inputs import is_unit_scale, shows_scale, thinned
+from rme_models.family_net.posterior import REACH
 from rme_models.registry import shipped
-from uavradio_env.beliefs.coarse import CoarseEstimate
+from uavradio_env import Estimate
+from uavradio_env.estimation.fields import stretched
+from uavradio_env.estimation.samples import as_site, is_unit_scale, shows_scale, thinned
 
 SHARES = {"accurate-family": 0.7, "family-net": 0.3}
 MOST_LEARNT = 160  # the most samples of a flight in their training
@@ -19,7 +20,7 @@ KRIGING_SQUARES = 38  # at most 1,444 samples, which keeps it quick
 
 def learnt_estimate(
     blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, device: str
-) -> LocatedEstimate:
+) -> Estimate:
     """The mean of both networks, each with and without the level of the samples.
 
     A network that trusts the level is far off on maps that are scaled unlike those it has learnt.
@@ -28,7 +29,7 @@ def learnt_estimate(
     what they got wrong.
     """
     networks: list[Any] = [shipped(name, device) for name in SHARES]
-    found = [one.estimate(blocked, cells, values) for one in networks]
+    found = [one.from_samples(as_site(blocked), cells, values) for one in networks]
     homing, is_unit = _homing_share(found[-1], cells), is_unit_scale(values)
     usual = [(1 - homing) * share for share in SHARES.values()]
     shares = [*usual[:-1], usual[-1] + homing]
@@ -37,24 +38,21 @@ def learnt_estimate(
     if is_unit and shows_scale(values[outside]):
         found += [one.scale_free(blocked, cells[outside], values[outside]) for one in networks]
         shares += usual
-    mean = np.average([one.stretched(one.field) for one in found], 0, shares)
+    mean = np.average([stretched(one.field, blocked.shape) for one in found], 0, shares)
     # A mean errs less than its members do, so their geometric mean suits its spread.
-    log_std = np.average([np.log(one.stretched(one.field_std)) for one in found], 0, shares)
+    log_std = np.average(
+        [np.log(stretched(one.field_std, blocked.shape)) for one in found], 0, shares
+    )
     if outside.sum() > MOST_LEARNT:
         errors = cells[outside], (values - mean[tuple(cells.T)])[outside]
         errors = thinned(*errors, blocked.shape, KRIGING_SQUARES)
         mean += posterior_mean(blocked, *errors)
     mean, counts = mean.clip(0, 1) if is_unit else mean, first.transmitter_counts
-    walled = CoarseEstimate(mean, np.exp(log_std), first.walls, first.floor)
-    return LocatedEstimate(
-        walled.mean.copy(),
-        walled.std.copy(),
-        transmitter=first.transmitter if counts.sum() >= 0.5 else None,
-        transmitter_counts=counts,
-        transmitter_chances=counts / max(counts.sum(), 1),
-    )
+    transmitter = first.transmitter if counts.sum() >= 0.5 else None
+    posterior = Located(transmitter, counts, counts / max(counts.sum(), 1))
+    return Estimate(mean, np.exp(log_std), posterior, walls=first.walls, floor=first.floor)
 
 
-def _homing_share(estimate: FamilyEstimate, cells: np.ndarray) -> float:
+def _homing_share(estimate: Estimate, cells: np.ndarray) -> float:
     distances = cdist(cells, [estimate.transmitter, *estimate.transmitters]).min(1)
     return np.count_nonzero(distances < REACH * max(estimate.mean.shape)) / max(len(cells), 1)

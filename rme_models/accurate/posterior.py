@@ -14,9 +14,9 @@ from rme_models.accurate.gate import Rivals
 from rme_models.accurate.hypothesis import Hypothesis, PosteriorCovariance, Survey, moments
 from rme_models.accurate.shadowed import Shadowed
 from rme_models.filter_net.draws import SCATTERING
-from rme_models.inputs import thinned
 from rme_models.physics.constants import Constants, shipped_constants
 from rme_models.physics.scene import Scene
+from uavradio_env.estimation.samples import thinned
 
 LEAST_WEIGHT = 0.02
 DRAWS = 48

@@ -1,13 +1,11 @@
 """Piecewise cubic interpolation."""
 
-from typing import Any
-
 import numpy as np
 from scipy.interpolate import griddata
 
 from rme_models.classical.grid import Interpolator
-from rme_models.inputs import PRIOR_MEAN, checked_samples
-from uavradio_env import Estimate
+from uavradio_env import Estimate, Site
+from uavradio_env.estimation.samples import PRIOR_MEAN
 
 
 class Cubic(Interpolator):
@@ -15,8 +13,8 @@ class Cubic(Interpolator):
 
     name = "cubic"
 
-    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
-        blocked, cells, values = checked_samples(blocked, cells, values)
+    def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
+        blocked = site.blocked
         median = float(np.median(values)) if len(values) else PRIOR_MEAN
         if len(cells) < 3 or np.linalg.matrix_rank(cells - cells[0]) < 2:
             mean = np.full(blocked.shape, median)

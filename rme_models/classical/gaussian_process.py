@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 from rme_models.classical.grid import CellByCell, Layers, blocks, conditioned_on
 from rme_models.conditioning import Conditional
-from rme_models.inputs import PRIOR_MEAN, PRIOR_STD, checked_samples, flat_indices
-from uavradio_env import Estimate
+from uavradio_env import Estimate, Site
+from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD, flat_indices
 
 LENGTHS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # as shares of the map's longer side
 NUGGETS = (1e-3, 1e-2, 0.05, 0.2, 1.0)  # as shares of the field's variance
@@ -34,14 +33,15 @@ class GaussianProcess(CellByCell):
 
     name = "gp"
 
-    def estimate_at(self, blocked: Any, cells: Any, values: Any, flat: np.ndarray) -> Estimate:
-        _, cells, values = checked_samples(blocked, cells, values, takes_volumes=True)
+    def estimate_at(
+        self, site: Site, cells: np.ndarray, values: np.ndarray, flat: np.ndarray
+    ) -> Estimate:
         level = values.mean() if len(values) else PRIOR_MEAN
         if len(values) == 0 or np.ptp(values) == 0:
             return Estimate(np.full(len(flat), level), np.full(len(flat), PRIOR_STD))
 
         y = values - level
-        layers, kernel, nugget, variance = fitted_kernel(Layers.of(blocked), cells, y)
+        layers, kernel, nugget, variance = fitted_kernel(Layers.of(site), cells, y)
         posterior = _exact_posterior if len(cells) <= MANY_SAMPLES else _tiled_posterior
         mean, explained = posterior(layers.points(cells), y, flat, layers, kernel, nugget)
         std = np.sqrt(variance * np.maximum(1 + LEVEL_VARIANCE - explained, 0))

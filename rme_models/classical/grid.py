@@ -8,19 +8,18 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rme_models.conditioning import Conditional
-from rme_models.inputs import checked_mask
 from rme_models.registry import UNMASKED
 from uavradio_env import Estimate, Site
+from uavradio_env.estimation.estimator import SiteEstimator
 
 PAIRS_AT_ONCE = 2**18
 
 
-class Interpolator:
+class Interpolator(SiteEstimator):
     """It interpolates across the buildings. If `masked`, it then sets their cells to 0, or to the
     weakest sample if that is lower, as the other estimators do.
     """
 
-    name: str
     masked = True
 
     def __init__(self, masked: bool = True) -> None:
@@ -37,18 +36,20 @@ class Interpolator:
 class CellByCell(Interpolator, ABC):
     """An estimator that can answer for a few cells without making the whole map."""
 
-    takes_volumes = True
-
     @abstractmethod
-    def estimate_at(self, blocked: Any, cells: Any, values: Any, flat: np.ndarray) -> Estimate:
-        """The unmasked (m,) estimate at `flat`, which indexes the flattened map or volume."""
+    def estimate_at(
+        self, site: Site, cells: np.ndarray, values: np.ndarray, flat: np.ndarray
+    ) -> Estimate:
+        """The unmasked (m,) estimate from distinct cells, at indices into the flattened site."""
 
-    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
-        mask = checked_mask(blocked, takes_volumes=True)
-        found = self.estimate_at(blocked, cells, values, np.arange(mask.size))
-        grids = (one for one in (found.mean, found.std) if one is not None)
-        whole = Estimate(*(grid.reshape(mask.shape).astype(np.float32) for grid in grids))
-        return self.with_buildings(whole, mask, values)
+    def for_site(self, site: Site) -> SiteEstimator:
+        return self
+
+    def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
+        mask = site.blocked
+        found = self.estimate_at(site, cells, values, np.arange(mask.size))
+        std = None if found.std is None else found.std.reshape(mask.shape)
+        return self.with_buildings(Estimate(found.mean.reshape(mask.shape), std), mask, values)
 
 
 class Layers(NamedTuple):

@@ -1,12 +1,10 @@
 """Ordinary kriging."""
 
-from typing import Any
-
 import numpy as np
 
 from rme_models.classical.grid import CellByCell, Layers, blocks, conditioned_on
-from rme_models.inputs import PRIOR_MEAN, checked_samples
-from uavradio_env import Estimate
+from uavradio_env import Estimate, Site
+from uavradio_env.estimation.samples import PRIOR_MEAN
 
 
 class Kriging(CellByCell):
@@ -14,11 +12,12 @@ class Kriging(CellByCell):
 
     name = "kriging"
 
-    def estimate_at(self, blocked: Any, cells: Any, values: Any, flat: np.ndarray) -> Estimate:
-        _, cells, values = checked_samples(blocked, cells, values, takes_volumes=True)
+    def estimate_at(
+        self, site: Site, cells: np.ndarray, values: np.ndarray, flat: np.ndarray
+    ) -> Estimate:
         if not len(cells):
             return Estimate(np.full(len(flat), PRIOR_MEAN))
-        layers = Layers.of(blocked)
+        layers = Layers.of(site)
         points = layers.points(cells)
         # The weights sum to 0, so a sill changes nothing, and one this high makes a covariance.
         sill = 2 * np.ptp(points, axis=0).sum() + 1

@@ -15,8 +15,9 @@ import numpy as np
 from rme_models import metrics
 from rme_models.comparison.surveys import SampledMap
 from uavradio_env import Estimate, RadioMap
-from uavradio_env.beliefs.belief import estimate_once
-from uavradio_env.estimation import EstimatorChoice, estimate_errors
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimate import estimate_errors
+from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.maps.site import Site
 
 # Gives more columns for one flight.

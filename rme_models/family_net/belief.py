@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from rme_models.family_net.estimate import FamilyEstimate
 from rme_models.family_net.fields import as_fields, describe
 from rme_models.family_net.frame import GRID
 from rme_models.family_net.network import Inputs
+from rme_models.family_net.posterior import FamilyPosterior
 from rme_models.family_net.scene import Scene
 from rme_models.family_net.summary import IMAGES, SCALARS, SQUARES, Summary
 from rme_models.networks.precision import float32_inference
 from uavradio_env import Site
+from uavradio_env.estimation.belief import BatchBelief
 
 if TYPE_CHECKING:
     from rme_models.family_net.estimator import FamilyEstimator
@@ -22,7 +23,7 @@ AT_ONCE_ON_CPU, AT_ONCE = 48, 1024  # what fits its caches, and a small GPU's me
 RAYS_AT_ONCE_ON_CPU, RAYS_AT_ONCE = 1, 16
 
 
-class FamilyBelief:
+class FamilyBelief(BatchBelief):
     """`scale` is the level and gain that turn the readings it is given into the user's, and the
     floor of those. It is None if they are on the [0, 1] scale themselves.
     """
@@ -33,6 +34,8 @@ class FamilyBelief:
         num_envs: int,
         scale: tuple[float, float, float] | None = None,
     ) -> None:
+        super().__init__(num_envs)
+        self._log_counts: dict[int, np.ndarray] = {}
         self._estimator, self._network, self._scale = estimator, estimator.network, scale
         self._device = next(self._network.parameters()).device
         sizes = (RAYS_AT_ONCE, RAYS_AT_ONCE_ON_CPU)
@@ -44,6 +47,7 @@ class FamilyBelief:
 
     @float32_inference
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
+        super().reset(envs, sites)
         for env, site in zip(envs.tolist(), sites, strict=True):
             self._scenes[env], self._offset_log_odds[env] = self._estimator.scene(site), 0.0
             self._summaries[env].clear()
@@ -61,19 +65,18 @@ class FamilyBelief:
             self._summaries[env].add(scene.frame.places(cells[at : at + 1]), values[at : at + 1])
 
     @float32_inference
-    def predict(self, envs: np.ndarray) -> list[FamilyEstimate]:
-        found: dict[int, FamilyEstimate] = {}
+    def refresh(self, envs: np.ndarray) -> None:
         for is_open in (True, False):
             asked = [
                 env for env in envs.tolist() if (self._scenes[env].buildings is None) == is_open
             ]
             for start in range(0, len(asked), self._at_once):
-                some = asked[start : start + self._at_once]
-                found.update(zip(some, self._estimates(some, is_open), strict=True))
-        return [found[env] for env in envs.tolist()]
+                self._refresh(asked[start : start + self._at_once], is_open)
 
-    def _estimates(self, envs: list[int], is_open: bool) -> list[FamilyEstimate]:
-        scenes: list[Scene] = [self._scenes[env] for env in envs]
+    def posterior(self, env: int) -> FamilyPosterior:
+        return FamilyPosterior(self._log_counts[env], self._scenes[env].frame.shape)
+
+    def _refresh(self, envs: list[int], is_open: bool) -> None:
         inputs, scales = self._inputs(envs)
         buildings = None if is_open else torch.cat([self._scenes[env].buildings for env in envs])
         exits, log_odds = self._network.forward(inputs, buildings)
@@ -84,14 +87,14 @@ class FamilyBelief:
             fields[:, 0] += level
         else:
             fields[:, 0].clip(0, 1, out=fields[:, 0])
-        walls = (
-            scene.walls(-np.inf if self._scale else odds + self._offset_log_odds[env])
-            for env, scene, odds in zip(envs, scenes, log_odds.tolist(), strict=True)
-        )
-        return [
-            FamilyEstimate(scene.frame.cut_out(grids), its_walls, floor)
-            for scene, grids, its_walls in zip(scenes, fields, walls, strict=True)
-        ]
+        estimates = self.estimates
+        estimates.write(np.array(envs), fields[:, 0], fields[:, 1])
+        for env, log_counts, odds in zip(envs, fields[:, 2], log_odds.tolist(), strict=True):
+            scene: Scene = self._scenes[env]
+            own = self._log_counts[env] = scene.frame.cut_out(log_counts)
+            odds = -np.inf if self._scale else odds + self._offset_log_odds[env]
+            estimates.walls[env], estimates.floors[env] = scene.walls(odds), floor
+            estimates.shapes[env] = 1, *own.shape
 
     def _inputs(self, envs: list[int]) -> tuple[Inputs, torch.Tensor]:
         most = self._network.most_readings

@@ -15,12 +15,12 @@ from rme_models.family_net.layers import at_places
 from rme_models.family_net.network import FamilyModule, Inputs
 from rme_models.family_net.summary import IMAGES, SCALARS, SQUARES, Summary
 from rme_models.filter_net.walls import free_quarters
-from rme_models.inputs import shows_scale, standard_scale
 from rme_models.networks.loss import Loss
 from rme_models.old_unets.samples import SILENT
 from rme_models.old_unets.walls import outline
-from rme_models.scales import Scale, working_range
+from rme_models.scales import working_range
 from uavradio_env import RadioMap
+from uavradio_env.estimation.samples import Scale, shows_scale, standard_scale
 
 PROBES, MOST_TRANSMITTERS = 3072, 8
 RESCALED_SHARE, WORKING_RANGE_SHARE, UNKNOWN_SCALE_SHARE = 0.25, 0.35, 0.15

@@ -10,7 +10,7 @@ from rme_models.family_net.frame import Frame
 from rme_models.family_net.network import FamilyModule
 from rme_models.filter_net.outline import Outline
 from rme_models.registry import shipped
-from uavradio_env.beliefs.coarse import Walls
+from uavradio_env.estimation.fields import Walls
 
 DOUBT = 1.1  # within these log odds, a quarter to three quarters, the walls are hedged
 

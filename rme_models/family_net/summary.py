@@ -11,9 +11,9 @@ import numpy as np
 
 from rme_models.conditioning import dot
 from rme_models.family_net.frame import GRID
-from rme_models.inputs import PRIOR_MEAN, PRIOR_STD
 from uavradio_env.compiled.fast_math import decades
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD
 
 f32 = np.float32
 

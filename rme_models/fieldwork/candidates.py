@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from rme_models.classical.grid import CellByCell
+from rme_models.default import default_estimator
 from rme_models.fieldwork.survey import Rows, Survey
 from rme_models.registry import ESTIMATORS
 from uavradio_env import Estimate
 from uavradio_env.arguments import checks
-from uavradio_env.beliefs.belief import estimate_once
-from uavradio_env.estimation import EstimatorChoice, check_on_scale, default_estimator
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimate import check_on_scale
+from uavradio_env.estimation.estimator import estimate_once
 
 AUTO, BLEND = "auto", "blend"
 BASELINE, FALLBACK = "kriging", "gp"  # the second lends its deviation to any that has none

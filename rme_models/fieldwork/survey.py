@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from rme_models.inputs import flat_indices, merge_samples
 from uavradio_env import Site
+from uavradio_env.estimation.samples import flat_indices, merge_samples
 from uavradio_env.fieldwork.earth import Grid
 
 MOST_SAMPLES = 1000

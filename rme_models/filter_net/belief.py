@@ -1,34 +1,36 @@
 """`filter-net` as a belief. Each reading adds its likelihood once."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from rme_models.filter_net.estimate import FilterEstimate
 from rme_models.filter_net.likelihood import HYPOTHESES
+from rme_models.filter_net.posterior import FilterPosterior
 from rme_models.filter_net.readings import Readings
-from rme_models.filter_net.scene import OFFSET_LOG_ODDS, Scene
+from rme_models.filter_net.scene import OFFSET_LOG_ODDS
 from rme_models.filter_net.squares import GRID, SQUARES
 from rme_models.filter_net.tables import Table, tables_on
 from rme_models.networks.precision import float32_inference
 from uavradio_env import Site
+from uavradio_env.estimation.belief import BatchBelief
 
 if TYPE_CHECKING:
     from rme_models.filter_net.estimator import FilterEstimator
 
-Grids = tuple[np.ndarray, np.ndarray, np.ndarray]  # the mean, its deviation and the log joint
 AT_ONCE_ON_CPU, AT_ONCE = 48, 1024  # what fits its caches, and what fits the smallest store
 
 
-class FilterBelief:
+class FilterBelief(BatchBelief):
     def __init__(self, estimator: "FilterEstimator", num_envs: int) -> None:
+        super().__init__(num_envs)
         self._estimator, self._network = estimator, estimator.network
         self._likelihood, self._device = self._network.likelihood, self._network.luck.device
         self._at_once = AT_ONCE_ON_CPU if self._device.type == "cpu" else AT_ONCE
-        self._scenes: list[Any] = [None] * num_envs
-        self._readings, self._offset_log_odds = Readings(num_envs), [0.0] * num_envs
+        self._scenes, self._sites = np.full((2, num_envs), None)
+        self._readings, self._offset_log_odds = Readings(num_envs), np.zeros(num_envs)
+        self._walls = np.full((num_envs, 2), None)  # on the mask, and off it
         with torch.inference_mode():
             self._log_joint = torch.empty(
                 num_envs, HYPOTHESES, SQUARES, device=self._device
@@ -36,11 +38,13 @@ class FilterBelief:
 
     @float32_inference
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
+        super().reset(envs, sites)
+        self._sites[envs], self._offset_log_odds[envs] = sites, OFFSET_LOG_ODDS
         for env, site in zip(envs.tolist(), sites, strict=True):
             scene = self._scenes[env] = self._estimator.scene(site)
             self._readings.reset(env, scene.table, scene.shape)
             self._log_joint[env] = torch.from_numpy(scene.table.log_prior)
-            self._offset_log_odds[env] = OFFSET_LOG_ODDS
+            self._walls[env], self.estimates.shapes[env] = scene.walls, (1, *scene.table.shape)
 
     @float32_inference
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
@@ -59,37 +63,30 @@ class FilterBelief:
             self._log_joint.index_add_(0, torch.tensor(envs[part].tolist(), device=device), each)
 
     @float32_inference
-    def predict(self, envs: np.ndarray) -> list[FilterEstimate]:
-        counts, scenes = self._readings.counts, self._scenes
-        asked = [env for env in envs.tolist() if counts[env] or not scenes[env].prior]
-        found: dict[int, Grids] = {}
+    def refresh(self, envs: np.ndarray) -> None:
+        estimates, has_readings = self.estimates, self._readings.counts[envs] > 0
+        estimates.walls[envs] = self._walls[envs, (self._offset_log_odds[envs] > 0).astype(int)]
+        for env in envs[~has_readings, None]:
+            scene = self._scenes[env.item()]
+            scene.prior = scene.prior or self._fields(env)
+            estimates.write(env, *scene.prior)
+        asked = envs[has_readings]
         for start in range(0, len(asked), self._at_once):
             some = asked[start : start + self._at_once]
-            found.update(zip(some, self._grids(some), strict=True))
-        return [self._estimate(env, found.get(env)) for env in envs.tolist()]
+            estimates.write(some, *self._fields(some))
 
-    def _grids(self, envs: list[int]) -> Iterator[Grids]:
-        index = np.array(envs)
-        log_joint = self._log_joint.index_select(0, torch.as_tensor(index, device=self._device))
-        counts = self._readings.counts[index]
-        points = self._readings.points[index, : max(1, *counts.tolist())]
-        mean, std = self._network.forward(log_joint, self._tables(envs), points, counts)
-        joint = log_joint.cpu().numpy().reshape(-1, HYPOTHESES, GRID, GRID)
-        return zip(mean.cpu().numpy(), std.cpu().numpy(), joint, strict=True)
+    def posterior(self, env: int) -> FilterPosterior:
+        table = self._scenes[env].table
+        log_joint = self._log_joint[env].cpu().numpy().reshape(HYPOTHESES, GRID, GRID)
+        own = log_joint[:, *map(slice, table.shape)].copy()
+        return FilterPosterior(own, table, self._sites[env], self._device)
 
-    def _estimate(self, env: int, grids: Any) -> FilterEstimate:
-        scene: Scene = self._scenes[env]
-        if not self._readings.counts[env]:
-            scene.prior = scene.prior or _cut_out(grids, scene.table.shape)
-            grids = _cut_out(scene.prior, scene.table.shape)
-        elif scene.table.shape != (GRID, GRID):
-            grids = _cut_out(grids, scene.table.shape)
-        walls = scene.walls[self._offset_log_odds[env] > 0]
-        return FilterEstimate(grids, scene.table.free_shares, walls)
+    def _fields(self, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_joint = self._log_joint.index_select(0, torch.as_tensor(envs, device=self._device))
+        counts = self._readings.counts[envs]
+        points = self._readings.points[envs, : max(1, *counts.tolist())]
+        mean, std = self._network.forward(log_joint, self._tables(envs.tolist()), points, counts)
+        return mean.cpu().numpy(), std.cpu().numpy()
 
     def _tables(self, envs: list[int]) -> list[Table]:
         return [self._scenes[env].table for env in envs]
-
-
-def _cut_out(grids: Any, shape: tuple[int, ...]) -> Any:
-    return tuple(grid[..., : shape[0], : shape[1]].copy() for grid in grids)

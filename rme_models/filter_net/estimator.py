@@ -6,24 +6,18 @@ from typing import Any
 import numpy as np
 
 from rme_models.filter_net.belief import FilterBelief
-from rme_models.filter_net.estimate import FilterEstimate
 from rme_models.filter_net.network import FilterNetwork
 from rme_models.filter_net.scene import Scene
 from rme_models.filter_net.tables import KEPT_LAYOUTS
 from rme_models.filter_net.walls import looks_offset
-from rme_models.inputs import as_site, check_flat, check_unit_scale, checked_samples
 from rme_models.scales import OnWorkingRange
 from rme_models.stored import changes_to
 from uavradio_env import Site
-from uavradio_env.beliefs.belief import estimate_by
-from uavradio_env.beliefs.coarse import unpacked
+from uavradio_env.estimation.estimator import SiteEstimator
+from uavradio_env.estimation.fields import unpacked
 
 
-class FilterEstimator:
-    """`name` says which weights these are, and is recorded in rollouts, policies and results."""
-
-    reads_site = True
-
+class FilterEstimator(SiteEstimator):
     def __init__(self, network: FilterNetwork, name: str) -> None:
         self.network, self.name = network, name
         self._scene = lru_cache(KEPT_LAYOUTS)(self._new_scene)
@@ -31,17 +25,11 @@ class FilterEstimator:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.network, self.name)
 
-    def estimate(self, blocked: Any, cells: Any, values: Any) -> FilterEstimate:
-        """`blocked` is a `Site`, or a mask of 1 m cells."""
-        mask, cells, values = checked_samples(blocked, cells, values)
-        check_unit_scale(values, self.name)
-        return estimate_by(self.belief(1), as_site(blocked, mask), cells, values)
-
     def belief(self, num_envs: int) -> OnWorkingRange:
         return OnWorkingRange(FilterBelief(self, num_envs))
 
     def scene(self, site: Site) -> Scene:
-        check_flat(site)
+        self.for_site(site)
         mask, may_be_offset = (
             np.packbits(site.blocked).tobytes(),
             looks_offset(site.shape, site.family),

@@ -9,7 +9,7 @@ from rme_models.filter_net.network import FilterNetwork
 from rme_models.filter_net.walls import free_quarters, patches, unsure_cells
 from rme_models.old_unets.samples import SILENT
 from rme_models.old_unets.walls import outline
-from uavradio_env.beliefs.coarse import Walls
+from uavradio_env.estimation.fields import Walls
 
 CELLS_AT_ONCE = 2**15
 WRONG_WALL_PROB, SILENT_PROB = 0.005, 0.05

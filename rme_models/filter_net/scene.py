@@ -20,6 +20,8 @@ class Scene(Outline):
     ) -> None:
         super().__init__(network, blocked, may_be_offset)
         self.shape = blocked.shape
-        self.prior: Any = None  # the grids of an estimate from no readings
+        self.prior: Any = None  # the field and std of an estimate from no readings
         side_m = max(self.shape) * cell_m / GRID
         self.table = table_on(network.luck.device, free_shares(self.quarters), side_m)
+        for walls in self.walls:
+            walls.own_shares = self.table.free_shares

@@ -9,8 +9,8 @@ import torch
 from rme_models import stored
 from rme_models.devices import choose_device
 from rme_models.networks.registry import NETWORKS, build_network
-from uavradio_env import Estimator
 from uavradio_env.arguments import checks, naming
+from uavradio_env.estimation.estimator import SiteEstimator
 
 FORMAT, FORMAT_VERSION = "uavradio-estimator", 1
 OWN = "own"  # a file must not choose which module is imported
@@ -49,11 +49,11 @@ def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
     return network
 
 
-def load_network_estimator(folder: Path, device: str, own: str | None = None) -> Estimator:
+def load_network_estimator(folder: Path, device: str, own: str | None = None) -> SiteEstimator:
     network = load_network(folder, own).to(choose_device(device)).eval().requires_grad_(False)
     options = read_network_config(folder).get("estimator_options", {})
     return as_estimator(network, stored.weights_name(folder), **options)
 
 
-def as_estimator(network: torch.nn.Module, name: str, **options: Any) -> Estimator:
+def as_estimator(network: torch.nn.Module, name: str, **options: Any) -> SiteEstimator:
     return checks.call(name, resolve_name(str(network.estimator_class)), network, name, **options)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from rme_models.inputs import thinned
 from rme_models.old_unets.features import GRID
 from rme_models.old_unets.network import FastNetwork
 from rme_models.old_unets.samples import sample_table
+from uavradio_env.estimation.samples import thinned
 
 Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # blocked, cells, values
 

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rme_models.inputs import PRIOR_STD
 from rme_models.old_unets import walls
 from rme_models.old_unets.features import GRID, IMAGES, SampleImages
 from rme_models.old_unets.samples import LEVEL, SPREAD
+from uavradio_env.estimation.samples import PRIOR_STD
 from uavradio_env.maps.resize import shrink
 
 FIELD = 2 * GRID

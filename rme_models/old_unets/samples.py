@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from rme_models.conditioning import dot, invert_cholesky
-from rme_models.inputs import PRIOR_MEAN, PRIOR_STD
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD
 
 SILENT = 0.08  # two standard deviations of 4 dB noise on RadioMapSeer's scale
 KRIGING_LENGTH = 0.5

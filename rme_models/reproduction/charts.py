@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rme_models import metrics, theory
+from rme_models.comparison.surveys import Sampling
 from rme_models.reproduction import plan, published
 from rme_models.reproduction.findings import Findings
-from rme_models.reproduction.plan import BOTH, NAMES, TIGHTENING, Sampling
+from rme_models.reproduction.plan import BOTH, NAMES, TIGHTENING
 from rme_models.reproduction.study import BACKBONE
 from rme_models.reproduction.tables import shift
 

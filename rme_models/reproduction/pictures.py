@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rme_models.comparison.surveys import SampledMap
+from rme_models.comparison.surveys import SampledMap, Sampling
 from rme_models.reproduction.findings import Findings
-from rme_models.reproduction.plan import BOTH, NAMES, ST_TBS, Sampling, trained
+from rme_models.reproduction.plan import BOTH, NAMES, ST_TBS, trained
 from rme_models.reproduction.study import BACKBONE
 from uavradio_env import RadioMap, draw_samples, read_samples
-from uavradio_env.estimation import estimate_errors, run_estimator
+from uavradio_env.estimation.estimate import estimate_errors
+from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.starts import start_cells
 from uavradio_env.maps.site import Site
@@ -88,7 +89,7 @@ def _estimate(
 ) -> np.ndarray:
     truth, cells, values = survey
     estimator = found.runner.estimator(trained(train, network), found.maps)
-    mean = run_estimator(estimator, Site.of(truth), cells, values).mean
+    mean = estimate_once(estimator, Site.of(truth), cells, values).mean
     title = (
         f"{network or BACKBONE}, {NAMES[train]}-trained\nRMSE {estimate_errors(mean, truth)[0]:.4f}"
     )

@@ -22,8 +22,8 @@ from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
 from uavradio_env import Estimator, draw_samples, open_maps, read_samples
 from uavradio_env.arguments import naming
-from uavradio_env.beliefs.belief import estimate_once
-from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.files.digests import code_digest, digest, maps_digest, package_digest
 from uavradio_env.files.storage import read_record, write_json
 from uavradio_env.maps.simulated import is_simulated

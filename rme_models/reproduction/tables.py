@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 
 from rme_models import metrics, theory
+from rme_models.comparison.surveys import Sampling
 from rme_models.reproduction import plan, published
 from rme_models.reproduction.findings import NEAR_CELLS, Findings
-from rme_models.reproduction.plan import AERIAL, BOTH, NAMES, RANDOM, ST_TBS, Sampling
+from rme_models.reproduction.plan import AERIAL, BOTH, NAMES, RANDOM, ST_TBS
 from rme_models.reproduction.study import BACKBONE
 
 METRICS = ("RMSE", "Free-cell RMSE", "PSNR, dB", "SSIM", "G_rob")

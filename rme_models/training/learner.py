@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader
 
+from rme_models.default import fits_urban_net
 from rme_models.devices import has_native_bfloat16
 from rme_models.networks.loss import Loss
 from rme_models.networks.paper.base import ImageNetwork
@@ -28,7 +29,6 @@ from rme_models.training.flights import Flights
 from rme_models.training.optimisers import Optimisers
 from rme_models.training.settings import EstimatorTraining
 from uavradio_env import RadioMap
-from uavradio_env.estimation import fits_urban_net
 from uavradio_env.files.storage import read_json
 
 Batch = dict[str, torch.Tensor]

@@ -14,7 +14,7 @@ from rme_models.metrics import pooled_rmse
 from rme_models.training.data import Monitored
 from rme_models.training.flights import Flights
 from uavradio_env import Estimator
-from uavradio_env.beliefs.belief import estimate_once
+from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.maps.site import Site
 from uavradio_env.rendering.figures import draw_reconstructions
 

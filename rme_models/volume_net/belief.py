@@ -1,16 +1,16 @@
 """`volume-net` as a belief. Each reading adds its likelihood once."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rme_models.networks.precision import float32_inference
-from rme_models.volume_net.estimate import VolumeEstimate
 from rme_models.volume_net.filtering import Filter
+from rme_models.volume_net.posterior import VolumePosterior
 from uavradio_env import Site
-from uavradio_env.beliefs.coarse import Walls
+from uavradio_env.estimation.belief import BatchBelief
 
 if TYPE_CHECKING:
     from rme_models.volume_net.estimator import VolumeEstimator
@@ -18,25 +18,26 @@ if TYPE_CHECKING:
 AT_ONCE_ON_CPU, AT_ONCE = 32, 512  # slabs: what fits its caches, and what fits the smallest store
 
 
-class VolumeBelief:
+class VolumeBelief(BatchBelief):
     def __init__(self, estimator: "VolumeEstimator", num_envs: int) -> None:
+        super().__init__(num_envs)
         self._estimator, self._network = estimator, estimator.network
         self._at_once = AT_ONCE_ON_CPU if self._network.device.type == "cpu" else AT_ONCE
         self._filter = Filter(self._network.likelihood, num_envs)
-        self._walls: dict[int, Walls] = {}
 
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
+        super().reset(envs, sites)
         for env, site in zip(envs.tolist(), sites, strict=True):
-            scene, self._walls[env] = self._estimator.scene(site)
+            scene, self.estimates.walls[env] = self._estimator.scene(site)
+            self.estimates.shapes[env] = scene.skyline.free_shares.shape
             self._filter.reset(env, scene)
 
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
         self._filter.update(envs, cells, values)
 
     @float32_inference
-    def predict(self, envs: np.ndarray) -> list[VolumeEstimate]:
+    def refresh(self, envs: np.ndarray) -> None:
         scenes = self._filter.readings.scenes
-        found: dict[int, VolumeEstimate] = {}
         layers = [scenes[env].shape[0] for env in envs.tolist()]
         # Those with few readings go together, since a batch is padded to its most.
         order = zip(layers, self._filter.readings.counts[envs].tolist(), envs.tolist(), strict=True)
@@ -44,16 +45,14 @@ class VolumeBelief:
             group = np.array([env for *_, env in alike])
             parts = -(-len(group) * scenes[group[0]].skyline.slabs // self._at_once)
             for some in np.array_split(group, parts) if parts > 1 else [group]:
-                found.update(zip(some.tolist(), self._estimates(some), strict=True))
-        return [found[env] for env in envs.tolist()]
+                self._refresh(some)
 
-    def _estimates(self, envs: np.ndarray) -> Iterator[VolumeEstimate]:
-        readings, states = (
-            self._filter.readings,
-            [self._filter.states[env] for env in envs.tolist()],
-        )
-        grids = self._network.forward(readings, envs, readings.counts[envs], states)
-        means, stds = (grid.cpu().numpy() for grid in grids)
-        for env, state, mean, std in zip(envs.tolist(), states, means, stds, strict=True):
-            own = mean.copy(), std.copy()  # views would keep the batch
-            yield VolumeEstimate(*own, state, readings.scenes[env], self._walls[env])
+    def posterior(self, env: int) -> VolumePosterior:
+        state, scene = self._filter.states[env], self._filter.readings.scenes[env]
+        return VolumePosterior(state, scene, self.estimates.sites[env])
+
+    def _refresh(self, envs: np.ndarray) -> None:
+        readings, states = self._filter.readings, self._filter.states
+        own = [states[env] for env in envs.tolist()]
+        mean, std = self._network.forward(readings, envs, readings.counts[envs], own)
+        self.estimates.write(envs, mean.cpu().numpy(), std.cpu().numpy())

@@ -126,7 +126,7 @@ class Correction(LearntProcess):
 
 
 def at_places(grids: torch.Tensor, places: torch.Tensor, layers: torch.Tensor) -> torch.Tensor:
-    """(B, n, C) of (B, C, L, squares, squares), as `CoarseEstimate` stretches them.
+    """(B, n, C) of (B, C, L, squares, squares), as an `Estimate` stretches them.
 
     It takes (B, n, 2) places on the frame, and their (B, n, 1) layers.
     """

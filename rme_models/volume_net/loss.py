@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from rme_models.inputs import checked_volume_site
 from rme_models.networks.loss import Loss
 from rme_models.volume_net.correction import at_places
 from rme_models.volume_net.draws import chances_of
@@ -19,7 +18,7 @@ from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.likelihood import LOG_JOINT, Likelihood
 from rme_models.volume_net.network import VolumeNetwork
 from rme_models.volume_net.readings import SPAN, USUAL_POWER, WIDTH
-from rme_models.volume_net.scene import Scene, scale_of
+from rme_models.volume_net.scene import Scene, check_volume, scale_of
 from rme_models.volume_net.skyline import COARSE, Skyline, kept_skyline, roofs_of
 from uavradio_env import RadioMap
 from uavradio_env.arguments import checks
@@ -34,7 +33,7 @@ LEAST_SQUARED_ERROR = 0.1  # in bels², under a root, so that no flight outweigh
 
 class VolumeExamples:
     def __init__(self, volume: RadioMap) -> None:
-        site = checked_volume_site(volume.site, "volume-net")
+        site = check_volume(volume.site, "volume-net")
         heights_m, altitudes_m, sides_m = roofs_of(site)
         self._volume, self._free = volume, np.flatnonzero(~volume.blocked)
         self._per_cell = np.divide(FRAME, volume.shape[1:])

@@ -29,6 +29,17 @@ class Scene(NamedTuple):
         return (places + half) * np.append(np.divide(self.shape[1:], FRAME), 1) - half
 
 
+def check_volume(site: Site, estimator: str) -> Site:
+    if len(site.shape) != 3:
+        raise ValueError(f"{estimator} takes volumes, not maps. Use default, accurate or gp.")
+    if site.altitudes_m is None:
+        raise ValueError(
+            f"{estimator} needs a volume's altitudes and cell size. Give it volume.site in place "
+            "of the mask."
+        )
+    return site
+
+
 def scale_of(site: Site) -> tuple[float, float]:
     low, high = site.dbm_range
     loss_db = 20 * math.log10(site.frequency_mhz or USUAL_MHZ) + FREE_SPACE_DB

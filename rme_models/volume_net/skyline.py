@@ -12,6 +12,7 @@ from rme_models.filter_net.draws import SCATTERING
 from rme_models.filter_net.squares import SQUARES
 from rme_models.filter_net.tables import MISSING, tables_on
 from rme_models.volume_net.horizons import FRAME, framed, shades_from
+from uavradio_env.estimation.fields import nearest
 from uavradio_env.maps.site import Site, read_only
 
 # Quantiles of a transmitter's height above a roof, and above the ground
@@ -116,11 +117,6 @@ def heights_on(site: Site, shape: Sequence[int]) -> np.ndarray:
     altitudes_m = np.array(site.altitudes_m, float)
     tops_m = altitudes_m + np.minimum(np.diff(altitudes_m, append=np.inf) / 2, MOST_ABOVE_LAYER_M)
     return (site.blocked[:, rows].take(cols, 2) * tops_m[:, None, None]).max(0).astype(np.float32)
-
-
-def nearest(cells: int, others: int) -> np.ndarray:
-    """For each of so many cells along a side, the nearest of so many others along it."""
-    return (2 * np.arange(cells) + 1) * others // (2 * cells)
 
 
 def kept_skyline(heights_m: np.ndarray, altitudes_m: np.ndarray, sides_m: np.ndarray) -> Skyline:

@@ -14,10 +14,10 @@ from rme_models.accurate.estimator import Accurate, heard_samples
 from rme_models.accurate.posterior import DRAWS, judging_survey
 from rme_models.comparison.scores import Scores, score_estimators
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
+from rme_models.default import fits_urban_net
 from rme_models.metrics import interval
 from rme_models.physics.constants import shipped_constants
 from uavradio_env import Estimate, RadioMap, draw_samples, read_samples
-from uavradio_env.estimation import fits_urban_net
 from uavradio_env.maps.opening import open_held_out
 from uavradio_env.rendering.figures import draw_reconstructions
 

@@ -13,8 +13,9 @@ from agents.task import Task
 from agents.trials import AgentSpec, Trial
 from rme_models import load_estimator, metrics
 from uavradio_env import open_maps
-from uavradio_env.beliefs.belief import estimate_once
-from uavradio_env.objectives.registry import error_of, make_objective
+from uavradio_env.estimation.estimator import estimate_once
+from uavradio_env.objectives.objective import error_of
+from uavradio_env.objectives.registry import make_objective
 
 TASKS = ("locate", "sparse", "outage")
 # For each row: the estimator that scores, and whether the flight heard another transmitter.

@@ -31,8 +31,9 @@ from rme_models import load_estimator, metrics
 from rme_models.fieldwork.levels import WITHIN_M
 from rme_models.fieldwork.placing import place_logs, placed_alike
 from uavradio_env import Estimate, open_maps, read_log
+from uavradio_env.estimation.fields import stretched
 from uavradio_env.fieldwork.example import HOME, SimulatedSite
-from uavradio_env.fieldwork.logs.log import FlightLog
+from uavradio_env.fieldwork.logs.flight_log import FlightLog
 from uavradio_env.objectives.registry import make_objective
 
 HEIGHTS_M, BUDGET = (30.0, 45.0, 70.0), Budget(range_m=1500, reserve=0)
@@ -114,16 +115,18 @@ class Loop:
         """The errors of the estimate from the first flight and this one, on the truth's cells."""
         more = "" if route is None else self.site.log(route, seed=1).partition("\n")[2]
         survey = placed_alike(self._survey, self._log(more), WITHIN_M)
-        estimate = self._estimator.estimate(survey.site, *survey.samples())
+        estimate = self._estimator.for_site(survey.site).from_samples(
+            survey.site, *survey.samples()
+        )
         truth, grid, other = self.site.truth, self.site.grid, survey.grid
         centres = grid.plane.degrees(grid.points(np.argwhere(np.ones(grid.shape))))
         rows, cols = other.cells(other.plane.points(*centres.T)).T
         low, high = survey.site.dbm_range
-        dbm = low + (high - low) * estimate.stretched(estimate.field)[:, rows, cols]
+        dbm = low + (high - low) * stretched(estimate.field, survey.site.shape)[:, rows, cols]
         found = Estimate(np.interp(dbm, truth.dbm_range, (0, 1)).reshape(truth.shape))
         row, col, height_m = estimate.transmitter
         place = grid.plane.points_of(other.plane, other.points(np.array([[row, col]])))
-        vars(found)["transmitter"] = (*grid.places(place)[0], height_m)
+        found.transmitter = (*grid.places(place)[0], height_m)
         errors = {name: make_objective(one)(found, truth) for name, one in OBJECTIVES.items()}
         return errors | {"length": 0 if route is None else length_m(route)}
 

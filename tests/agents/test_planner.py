@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from agents import make_agent
 from agents.planning import stops
 from agents.planning.forecast import Forecast
-from agents.planning.hypotheses import priority_sample
 from agents.task import make_env
+from rme_models.transmitters import priority_sample
 from tests.helpers import ROOT, assert_same
 from uavradio_env import RadioMap, open_maps
 from uavradio_env.compiled.jit import OUR_PACKAGES

@@ -1,5 +1,5 @@
-from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,17 +21,14 @@ RAMP = RadioMap(
 )
 
 
-@dataclass(frozen=True)
-class Located(Estimate):
-    transmitter: tuple = (30, 20)
-    transmitter_chances: np.ndarray = None
-
-
 class Fixed:
     def estimate(self, blocked, cells, values):
         chances = np.zeros(blocked.shape)
         chances[26:34, 16:24] = 1 / 64
-        return Located(RAMP.signal + 0.25, transmitter_chances=chances)
+        return Estimate(
+            RAMP.signal + 0.25,
+            posterior=SimpleNamespace(transmitter=(30, 20), transmitter_chances=chances),
+        )
 
 
 def shown(objective):

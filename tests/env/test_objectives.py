@@ -91,8 +91,7 @@ class BrighterBelief:
 
     def predict(self, envs):
         (found,) = self.inner.predict(envs)
-        object.__setattr__(found, "mean", np.full_like(found.mean, 0.9))
-        return [found]
+        return [Estimate(np.full_like(found.mean, 0.9), found.std, found.posterior)]
 
 
 @pytest.mark.parametrize("kind", [Brighter, BrighterBelief])

@@ -7,7 +7,7 @@ from rme_models import load_estimator
 from rme_models.old_unets.estimator import FastEstimator
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly
 from uavradio_env import Estimate, RadioMap, open_maps
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.flight.actions import RIGHT, encode_action
 
 

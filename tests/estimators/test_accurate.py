@@ -1,4 +1,3 @@
-import dataclasses
 import pickle
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from rme_models.physics import scene
 from rme_models.stored import read_tensors
 from tests.helpers import assert_same, small_map
 from uavradio_env import RadioMap, draw_samples, open_maps, read_samples, simulate_signal
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.simulation.map_physics.dominant_path import simulate_paths
 
 
@@ -82,7 +81,7 @@ def test_a_new_sample_repeats_no_simulation_and_gives_a_fresh_estimators_answer(
         last = accurate.estimate(blocked, cells[:count], values[:count])
     assert len(set(sources)) == len(sources) > 0
     fresh = pickle.loads(pickle.dumps(accurate)).estimate(blocked, cells, values)
-    assert_same(dataclasses.asdict(fresh), dataclasses.asdict(last))
+    assert_same(*((one.mean, one.std, one.posterior) for one in (fresh, last)))
 
 
 def test_dbm_on_a_large_grid_with_the_transmitter_outside(accurate):

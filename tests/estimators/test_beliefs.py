@@ -11,10 +11,10 @@ from rme_models.old_unets import belief as fast_belief
 from rme_models.old_unets.loss import FastExamples, FastLoss
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly, random_actions
 from uavradio_env import ENV_ID, Estimate, Site, draw_samples
-from uavradio_env.beliefs.belief import EstimatorBelief
-from uavradio_env.beliefs.coarse import CoarseEstimate, Walls
-from uavradio_env.estimation import estimate_errors
-from uavradio_env.objectives.rmse import FreeCellRmse
+from uavradio_env.estimation.belief import ReadingsBelief
+from uavradio_env.estimation.estimate import estimate_errors
+from uavradio_env.estimation.fields import Walls
+from uavradio_env.objectives.rmse import BatchRmse
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
 # A GPU's convolutions round their inputs to ten bits.
@@ -28,10 +28,9 @@ def predictions(belief, maps):
     belief.reset(envs, [Site.of(truth) for truth, _ in flights])
     for env, (truth, cells) in zip(envs, flights, strict=True):
         belief.update(np.full(len(cells), env), cells, truth.signal[tuple(cells.T)])
-    return [
-        (one.mean, one.std, FreeCellRmse().both(one, truth))
-        for one, (truth, _) in zip(belief.predict(envs), flights, strict=True)
-    ]
+    found, truths = belief.predict(envs), np.array([truth for truth, _ in flights[::-1]])
+    errors = BatchRmse(len(envs))(envs, belief.estimates, truths)
+    return [(one.mean, one.std, both) for one, both in zip(found, errors, strict=True)]
 
 
 @pytest.mark.parametrize("name", ["filter-net", "family-net", "urban-net"])
@@ -42,7 +41,7 @@ def test_a_networks_belief_agrees_with_full_size_estimates(
     monkeypatch.setattr(fast_belief, "SURVEYS_AT_ONCE_ON_CPU", 6)
     monkeypatch.setattr(filter_belief, "AT_ONCE_ON_CPU", 6)
     maps = [urban_maps[0], small_maps[1]]
-    plain = predictions(EstimatorBelief(load_estimator(name)), maps)
+    plain = predictions(ReadingsBelief(10, load_estimator(name).estimate), maps)
     found = predictions(load_estimator(name, device).belief(10), maps)
     assert_same(found, plain, atol=20 * TOLERANCE[device])
     assert_same(*([one[2] for one in some] for some in (found, plain)), atol=TOLERANCE[device])
@@ -127,13 +126,15 @@ def test_a_belief_scores_a_comparison(small_maps):
 
 @pytest.mark.parametrize("squares", [(16, 24), (64, 64), (100, 90)])
 def test_a_coarse_estimate_may_have_any_size(small_maps, squares):
-    class Ramp(RunningMean):
-        def predict(self, envs):
+    class Ramp(ReadingsBelief):
+        def refresh(self, envs):
             field = np.linspace(0, 1, squares[0], dtype=np.float32)[:, None].repeat(squares[1], 1)
-            return [CoarseEstimate(field, field / 8, Walls.of(truth.blocked, 0.9 * ~truth.blocked))]
+            self.estimates.write(envs, field[None], field[None] / 8)
+            self.estimates.shapes[envs] = 1, *squares
+            self.estimates.walls[envs] = Walls.of(truth.blocked, 0.9 * ~truth.blocked)
 
     truth = small_maps[0]
-    env = bare_env(truth, estimator=Ramp())
+    env = bare_env(truth, estimator=Ramp(1, None))
     seen, info = env.reset(seed=0)
     full = estimate_errors(env.unwrapped.estimate.mean, truth)
     assert (info["rmse"], info["rmse_free"]) == pytest.approx(full, abs=1e-5)

@@ -14,7 +14,7 @@ from rme_models.registry import SHIPPED, SHIPPED_FOLDER
 from rme_models.stored import WEIGHTS, load_weights, weights_name
 from tests.helpers import MAP_ESTIMATORS, ROOT, bare_env, fly_randomly
 from uavradio_env import ENV_ID, VOLUME_ENV_ID, draw_samples, open_maps
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.maps.simulated import is_simulated
 
 

@@ -12,8 +12,8 @@ from rme_models.family_net.loss import FamilyExamples
 from rme_models.family_net.rays import RayLayer
 from rme_models.filter_net.walls import free_quarters
 from uavradio_env import RadioMap, draw_samples, open_maps, read_samples
-from uavradio_env.beliefs.belief import estimate_by
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.belief import estimate_by
+from uavradio_env.estimation.estimate import estimate_errors
 
 MASTS = "urban,physics=masts,constants=drawn,transmitters=3,cell_m=4,placement=anywhere,size=128"
 

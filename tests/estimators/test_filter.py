@@ -15,7 +15,7 @@ from rme_models.filter_net.tables import Tables
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
 from uavradio_env import ENV_ID, Site, draw_samples, open_maps, read_samples, simulate_signal
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.estimate import estimate_errors
 
 HARD = "urban,layouts=3,maps_per_layout=4,placement=anywhere,power_std_db=6,shadowing_db=3"
 CPU = torch.device("cpu")

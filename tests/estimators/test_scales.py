@@ -6,7 +6,7 @@ import pytest
 from rme_models import load_estimator
 from tests.helpers import assert_same, fly_randomly
 from uavradio_env import ENV_ID, RadioMap, draw_samples, open_maps, read_samples
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.estimate import estimate_errors
 
 pytestmark = pytest.mark.usefixtures("quick_accurate")
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from rme_models import load_estimator
 from uavradio_env import draw_samples, open_maps, read_samples
-from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.presets import PRESETS
 
 NOMINAL = (0.8, 0.96)  # for a 90% band. Half or twice the std falls outside

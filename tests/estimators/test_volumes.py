@@ -15,9 +15,10 @@ from rme_models.volume_net.filtering import Filter
 from rme_models.volume_net.quick_math import quick_exp, quick_log
 from tests.helpers import small_volume
 from uavradio_env import RadioVolume, draw_samples, open_maps, read_samples
-from uavradio_env.beliefs.belief import estimate_once
-from uavradio_env.estimation import EstimatorChoice, estimate_errors
-from uavradio_env.objectives.rmse import FreeCellRmse
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimate import estimate_errors
+from uavradio_env.estimation.estimator import estimate_once
+from uavradio_env.objectives.rmse import BatchRmse
 
 PHYSICAL = ("volume-net", "accurate")
 SMALL = "city,size=48,cell_m=6"
@@ -172,12 +173,13 @@ def test_a_batch_a_reading_at_a_time_gives_what_each_gives_at_once(cities):
         envs = np.flatnonzero(counts > turn)
         belief.update(envs, cells[envs, turn], values[envs, turn])
     assert before.square_chances.std() < 1e-9  # an estimate does not change with its belief
-    for env, found in enumerate(pickle.loads(pickle.dumps(belief)).predict(np.arange(4))):
+    belief = pickle.loads(pickle.dumps(belief))
+    for env, found in enumerate(belief.predict(np.arange(4))):
         whole = estimator.estimate(
             sites[env], cells[env, : counts[env]], values[env, : counts[env]]
         )
         np.testing.assert_allclose(found.mean, whole.mean, atol=1e-3)
-        quick = FreeCellRmse().both(found, volumes[env])
+        quick = BatchRmse(4)(np.array([env]), belief.estimates, np.array(volumes))[0]
         assert quick == pytest.approx(estimate_errors(found.mean, volumes[env]), abs=1e-4)
 
 
@@ -195,8 +197,8 @@ def test_accurate_gains_from_more_readings_than_it_can_krige(cities, monkeypatch
 
 
 def test_the_draws_fields_resemble_the_estimate(cities):
-    estimate = load_estimator("volume-net").estimate(*survey(cities[0]))
-    drawn, free = estimate.draw(8), estimate.free_shares > 0.5
+    estimate = load_estimator("volume-net").from_samples(*survey(cities[0]))
+    drawn, free = estimate.draw(64), estimate.free_shares > 0.5
     mean = np.tensordot(drawn.weights, drawn.fields.clip(0), 1)
     assert (len(drawn.weights), drawn.weights.sum()) == (64, pytest.approx(1))
     assert np.abs(mean - estimate.field)[free].mean() < 0.04

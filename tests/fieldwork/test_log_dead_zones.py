@@ -4,7 +4,7 @@ import pytest
 
 from tests.fieldwork import log_files as files
 from uavradio_env import read_log
-from uavradio_env.fieldwork.logs.log import LogWarning
+from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
 FIXES = files.flight(100)  # 15 m apart
 HOLE = range(40, 43)

@@ -11,7 +11,7 @@ import pytest
 from tests.fieldwork import log_files as files
 from uavradio_env import read_log
 from uavradio_env.fieldwork.log_formats import opening
-from uavradio_env.fieldwork.logs.log import LogWarning
+from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
 FIXES = files.flight()

@@ -6,7 +6,7 @@ import pytest
 from tests.fieldwork import log_files as files
 from tests.fieldwork.log_files import START_S, stamp
 from uavradio_env import read_log
-from uavradio_env.fieldwork.logs.log import LogWarning
+from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
 FIXES = files.flight(100)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from uavradio_env import read_log
-from uavradio_env.fieldwork.logs.log import LogWarning
+from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::uavradio_env.fieldwork.logs.log.SeveralCellsWarning"

@@ -3,7 +3,7 @@ import pytest
 
 from uavradio_env import read_log
 from uavradio_env.fieldwork.logs import table
-from uavradio_env.fieldwork.logs.log import SeveralCellsWarning
+from uavradio_env.fieldwork.logs.flight_log import SeveralCellsWarning
 
 POOLED = {"cell_id": "all", "technology": "all"}
 POWDER = {"latitude": "tx_x_coord", "longitude": "tx_y_coord"}

@@ -9,9 +9,9 @@ from PIL import Image
 
 from agents import make_agent
 from agents.registry import needs_of
+from rme_models.default import default_estimator, fits_urban_net
 from tests.helpers import STORED, bare_env
 from uavradio_env import RadioMap, open_maps, pack_maps
-from uavradio_env.estimation import default_estimator, fits_urban_net
 from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
 
 

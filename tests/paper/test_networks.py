@@ -14,7 +14,7 @@ from rme_models.training.settings import EstimatorTraining
 from rme_models.training.validation import Validation
 from tests.helpers import fly_randomly, small_map
 from uavradio_env import ENV_ID, RadioMap, Site, draw_samples, pack_maps, read_samples
-from uavradio_env.estimation import estimate_errors
+from uavradio_env.estimation.estimate import estimate_errors
 
 NETWORKS = ("radiounet", "radiownet", "unet", "cbam", "pmnet", "radiodun", "radioformer")
 pytestmark = pytest.mark.usefixtures("undrawn")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from skimage.draw import polygon2mask
 
+from rme_models.default import default_estimator
 from uavradio_env import RadioMap, SectorAntenna, open_maps
-from uavradio_env.estimation import default_estimator
 from uavradio_env.files.digests import maps_digest
 from uavradio_env.simulation.cities.city import City
 from uavradio_env.simulation.map_physics import masts

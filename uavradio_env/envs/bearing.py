@@ -3,7 +3,8 @@
 import numpy as np
 from gymnasium import spaces
 
-from uavradio_env.estimation import Estimate, estimated_transmitter
+from uavradio_env.estimation.belief import Estimates
+from uavradio_env.estimation.estimate import estimated_transmitter
 from uavradio_env.flight.actions import COL_STEP, LONGEST_LEG, ROW_STEP
 from uavradio_env.flight.state import State
 
@@ -20,8 +21,8 @@ class Bearing:
         self.space = spaces.Box(-1, 1, (3 + len(STEPS),))
         self._places = np.zeros((num_envs, 1), complex)
 
-    def show(self, env: int, estimate: Estimate) -> None:
-        self._places[env] = complex(*estimated_transmitter(estimate))
+    def show(self, envs: np.ndarray, estimates: Estimates) -> None:
+        self._places[envs, 0] = [complex(*estimated_transmitter(estimates[env])) for env in envs]
 
     def __call__(self, state: State) -> np.ndarray:
         uavs, flights = state.uavs, state.flights

@@ -9,7 +9,6 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from uavradio_env.arguments import checks
-from uavradio_env.beliefs.runner import BeliefRunner
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.envs.bank import MapBank
 from uavradio_env.envs.dynamics import Dynamics, for_task, owner_of
@@ -17,7 +16,9 @@ from uavradio_env.envs.observation import Observer
 from uavradio_env.envs.options import checked_options, chosen_maps, chosen_starts
 from uavradio_env.envs.own_observation import space_of, stacked
 from uavradio_env.envs.settings import Settings
-from uavradio_env.estimation import Estimate, EstimatorChoice
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimate import Estimate
+from uavradio_env.estimation.runner import BeliefRunner
 from uavradio_env.flight import homing
 from uavradio_env.flight.actions import action_mask
 from uavradio_env.flight.rng import new_rng_state
@@ -128,9 +129,9 @@ class SurveyCore:
         if self._observer:
             self._observer.begin(envs, bank.buildings, state.flights, sites)
         if self.beliefs:
-            for env, site in sites.items():
-                self.beliefs.begin(env, site)
-            self._score(self.beliefs, list(sites))
+            self.beliefs.begin(envs, list(sites.values()))
+            self.scoreboard.begin(envs, [bank.maps[entry] for entry in entries.tolist()])
+            self._score(self.beliefs, envs)
         self._flying = was_flying or bool((state.flights["entry"] >= 0).all())
 
     def step(self, actions: Any, moving: np.ndarray | None = None) -> np.ndarray:
@@ -206,10 +207,10 @@ class SurveyCore:
 
     def estimate(self, env: int) -> Estimate | None:
         self._require_episode()
-        return self.beliefs.estimates([env], self.state)[0] if self.beliefs else None
+        return self.beliefs.estimate(env, self.state) if self.beliefs else None
 
     def estimator_name(self, env: int) -> str:
-        return self.beliefs.choice.name_for(self.radio_map(env)) if self.beliefs else ""
+        return self.beliefs.choice.name_for(self.site(env)) if self.beliefs else ""
 
     def action_masks(self, env: int, uav: int = 0) -> np.ndarray:
         if self.dynamics.has_momentum:
@@ -225,16 +226,15 @@ class SurveyCore:
         is_last = settings.reward == "final" and flights["steps"] >= self.step_limit
         due = settings.reward == "improvement" or flights["over"] | is_last
         is_stale = flights["taken"] > self.scoreboard.scored_at
-        if envs := (is_stale & (settings.observation != "vector" or due)).nonzero()[0].tolist():
+        if len(envs := (is_stale & (settings.observation != "vector" or due)).nonzero()[0]):
             self._score(beliefs, envs)
         return self.scoreboard.pay(due)
 
-    def _score(self, beliefs: BeliefRunner, envs: list[int]) -> None:
-        entries, taken = self.state.flights["entry"], self.state.flights["taken"]
-        for env, estimate in zip(envs, beliefs.estimates(envs, self.state), strict=True):
+    def _score(self, beliefs: BeliefRunner, envs: np.ndarray) -> None:
+        for some, estimates in beliefs.current(envs, self.state):
             if self._observer and self._observer.shows_map:
-                self._observer.show(env, estimate)
-            self.scoreboard.score(env, estimate, self._bank.maps[entries[env]], taken[env])
+                self._observer.show(some, estimates)
+            self.scoreboard.score(some, estimates, self.state.flights["taken"][some])
 
     def _find_ways_home(self, envs: Iterable[int]) -> None:
         grids, costs, flights = self._bank.grids, self.state.cost_to_go, self.state.flights

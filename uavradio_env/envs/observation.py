@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from uavradio_env.beliefs.coarse import is_coarse
-from uavradio_env.compiled.jit import in_place, inlined
+from uavradio_env.compiled.jit import in_place, inlined, kernel
 from uavradio_env.envs.bearing import Bearing
 from uavradio_env.envs.channels import (
     BUILDINGS,
@@ -22,7 +21,8 @@ from uavradio_env.envs.channels import (
 )
 from uavradio_env.envs.dynamics import Dynamics
 from uavradio_env.envs.volume_picture import VolumePicture
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.belief import Estimates
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.actions import CLIMB, LONGEST_LEG
 from uavradio_env.flight.point_mass import TOP_SPEED
 from uavradio_env.flight.rules import Rules
@@ -103,13 +103,16 @@ class Observer:
             for env, site in sites.items():
                 self._volume.begin(env, site)
 
-    def show(self, env: int, estimate: Estimate) -> None:
+    def show(self, envs: np.ndarray, estimates: Estimates) -> None:
         if self._bearing:
-            self._bearing.show(env, estimate)
+            self._bearing.show(envs, estimates)
         if self._volume:
-            self._volume.show(env, estimate)
-        else:
-            draw_estimate(self._memory[env], estimate)
+            self._volume.show(envs, estimates)
+            return
+        if estimates.are_coarse:
+            envs = envs[~_draw_fields(self._memory, envs, estimates.fields, estimates.shapes)]
+        for env in envs.tolist():
+            draw_estimate(self._memory[env], estimates[env])
 
     def observe(self, state: State) -> dict[str, np.ndarray]:
         """A row for each UAV, in the order [env, uav]."""
@@ -142,33 +145,30 @@ class Observer:
 
 
 def draw_estimate(picture: np.ndarray, estimate: Estimate) -> None:
-    """Fill in the channels MEAN and STD."""
-    if is_coarse(estimate):
-        if estimate.field.shape == (VIEW, VIEW):
-            return _draw(picture, estimate.field, estimate.field_std)
-        if estimate.field.shape == (VIEW // 2, VIEW // 2):
-            return _draw_doubled(picture, estimate.field, estimate.field_std)
-        estimate = Estimate(estimate.field, estimate.field_std)
-    picture[MEAN] = shrink(estimate.mean, VIEW)
-    picture[STD] = 0 if estimate.std is None else shrink(STD_GAIN * estimate.std, VIEW)
+    """Fill in the channels MEAN and STD. A coarse field is shown as if there were no walls."""
+    std = estimate.field_std
+    picture[MEAN] = shrink(estimate.field, VIEW)
+    picture[STD] = 0 if std is None else shrink(STD_GAIN * std, VIEW)
 
 
-@in_place
-def _draw(picture: np.ndarray, mean: np.ndarray, std: np.ndarray) -> None:
-    for r in range(VIEW):
-        for c in range(VIEW):
-            picture[MEAN, r, c] = _grey(mean[r, c])
-        for c in range(VIEW):
-            picture[STD, r, c] = _grey(STD_GAIN * std[r, c])
-
-
-@in_place
-def _draw_doubled(picture: np.ndarray, mean: np.ndarray, std: np.ndarray) -> None:
-    for channel, grid, gain in (MEAN, mean, 1.0), (STD, std, STD_GAIN):
-        for r in range(VIEW):
-            line = picture[channel, r]
-            for c in range(VIEW // 2):
-                line[2 * c] = line[2 * c + 1] = _grey(gain * grid[r // 2, c])
+@kernel
+def _draw_fields(
+    pictures: np.ndarray, envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray
+) -> np.ndarray:
+    """`draw_estimate` for those fields that fill the view, or half its side. It says which."""
+    is_drawn = np.zeros(len(envs), np.bool_)
+    for index, env in enumerate(envs):
+        side = shapes[env, 1]
+        is_drawn[index] = side == shapes[env, 2] and side in (VIEW, VIEW // 2)
+        for part in range(2 if is_drawn[index] else 0):
+            gain = STD_GAIN if part else 1.0
+            for r in range(VIEW):
+                line, levels = pictures[env, MEAN + part, r], fields[env, part, 0, r * side // VIEW]
+                for c in range(VIEW if side == VIEW else 0):
+                    line[c] = _grey(gain * levels[c])
+                for c in range(side if side < VIEW else 0):
+                    line[2 * c] = line[2 * c + 1] = _grey(gain * levels[c])
+    return is_drawn
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.survey import Survey
 
 

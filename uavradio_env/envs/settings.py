@@ -1,17 +1,18 @@
 """The environment's arguments, checked."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
 
 from uavradio_env.arguments import checks
-from uavradio_env.beliefs.belief import Belief
 from uavradio_env.envs.own_observation import OwnObservation
-from uavradio_env.estimation import Estimator
+from uavradio_env.estimation.belief import Belief
+from uavradio_env.estimation.estimator import Estimator
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.opening import Maps
-from uavradio_env.objectives.registry import Objective
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.presets import PAPER, VOLUME
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -30,7 +31,7 @@ class Settings(Rules):
     """An (H, W) mask of cells that are mapped but may not be entered. By default each map's own."""
     estimator: str | os.PathLike[str] | Estimator | Belief | None = "default"
     """A name or folder for `load_estimator`, an `Estimator`, a `Belief`, or None for no reward."""
-    objective: str | Objective = "map"
+    objective: str | Objective | Callable[..., float] = "map"
     """Or "locate", "outage,threshold_dbm=-90", or a function of (estimate, truth)."""
     reward: str = "improvement"
     """Or "final", which pays the same sum on the last step."""

@@ -11,7 +11,7 @@ from uavradio_env.envs.core import SurveyCore
 from uavradio_env.envs.dynamics import Dynamics, Legs
 from uavradio_env.envs.settings import RENDER_MODES
 from uavradio_env.envs.wrappers import heed_wrappers
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.rendering import FRAMES_PER_SECOND

@@ -17,7 +17,7 @@ from uavradio_env.envs.attributes import expose_settings, row_of
 from uavradio_env.envs.core import SurveyCore
 from uavradio_env.envs.observation import Observer
 from uavradio_env.envs.single import SurveyEnv
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.rendering.viewer import Viewer

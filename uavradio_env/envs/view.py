@@ -7,9 +7,10 @@ import gymnasium
 import numpy as np
 
 from uavradio_env.envs.core import SurveyCore
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.survey import Survey
-from uavradio_env.objectives.registry import Objective, make_objective
+from uavradio_env.objectives.objective import Objective
+from uavradio_env.objectives.registry import make_objective
 
 
 class UavView(gymnasium.Env[Any, Any]):

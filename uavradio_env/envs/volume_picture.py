@@ -4,7 +4,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from uavradio_env.beliefs.coarse import is_coarse
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.envs.channels import (
     ABOVE,
@@ -21,7 +20,7 @@ from uavradio_env.envs.channels import (
     VIEW,
     VOLUME_CHANNELS,
 )
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.belief import Estimates
 from uavradio_env.flight.airspace import closed_cells, roofs_m
 from uavradio_env.flight.rules import Rules
 from uavradio_env.flight.state import Arrays, Flight, State, Uav
@@ -63,12 +62,14 @@ class VolumePicture:
         self._closed[env, :layers], self._roofs_m[env] = self._sceneries[site]
         self._altitudes_m[env, :layers, 0] = site.altitudes_m
 
-    def show(self, env: int, estimate: Estimate) -> None:
-        if is_coarse(estimate):
-            estimate = Estimate(estimate.field, estimate.field_std)
-        mean = np.asarray(estimate.mean, np.float32)
-        std = 0 * mean if estimate.std is None else np.asarray(estimate.std, np.float32)
-        _shrink(mean, std, self._estimates[env])
+    def show(self, envs: np.ndarray, estimates: Estimates) -> None:
+        if estimates.are_coarse:
+            return _shrink_fields(envs, estimates.fields, estimates.shapes, self._estimates)
+        for env in envs.tolist():
+            mean, std = estimates[env].mean, estimates[env].std
+            grids = np.array([mean, 0 * mean if std is None else std], np.float32)
+            _shrink(grids, np.array(mean.shape), self._estimates[env])
+        return None
 
     def draw(self, state: State) -> np.ndarray:
         """A picture for each UAV, in which its position is still to be marked."""
@@ -79,14 +80,22 @@ class VolumePicture:
 
 
 @kernel
-def _shrink(mean: np.ndarray, std: np.ndarray, greys: np.ndarray) -> None:
+def _shrink_fields(
+    envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray, greys: np.ndarray
+) -> None:
+    for env in envs:
+        _shrink(fields[env], shapes[env], greys[env])
+
+
+@kernel
+def _shrink(grids: np.ndarray, shape: np.ndarray, greys: np.ndarray) -> None:
     """Each pixel is the mean of the cells that begin in it, or else the one that it lies in."""
-    layers, rows, cols = mean.shape
+    layers, rows, cols = shape
     edges = np.arange(VIEW + 1) * cols // VIEW
     sums, levels = np.empty(cols, np.float32), np.empty(cols, np.uint8)
     for layer in range(layers):
         for part in range(2):
-            grid, gain = (std[layer], 255 * STD_GAIN) if part else (mean[layer], 255.0)
+            grid, gain = grids[part, layer], 255 * STD_GAIN if part else 255.0
             out = greys[layer, part * PIXELS : (part + 1) * PIXELS]
             for r in range(VIEW):
                 top, line = r * rows // VIEW, out[r * VIEW : (r + 1) * VIEW]

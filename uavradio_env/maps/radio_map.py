@@ -255,3 +255,8 @@ def _dbm_range(value: Any) -> tuple[float, float]:
     if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] >= ends[1]:
         raise ValueError(f"dbm_range must be (low, high) with low below high, not {value!r}.")
     return float(ends[0]), float(ends[1])
+
+
+def has_urban_scale(known: RadioMap | Site) -> bool:
+    low, high = known.dbm_range
+    return (round(low, 2), round(high, 2)) in (URBAN_DBM_RANGE, URBAN_GAIN_RANGE)

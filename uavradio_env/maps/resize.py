@@ -1,5 +1,6 @@
 """Bringing a grid of any size to a fixed one."""
 
+import operator
 from collections.abc import Iterable
 
 import numpy as np
@@ -17,6 +18,13 @@ def pooled_max(grid: np.ndarray, shape: Iterable[int]) -> np.ndarray:
     for axis, count in enumerate(shape):
         grid = np.maximum.reduceat(grid, np.arange(count) * grid.shape[axis] // count, axis)
     return grid
+
+
+def grown(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The array, padded with zeros along each axis that is shorter than in `shape`."""
+    if all(map(operator.le, shape, array.shape)):
+        return array
+    return np.pad(array, [(0, more) for more in np.subtract(shape, array.shape).clip(0)])
 
 
 def to_grey(values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ class Site:
 
     They are (H, W), but for a volume's `blocked` and `obstacles`, which are (L, H, W). Only a
     volume has `altitudes_m`. The `family` "urban" states that there is one transmitter, so the site
-    of an urban map with several is "custom".
+    of an urban map with several is "custom". `offset_walls` states that the signal's walls may
+    lie half a cell off the mask, as RadioMapSeer's do.
     """
 
     blocked: np.ndarray
@@ -29,6 +30,7 @@ class Site:
     heights_m: np.ndarray | None = None
     frequency_mhz: float | None = None
     altitudes_m: np.ndarray | None = None
+    offset_walls: bool = False
 
     @classmethod
     def of(cls, radio_map: "RadioMap") -> "Site":
@@ -36,6 +38,7 @@ class Site:
         has_several = radio_map.transmitters is not None and len(radio_map.transmitters) > 1
         if has_several and radio_map.family == "urban":
             known["family"] = "custom"
+        known["offset_walls"] = radio_map.family == "urban" or radio_map.shape == (256, 256)
         return cls(**known)
 
     @property

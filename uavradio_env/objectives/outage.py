@@ -2,24 +2,29 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import special
 
 from uavradio_env.arguments import checks
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.estimate import Draws, Estimate
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
+from uavradio_env.objectives.objective import Objective
 
 USUAL_DBM, USUAL_SHARE = -90.0, 1 / 3
 # Open-air maps are far louder, and follow free-space loss from band to band.
 AERIAL_DBM_AT_1_MHZ, AERIAL_MHZ = 24.0, 3500.0
+EDGE_DB = 3.0  # how soft a planner takes the threshold to be
 
 
 @dataclass(frozen=True)
-class Outage:
+class Outage(Objective):
     """The share of free cells on which the estimate lies on the wrong side of the threshold."""
 
     threshold_dbm: float | None = None
+    label = "Share of free cells misjudged"
 
     def threshold_on(self, site: Site | RadioMap) -> float:
         """In dBm. By default it is −90, or 24 − 20 log₁₀(MHz) on maps of the family "aerial". If
@@ -33,9 +38,38 @@ class Outage:
             usual = AERIAL_DBM_AT_1_MHZ - 20 * math.log10(site.frequency_mhz or AERIAL_MHZ)
         return usual if low < usual < high else low + USUAL_SHARE * (high - low)
 
-    def __call__(self, estimate: Estimate, truth: RadioMap) -> float:
-        name = f"On {truth!r}, threshold_dbm"
-        threshold_dbm = checks.number(name, self.threshold_on(truth), *truth.dbm_range)
-        level = (threshold_dbm - truth.dbm_range[0]) / truth.span_db
-        is_wrong, is_free = (estimate.mean < level) != (truth.signal < level), ~truth.blocked
+    def error(self, estimate: Estimate, truth: RadioMap) -> float:
+        level, is_free = self._level_on(truth), ~truth.blocked
+        is_wrong = (estimate.mean < level) != (truth.signal < level)
         return np.count_nonzero(is_wrong & is_free) / np.count_nonzero(is_free)
+
+    def risk(self, estimate: Estimate) -> np.ndarray:
+        """The chance that each square is misjudged, times its share of the free area."""
+        free, margin = estimate.free_shares, abs(estimate.field - self._level_on(estimate.site))
+        return _normal_tail(margin / np.maximum(estimate.field_std, 1e-4)) * free / free.sum()  # type: ignore[arg-type]
+
+    def expected_error(self, risk: np.ndarray) -> float:
+        return float(risk.sum())
+
+    def target(self, draws: Draws) -> np.ndarray:
+        """Near 1 where a field gives coverage, and near 0 where it does not."""
+        margin = draws.fields.clip(0) - np.float32(self._level_on(draws.site))
+        assert draws.site is not None
+        return special.expit(margin * np.float32(np.ptp(draws.site.dbm_range) / EDGE_DB))
+
+    def words(self, error: float, truth: RadioMap) -> str:
+        return f"{error:.1%}"
+
+    def _level_on(self, site: Any) -> float:
+        """The threshold on the site's [0, 1] scale."""
+        low, high = site.dbm_range
+        threshold_dbm = checks.number(
+            "On these maps, threshold_dbm", self.threshold_on(site), low, high
+        )
+        return (threshold_dbm - low) / (high - low)
+
+
+def _normal_tail(z: np.ndarray) -> np.ndarray:
+    """Φ(-z) to within 0.003, and far quicker: Abramowitz and Stegun's 26.2.18, less one term."""
+    root = 1 + z * (0.196854 + z * (0.115194 + 0.019527 * z * z))
+    return np.square(np.square(1 / root)) / 2

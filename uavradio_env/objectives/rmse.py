@@ -6,44 +6,70 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from uavradio_env.beliefs.coarse import interpolation, is_coarse, stacked
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.estimation import Estimate, estimate_errors
+from uavradio_env.estimation.belief import Estimates
+from uavradio_env.estimation.estimate import Estimate, estimate_errors
+from uavradio_env.estimation.fields import interpolation, stacked
 from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.resize import grown
+from uavradio_env.objectives.objective import Objective
 
 
-class FreeCellRmse:
-    """sqrt(mean((estimate - truth)²)) over the free cells, on the [0, 1] scale.
+class FreeCellRmse(Objective):
+    """sqrt(mean((estimate - truth)²)) over the free cells, on the [0, 1] scale."""
 
-    A `CoarseEstimate` is linear in its field, so its squared error is a quadratic form in that
+    label = "RMSE on free cells"
+
+    def error(self, estimate: Estimate, truth: RadioMap) -> float:
+        return estimate_errors(estimate.mean, truth)[1]
+
+    def words(self, error: float, truth: RadioMap) -> str:
+        return f"{error:.4f} = {error * truth.span_db:.1f} dB"
+
+
+class BatchRmse:
+    """The RMSE of a batch's estimates, without building any of them at full size.
+
+    A coarse estimate is linear in its field, so its squared error is a quadratic form in that
     field. The coefficients are summed once for each map and its walls, and kept while both live.
-    No full-size estimate is ever built.
     """
 
-    def __init__(self) -> None:
-        self._forms: WeakKeyDictionary[RadioMap, Any] = WeakKeyDictionary()  # then by walls
+    def __init__(self, num_envs: int) -> None:
+        self._kept: WeakKeyDictionary[RadioMap, Any] = WeakKeyDictionary()  # then by walls
+        # Each environment's form, and what it was made for
+        self._totals = np.zeros((num_envs, 2, 2))
+        self._terms = np.zeros((num_envs, 2, 0, 5, 0), np.float32)
+        self._truths, self._walls = np.full((2, num_envs), None)
+        self._floors = np.zeros(num_envs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), ()
+        return type(self), (len(self._floors),)
 
-    def __call__(self, estimate: Estimate, truth: RadioMap) -> float:
-        return self.both(estimate, truth)[1]
+    def __call__(self, envs: np.ndarray, estimates: Estimates, truths: np.ndarray) -> np.ndarray:
+        """(n, 2): over all cells, and over free cells. `truths` has every environment's map."""
+        if not estimates.are_coarse:
+            return np.array([estimate_errors(estimates[env].mean, truths[env]) for env in envs])
+        is_stale = (self._truths[envs] != truths[envs]) | (
+            self._walls[envs] != estimates.walls[envs]
+        )
+        for env in envs[is_stale | (self._floors[envs] != estimates.floors[envs])].tolist():
+            self._load(env, estimates, truths[env])
+        known = self._totals, self._terms, estimates.fields, estimates.shapes, estimates.floors
+        return _batch_roots(envs, *known)
 
-    def both(self, estimate: Estimate, truth: RadioMap) -> tuple[float, float]:
-        """Over all cells, and over free cells."""
-        if not is_coarse(estimate):
-            return estimate_errors(estimate.mean, truth)
-        forms, shape, floor = self._forms.get(truth), estimate.field.shape, estimate.floor
-        if forms is None:
-            forms = self._forms[truth] = WeakKeyDictionary()
-        field = stacked(estimate.field - floor if floor else estimate.field)
-        made_for, form = forms.get(estimate.walls, (None, None))
+    def _load(self, env: int, estimates: Estimates, truth: RadioMap) -> None:
+        walls, floor = estimates.walls[env], float(estimates.floors[env])
+        layers, rows, cols = shape = tuple(estimates.shapes[env].tolist())
+        forms = self._kept.setdefault(truth, WeakKeyDictionary())
+        made_for, form = forms.get(walls, (None, None))
         if made_for != (shape, floor):
-            grids = map(stacked, (truth.signal - floor, truth.blocked, estimate.walls.openness()))
-            known: list[Any] = [*grids, *interpolation(truth.shape, shape), *field.shape]
+            grids = map(stacked, (truth.signal - floor, truth.blocked, walls.openness()))
+            known: list[Any] = [*grids, *interpolation(truth.shape, shape), layers * rows, cols]
             form = _quadratic_form(*known)
-            forms[estimate.walls] = (shape, floor), form
-        return _roots(form[0], form[1], field)
+            forms[walls] = (shape, floor), form
+        self._terms = grown(self._terms, (1, *form[1].shape))
+        self._totals[env], self._terms[env, :, : layers * rows, :, : cols + 1] = form
+        self._truths[env], self._walls[env], self._floors[env] = truth, walls, floor
 
 
 @kernel
@@ -100,12 +126,31 @@ def _quadratic_form(
 
 
 @kernel
-def _roots(totals: np.ndarray, terms: np.ndarray, field: np.ndarray) -> tuple[float, float]:
-    rows, cols = field.shape
-    padded, sums = np.zeros((rows + 1, cols + 1), np.float32), np.zeros((2, cols))
-    for r in range(rows):
-        for c in range(cols):
-            padded[r, c] = field[r, c]
+def _batch_roots(
+    envs: np.ndarray,
+    totals: np.ndarray,
+    terms: np.ndarray,
+    fields: np.ndarray,
+    shapes: np.ndarray,
+    floors: np.ndarray,
+) -> np.ndarray:
+    errors = np.empty((len(envs), 2))
+    for index, env in enumerate(envs):
+        layers, rows, cols = shapes[env]
+        padded, floor = np.zeros((layers * rows + 1, cols + 1), np.float32), np.float32(floors[env])
+        for r in range(layers * rows):
+            line = fields[env, 0, r // rows, r % rows]
+            for c in range(cols):
+                padded[r, c] = line[c] - floor
+        errors[index, 0], errors[index, 1] = _roots(totals[env], terms[env], padded)
+    return errors
+
+
+@kernel
+def _roots(totals: np.ndarray, terms: np.ndarray, padded: np.ndarray) -> tuple[float, float]:
+    """Of a form's value at a field, which has a row and a column of zeros added."""
+    rows, cols = padded.shape[0] - 1, padded.shape[1] - 1
+    sums = np.zeros((2, cols))
     for form in range(2):
         for r in range(rows):
             own, upper, lower, total = terms[form, r], padded[r], padded[r + 1], sums[form]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 
-from uavradio_env.estimation import Estimate, estimate_errors
+from uavradio_env.estimation.estimate import Estimate, estimate_errors
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.rendering import colours

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from uavradio_env.arguments import checks
-from uavradio_env.estimation import EstimatorChoice
+from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.storage import check_output, replacing
 from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.scene import Scene

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import Colormap
 from scipy import ndimage
 
-from uavradio_env.estimation import Estimate, estimate_errors
+from uavradio_env.estimation.estimate import Estimate, estimate_errors
 from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.outage import Outage
 from uavradio_env.objectives.rmse import FreeCellRmse

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uavradio_env.estimation import Estimate
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
-from uavradio_env.objectives.registry import Objective
+from uavradio_env.objectives.objective import Objective
 
 
 @dataclass(frozen=True, eq=False)

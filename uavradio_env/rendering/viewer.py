@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uavradio_env.objectives.registry import error_of, make_objective
+from uavradio_env.objectives.objective import error_of
+from uavradio_env.objectives.registry import make_objective
 from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.scene import Scene
 

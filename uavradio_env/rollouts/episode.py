@@ -11,9 +11,10 @@ import numpy as np
 from uavradio_env import parallel_env
 from uavradio_env.agent import Agent
 from uavradio_env.arguments import checks
-from uavradio_env.beliefs.belief import estimate_once
 from uavradio_env.envs.core import SurveyCore
-from uavradio_env.estimation import AS_RECORDED, Estimate, Estimator, estimate_errors
+from uavradio_env.estimation.choice import AS_RECORDED
+from uavradio_env.estimation.estimate import Estimate, estimate_errors
+from uavradio_env.estimation.estimator import Estimator, estimate_once
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site

@@ -9,7 +9,8 @@ from agents.learning.waypoints.policy import PosteriorPolicy
 from agents.learning.waypoints.posterior_view import WideChoices, posterior_view
 from agents.learning.waypoints.risk import Risk, risk_of
 from agents.learning.waypoints.vec_env import REWARD_FACTOR, WaypointVecEnv
-from rme_models.filter_net.estimate import FilterEstimate
+from rme_models.filter_net.posterior import FilterPosterior
+from uavradio_env import Estimate
 from uavradio_env.objectives.registry import OBJECTIVES
 
 USUAL_ROOT = 0.6  # keeps the returns near 0
@@ -29,13 +30,13 @@ class PosteriorVecEnv(WaypointVecEnv):
         is_built_in = type(self.core.objective) in OBJECTIVES.values()
         self.expected_share *= is_built_in
 
-    def _risks(self) -> list[tuple[FilterEstimate, Risk]]:
+    def _risks(self) -> list[tuple[Estimate, Risk]]:
         core: Any = self.core
-        for env, estimate in enumerate(core.beliefs.estimates(core.envs.tolist(), core.state)):
+        for env, estimate in enumerate(map(core.estimate, core.envs.tolist())):
             if estimate is not self._known[env][0]:
-                if not isinstance(estimate, FilterEstimate):
+                if not isinstance(estimate.posterior, FilterPosterior):
                     raise ValueError("posterior-ppo needs --estimator filter-net, or its like.")
-                self._known[env] = estimate, risk_of(estimate, core.site(env), core.objective)
+                self._known[env] = estimate, risk_of(estimate, core.objective)
         return self._known
 
     def _standing(self, pictures: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from agents.learning.waypoints.choices import NONE, SECTORS, STRIDES, Choices, b
 from agents.learning.waypoints.risk import Risk
 from agents.learning.waypoints.view import RING_EDGES, RINGS
 from agents.routing.moves import moves_from
-from rme_models.filter_net.estimate import FilterEstimate
 from rme_models.filter_net.squares import GRID
+from uavradio_env import Estimate
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.flight.survey import Survey
 
@@ -33,7 +33,7 @@ class WideChoices(Choices):
 
     strides, horizon = np.array([0.3, 1.0, 2.1]), 2.1
 
-    def __init__(self, survey: Survey, estimate: FilterEstimate) -> None:
+    def __init__(self, survey: Survey, estimate: Estimate) -> None:
         self.roughness = _roughness(estimate.field, estimate.free_shares)
         super().__init__(survey, self.roughness)
 
@@ -42,7 +42,7 @@ def posterior_view(
     survey: Survey,
     picture: np.ndarray,
     choices: WideChoices,
-    estimate: FilterEstimate,
+    estimate: Estimate,
     risk: Risk,
 ) -> np.ndarray:
     """float32 (SECTORS, WIDTH)."""

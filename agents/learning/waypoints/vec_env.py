@@ -12,7 +12,7 @@ from agents.learning.waypoints.view import view_from
 from agents.routing.budget import budgeted
 from agents.routing.leg_pilot import SPEND_THE_RANGE, legs_along
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.envs.observation import BUILDINGS, STD, STD_GAIN
+from uavradio_env.envs.channels import BUILDINGS, STD, STD_GAIN
 
 LEAST_ERROR = 1e-3
 REWARD_FACTOR = 8  # gives the critic its say in the layers that it shares with the actor

@@ -11,7 +11,7 @@ import numpy as np
 
 from agents.learning.waypoints.choices import NONE, SECTORS, STRIDES, Choices, bearing
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.envs.observation import MEAN, STD, VIEW
+from uavradio_env.envs.channels import MEAN, STD, VIEW
 from uavradio_env.flight.survey import Survey
 
 # Lengths here are in pixels of the observation, which is 64 along the map's longer side.

@@ -35,7 +35,7 @@ class VolumeVecEnv(WaypointVecEnv):
 
     def _standing(self, pictures: np.ndarray) -> np.ndarray:
         core: Any = self.core
-        for env, estimate in enumerate(core.beliefs.estimates(core.envs.tolist(), core.state)):
+        for env, estimate in enumerate(map(core.estimate, core.envs.tolist())):
             before, counted, variances = self._known[env]
             if estimate is not before:
                 site, taken = core.site(env), int(core.state.flights["taken"][env])
@@ -66,7 +66,7 @@ class VolumeVecEnv(WaypointVecEnv):
 
 def _variances(estimate: Any, blocked: np.ndarray) -> np.ndarray:
     """Each square's or cell's part in the mean squared error that the estimate expects."""
-    if hasattr(estimate, "free_shares"):
+    if estimate.walls:
         std, free = estimate.field_std, estimate.free_shares
     else:
         std, free = VolumeVecEnv.usual_error if estimate.std is None else estimate.std, ~blocked

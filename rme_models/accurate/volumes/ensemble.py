@@ -11,8 +11,9 @@ from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.likelihood import LOG_JOINT, POWER, Likelihood
 from rme_models.volume_net.readings import EARTH_M
 from rme_models.volume_net.scene import Scene
-from rme_models.volume_net.skyline import Resolution, Skyline, heights_on, nearest, roofs_of
+from rme_models.volume_net.skyline import Resolution, Skyline, heights_on, roofs_of
 from uavradio_env import Site
+from uavradio_env.estimation.fields import nearest
 from uavradio_env.simulation.antennas import ISOTROPIC
 from uavradio_env.simulation.volume_physics import over_roofs
 

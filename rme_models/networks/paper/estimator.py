@@ -1,41 +1,35 @@
 """An image network as an estimator."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 
-from rme_models.inputs import check_unit_scale, checked_samples
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.examples import network_inputs, padded_shape, site_images
 from rme_models.networks.precision import float32_inference
 from uavradio_env import Estimate
-from uavradio_env.estimation import has_urban_scale
-from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, RadioMap
+from uavradio_env.estimation.estimator import SiteEstimator
+from uavradio_env.estimation.samples import UNKNOWN
+from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, RadioMap, has_urban_scale
 from uavradio_env.maps.site import Site
 
 
-class ImageEstimator:
+class ImageEstimator(SiteEstimator):
     """`serves` describes the one kind of map that it has learnt, if it is known. It refuses others,
     on which a convolutional network's output can be anything at all.
     """
 
     def __init__(self, network: ImageNetwork, name: str, serves: str | None = None) -> None:
         self.network, self.name, self._serves = network, name, serves
-        self.reads_site = bool(network.site_channels or serves)
 
     @float32_inference
-    def estimate(self, blocked: Any, cells: Any, values: Any) -> Estimate:
-        """`blocked` may be a `Site`, and must be one for a network with `site_channels`."""
-        known, more, names = blocked, [], self.network.site_channels
-        if isinstance(blocked, Site):
-            blocked, more = blocked.blocked, site_images(blocked, names)
-        elif names:
+    def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
+        blocked, names = site.blocked, self.network.site_channels
+        if names and site.family == UNKNOWN:
             raise ValueError(f"{self.name} reads {', '.join(names)}. Give it Site.of(radio_map).")
-        blocked, cells, values = checked_samples(blocked, cells, values)
-        check_unit_scale(values, self.name)
-        if self._serves and not self._serves.startswith(given := _kind_of(known)):
+        self.check_unit_scale(values)
+        if self._serves and not self._serves.startswith(given := _kind_of(site)):
             raise ValueError(
                 f"{self.name} has learnt only maps of {self._serves}, and this one has {given}. "
                 "Use default or accurate, or train one on these maps with `uavradio train-rme`."
@@ -44,11 +38,13 @@ class ImageEstimator:
         device = next(self.network.parameters()).device
         images, samples = (
             torch.from_numpy(array)[None].to(device)
-            for array in network_inputs(blocked, cells, values, shape, len(cells), more).values()
+            for array in network_inputs(
+                blocked, cells, values, shape, len(cells), site_images(site, names)
+            ).values()
         )
         found = self.network(images.contiguous(memory_format=self.network.input_format), samples)
         grids = found[0, :, : blocked.shape[0], : blocked.shape[1]].cpu().numpy()
-        return Estimate(*(grid.copy() for grid in grids))
+        return Estimate(*grids)
 
 
 def served_by(maps: Sequence[RadioMap]) -> str | None:
@@ -57,10 +53,10 @@ def served_by(maps: Sequence[RadioMap]) -> str | None:
     return kinds.pop() if len(kinds) == 1 else None
 
 
-def _kind_of(known: Any) -> str:
+def _kind_of(known: Site) -> str:
     """A bare mask tells only of the grid."""
-    grid = "{} x {} cells".format(*np.shape(known))
-    if not isinstance(known, Site):
+    grid = "{} x {} cells".format(*known.shape)
+    if known.family == UNKNOWN:
         return grid
     low, high = URBAN_DBM_RANGE if has_urban_scale(known) else known.dbm_range
     return f"{grid} of {known.cell_m:g} m, from {low:g} to {high:g} dBm"

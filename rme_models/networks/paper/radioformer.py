@@ -9,10 +9,10 @@ import itertools
 import torch
 from torch import nn
 
-from rme_models.inputs import PRIOR_MEAN
 from rme_models.networks.paper import base
 from rme_models.networks.paper.base import ImageNetwork, conv, joined
 from rme_models.networks.paper.sample_mask import READING_GAIN
+from uavradio_env.estimation.samples import PRIOR_MEAN
 
 PATCH = 16
 HEAD_CHANNELS = 32

@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
-from rme_models.inputs import PRIOR_MEAN
 from rme_models.networks.paper.base import ImageNetwork, joined
+from uavradio_env.estimation.samples import PRIOR_MEAN
 
 # Samples cover about a hundredth of an image, and without a gain the buildings drown them.
 READING_GAIN, MASK_GAIN = 8.0, 2.0

@@ -1,32 +1,28 @@
-"""The estimate of a network that also looks for transmitters."""
+"""The transmitters that either network finds."""
 
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from rme_models.filter_net.estimate import geometric_median
-from uavradio_env.beliefs.coarse import CoarseEstimate, Walls
+from rme_models.transmitters import geometric_median
+from uavradio_env.estimation.fields import stretched
 from uavradio_env.maps.site import read_only
 
 REACH = 1 / 12  # of the map's longer side
 LEAST_EXPECTED = 0.5
 
 
-class FamilyEstimate(CoarseEstimate):
-    """From the (3, h, w) grids of `as_fields`. Transmitters are found when asked for."""
+class FamilyPosterior:
+    """From the logarithm of the expected number of transmitters in each square of a map."""
 
-    _log_intensity: np.ndarray
-
-    def __init__(self, grids: np.ndarray, walls: Walls, floor: float = 0.0) -> None:
-        super().__init__(grids[0], grids[1], walls, floor)
-        vars(self).update(_log_intensity=grids[2])
+    def __init__(self, log_counts: np.ndarray, shape: tuple[int, ...]) -> None:
+        self._log_counts, self._shape = log_counts, shape
 
     @cached_property
     def transmitter_counts(self) -> np.ndarray:
-        """(H, W): the expected number of transmitters in each cell."""
-        squares = np.exp(self._log_intensity.clip(-60, 0))
-        counts = self.stretched(squares)
+        squares = np.exp(self._log_counts.clip(-60, 0))
+        counts = stretched(squares, self._shape)
         return read_only(counts * (squares.sum() / counts.sum()))
 
     @cached_property

@@ -1,20 +1,22 @@
-"""An estimate on a coarse grid, which is brought to full size only if that is asked for."""
+"""Fields on a coarse grid, and the walls with which they are brought to a map's full size."""
 
 import math
-from functools import cached_property, lru_cache
-from typing import Any, TypeGuard
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.estimation import Estimate
-from uavradio_env.maps.site import read_only
 
 
 class Walls:
     """The probability that each cell lies outside the walls: `probs` at the flat `cells`, and
     elsewhere as the mask says. A batch keeps one for each environment, so it is sparse.
+
+    An estimator that knows the `free_shares` of its own squares sets them as `own_shares`.
     """
+
+    own_shares: np.ndarray | None = None
 
     def __init__(self, blocked: np.ndarray, cells: Any = (), probs: Any = ()) -> None:
         self.blocked, self._cells = blocked, np.asarray(cells, np.int32)
@@ -34,56 +36,27 @@ class Walls:
         grid.put(self._cells, self._probs)
         return grid
 
-
-class CoarseEstimate(Estimate):
-    """mean = p f + (1 - p) floor, and std² = p (s² + (1 - p) (f - floor)²).
-
-    f and s are `field` and `field_std`, float32 grids of any one size, stretched bilinearly over
-    the map, or over each layer of a volume. p is the openness of the `walls`.
-    """
-
-    field: np.ndarray
-    field_std: np.ndarray
-    walls: Walls
-    floor: float
-
-    def __init__(
-        self, field: np.ndarray, field_std: np.ndarray, walls: Walls, floor: float = 0.0
-    ) -> None:
-        vars(self).update(field=field, field_std=field_std, walls=walls, floor=floor)
-
-    @cached_property
-    def mean(self) -> np.ndarray:
-        level = self.stretched(self.field - self.floor)
-        level *= self.walls.openness()
-        level += self.floor
-        return self._derived("mean", level)
-
-    @cached_property
-    def std(self) -> np.ndarray:
-        level, std = self.stretched(self.field - self.floor), self.stretched(self.field_std)
-        openness = self.walls.openness()
-        return self._derived("std", np.sqrt(openness * (std**2 + (1 - openness) * level**2)))
-
-    def _derived(self, name: str, grid: np.ndarray) -> np.ndarray:
-        grid = vars(self)[f"_derived_{name}"] = read_only(grid)
-        return grid
-
-    def stretched(self, grid: np.ndarray) -> np.ndarray:
-        shape = self.walls.blocked.shape[-grid.ndim :]
-        rows = stacked(np.ascontiguousarray(grid, np.float32))
-        return _stretch(rows, *interpolation(shape, grid.shape)).reshape(shape)
+    def free_shares(self, squares: tuple[int, ...]) -> np.ndarray:
+        if self.own_shares is not None:
+            return self.own_shares
+        return resampled(~self.blocked, squares).astype(np.float32)
 
 
-def is_coarse(estimate: Estimate) -> TypeGuard[CoarseEstimate]:
-    """Whether its fields may stand for its `mean` and `std`, because nobody has replaced those."""
-    kind, own = type(estimate), getattr(estimate, "__dict__", {})
-    return (
-        getattr(kind, "mean", None) is CoarseEstimate.mean
-        and kind.std is CoarseEstimate.std
-        and own.get("mean") is own.get("_derived_mean")
-        and own.get("std") is own.get("_derived_std")
-    )
+def stretched(grid: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A grid interpolated bilinearly over a map of this shape, or over each layer of a volume."""
+    shape = shape[-grid.ndim :]
+    rows = stacked(np.ascontiguousarray(grid, np.float32))
+    return _stretch(rows, *interpolation(shape, grid.shape)).reshape(shape)
+
+
+def resampled(grid: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """On another grid over the same ground: each square takes the value at its middle."""
+    return grid[np.ix_(*map(nearest, shape, grid.shape))]
+
+
+def nearest(cells: int, others: int) -> np.ndarray:
+    """For each of so many cells along a side, the nearest of so many others along it."""
+    return (2 * np.arange(cells) + 1) * others // (2 * cells)
 
 
 def unpacked(mask: bytes, shape: tuple[int, ...]) -> np.ndarray:

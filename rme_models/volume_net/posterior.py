@@ -1,56 +1,33 @@
-"""An estimate of a volume, with its posterior over the transmitter."""
+"""The posterior over a volume's transmitter."""
 
+import math
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from rme_models.filter_net.estimate import geometric_median
+from rme_models.transmitters import geometric_median
 from rme_models.volume_net.correction import FULL_SHADE
 from rme_models.volume_net.draws import chances_of, draw
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.likelihood import LOG_JOINT, POWER
 from rme_models.volume_net.scene import Scene
 from uavradio_env.arguments import checks
-from uavradio_env.beliefs.coarse import CoarseEstimate, Walls
-from uavradio_env.maps.site import read_only
+from uavradio_env.estimation.estimate import Draws
+from uavradio_env.estimation.fields import stretched
+from uavradio_env.maps.site import Site, read_only
+
+MOST_PERIOD = 16
 
 
-class Transmitters(NamedTuple):
-    """Draws from the posterior."""
+class VolumePosterior:
+    """From the filter's (STATE, candidates) `state`."""
 
-    positions: np.ndarray  # (n, 3): row, col and metres
-    weights: np.ndarray  # (n,), which sum to 1
-    fields: np.ndarray  # shaped like the estimate's `field`, on the [0, 1] scale but not cut off
-    shades: np.ndarray  # likewise: 0 in sight, about 0.3 at a shadow's edge and 1 in its depths
-
-
-class VolumeEstimate(CoarseEstimate):
-    """From the field, its deviation, and the filter's state."""
-
-    scene: Scene
-    _state: np.ndarray
-
-    def __init__(
-        self,
-        field: np.ndarray,
-        std: np.ndarray,
-        state: np.ndarray,
-        scene: Scene,
-        walls: Walls,
-        floor: float = 0.0,
-    ) -> None:
-        super().__init__(field, std, walls, floor)
-        vars(self).update(scene=scene, _state=state)
+    def __init__(self, state: np.ndarray, scene: Scene, site: Site) -> None:
+        self._state, self.scene, self._site = state, scene, site
 
     @cached_property
     def _chances(self) -> np.ndarray:
         return chances_of(self._state[LOG_JOINT]).reshape(self.scene.skyline.masts_m.shape)
-
-    @property
-    def free_shares(self) -> np.ndarray:
-        """How much of each square of `field` lies outside the buildings."""
-        return self.scene.skyline.free_shares
 
     @cached_property
     def square_chances(self) -> np.ndarray:
@@ -71,13 +48,13 @@ class VolumeEstimate(CoarseEstimate):
     @cached_property
     def transmitter_chances(self) -> np.ndarray:
         """(H, W), at any height, which sums to 1."""
-        chances = self.stretched(self.square_chances) + np.float32(1e-20)
+        chances = stretched(self.square_chances, self._site.shape) + np.float32(1e-20)
         return read_only(chances / chances.sum())
 
-    def draw(self, period: int = 4) -> Transmitters:
-        """`period`² transmitters, with their fields before the readings' local correction."""
+    def draw(self, count: int) -> Draws:
+        """A power of four, up to 256. Their fields are before the readings' local correction."""
         skyline, (points, _, squares) = self.scene.skyline, self.scene.skyline.resolution
-        checks.one_of("period", str(period), ("1", "2", "4", "8", "16"))
+        period = min(2 ** round(math.log(checks.whole_number("count", count, 1), 4)), MOST_PERIOD)
         candidates, weights = draw(self._state[LOG_JOINT], points, period)
         places = skyline.places(candidates)
         shades = np.array([skyline.shades(one) for one in candidates]) / np.float32(255)
@@ -87,4 +64,6 @@ class VolumeEstimate(CoarseEstimate):
         above = (rises[:, :, None] + rows[:, None]).astype(np.float32)
         decades = np.log10(above[..., None] + cols[:, None, None].astype(np.float32))
         levels = self._state[POWER, candidates, None, None, None] - decades - FULL_SHADE * shades
-        return Transmitters(self.scene.positions(places), weights, levels / self.scene.span, shades)
+        return Draws(
+            self.scene.positions(places), weights, levels / self.scene.span, shades, self._site
+        )

@@ -1,62 +1,55 @@
-"""What every estimator does first: check the samples, and know what to say without any."""
+"""The samples that an estimator is given: their checks, their units, and merging them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from uavradio_env import Site
 from uavradio_env.arguments import checks
 from uavradio_env.maps.radio_map import URBAN_DBM_RANGE
+from uavradio_env.maps.site import Site
 
 # The level and spread of a typical map's free cells, on the [0, 1] scale.
 PRIOR_MEAN = 0.35
 PRIOR_STD = 0.15
 USUAL_STD_DB = 10.0
+MOST_WATTS = 1e-3  # a quarter of a grey level
+MOST_NOISE_DB = 15.0  # by which a reading may lie outside its site's range
+UNKNOWN = "unknown"  # the family of a site that was given as a bare mask
 
 
-def is_volume(blocked: Any) -> bool:
-    """Of a mask, or of the `Site` that stands for it."""
-    return np.ndim(blocked.blocked if isinstance(blocked, Site) else blocked) == 3
+class Scale(NamedTuple):
+    """outer = level + gain × inner."""
+
+    level: float = 0.0
+    gain: float = 1.0
+
+    @classmethod
+    def between(cls, inner: tuple[float, float], outer: tuple[float, float]) -> "Scale":
+        """From the [0, 1] scale of one range of dBm to that of another."""
+        span_db = outer[1] - outer[0]
+        return cls((inner[0] - outer[0]) / span_db, (inner[1] - inner[0]) / span_db)
+
+    def inner(self, values: Any) -> Any:
+        return (values - self.level) / self.gain
+
+    def outer(self, values: Any) -> Any:
+        return self.level + self.gain * values
 
 
-def check_flat(blocked: Any) -> None:
-    if is_volume(blocked):
-        raise ValueError(
-            f"This estimator takes a map of (rows, columns), not a volume of {np.shape(blocked)}. "
-            "Use accurate, volume-net, gp or kriging, or take one layer as volume.layer(0)."
-        )
+def as_site(known: Any) -> Site:
+    """A bare mask stands for cells of 1 m on RadioMapSeer's scale, with unknown physics.
+
+    One of RadioMapSeer's size stands for its walls too.
+    """
+    if isinstance(known, Site):
+        return known
+    mask = checks.mask("blocked", known, 3 if np.ndim(known) == 3 else 2)
+    return Site(mask, 1.0, URBAN_DBM_RANGE, UNKNOWN, offset_walls=mask.shape == (256, 256))
 
 
-def checked_volume_site(site: Any, estimator: str) -> Site:
-    if not is_volume(site):
-        raise ValueError(f"{estimator} takes volumes, not maps. Use default, accurate or gp.")
-    if not isinstance(site, Site) or site.altitudes_m is None:
-        raise ValueError(
-            f"{estimator} needs a volume's altitudes and cell size. Give it volume.site in place "
-            "of the mask."
-        )
-    return site
-
-
-def checked_mask(blocked: Any, takes_volumes: bool = False) -> np.ndarray:
-    """A `Site` may stand for its mask."""
-    if not takes_volumes:
-        check_flat(blocked)
-    mask = blocked.blocked if isinstance(blocked, Site) else blocked
-    return checks.mask("blocked", mask, 3 if is_volume(mask) else 2)
-
-
-def as_site(known: Any, blocked: np.ndarray) -> Site:
-    """A bare mask stands for cells of 1 m on RadioMapSeer's scale."""
-    return known if isinstance(known, Site) else Site(blocked, 1.0, URBAN_DBM_RANGE, "custom")
-
-
-def checked_samples(
-    blocked: Any, cells: Any, values: Any, takes_volumes: bool = False
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mask, the distinct cells and float64 values. Readings of one cell are averaged."""
-    blocked = checked_mask(blocked, takes_volumes)
-    cells = checks.cells("cells", cells, blocked.shape)
+def checked_samples(site: Site, cells: Any, values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct cells, and float64 values. Readings of one cell are averaged."""
+    cells = checks.cells("cells", cells, site.shape)
     values = checks.numbers("values", values).astype(np.float64)
     if values.shape != (len(cells),):
         raise ValueError(f"There are {len(cells)} cells, but values has shape {values.shape}.")
@@ -64,7 +57,16 @@ def checked_samples(
         raise ValueError("values holds NaN or infinity. Leave those samples out.")
     if len(cells) > checks.MAX_SAMPLES:
         raise ValueError(f"{len(cells):,} samples are over the limit of {checks.MAX_SAMPLES:,}.")
-    return blocked, *merge_samples(cells, values, flat_indices(cells, blocked.shape))
+    return merge_samples(cells, values, flat_indices(cells, site.shape))
+
+
+def units_of(site: Site, values: np.ndarray) -> Scale:
+    """From a site's [0, 1] scale to dBm, if the values are dBm in its range. Else the identity."""
+    if site.family == UNKNOWN or is_unit_scale(values):
+        return Scale()
+    low, high = site.dbm_range
+    is_covered = low - MOST_NOISE_DB < values.min() and values.max() < high + MOST_NOISE_DB
+    return Scale(low, high - low) if is_covered else Scale()
 
 
 def flat_indices(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -76,6 +78,11 @@ def is_unit_scale(values: np.ndarray) -> bool:
     return bool((np.abs(values - 0.5) <= 1).all())
 
 
+def are_watts(values: np.ndarray) -> bool:
+    """Linear powers lie within [0, 1] too, where they would all pass for no signal."""
+    return len(values) > 1 and 0 < values.min() < values.max() < MOST_WATTS
+
+
 def shows_scale(values: np.ndarray) -> bool:
     """Whether samples on the [0, 1] scale are many and varied enough to be standardised."""
     return len(values) >= 4 and values.std() >= 0.005
@@ -85,14 +92,6 @@ def standard_scale(values: np.ndarray) -> tuple[float, float]:
     """The level and gain for which (values − level) / gain has a typical map's mean and spread."""
     gain = (values.std() if np.ptp(values) else USUAL_STD_DB) / PRIOR_STD
     return float(values.mean() - gain * PRIOR_MEAN), float(gain)
-
-
-def check_unit_scale(values: np.ndarray, estimator: str, other: str = "family-net") -> None:
-    if not is_unit_scale(values):
-        raise ValueError(
-            f"{estimator} takes values on the [0, 1] scale, but they run from {values.min():g} to "
-            f"{values.max():g}. Scale dBm first, or use {other}, which takes any scale."
-        )
 
 
 def thinned(

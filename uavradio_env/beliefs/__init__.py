@@ -1,1 +1,0 @@
-"""Beliefs: batched estimators with memory. None is ever handed the true signal."""

@@ -1,0 +1,1 @@
+"""Estimates, and the estimators and beliefs that make them. None is handed the true signal."""
