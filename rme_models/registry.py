@@ -12,18 +12,16 @@ from uavradio_env.arguments import checks, naming
 from uavradio_env.estimation.estimator import SiteEstimator
 
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
-SHIPPED = (
+OFFERED = (
+    "accurate",
     "filter-net",
     "family-net",
-    "urban-net",
-    "general-net",
-    "accurate",
+    "volume-net",
     "radiounet-random",
     "radiounet-st-tbs",
-    "volume-net",
-    "accurate-family",
-    "accurate-volumes",
 )
+# The parts of `accurate`, and the U-Nets that stored files still use, load but are not offered.
+SHIPPED = (*OFFERED, "accurate-family", "accurate-volumes", "urban-net", "general-net")
 UNMASKED = "-unmasked"
 CLASSICAL = {
     "kriging": "rme_models.classical.kriging:Kriging",
@@ -56,7 +54,7 @@ def load_estimator(
         return resolve_name(CLASSICAL[str(name)])(masked=not str(name).endswith(UNMASKED))
     if name == "default":
         return Default(device)
-    folder = weights_folder(name, ESTIMATORS)
+    folder = weights_folder(name, ("default", *OFFERED, *CLASSICAL))
     from rme_models.networks.saved import load_network_estimator
 
     return load_network_estimator(folder, device, network)
@@ -88,10 +86,10 @@ def as_recorded(weights: str) -> str:
     return own if own in SUPERSEDED else own.partition("@")[0]
 
 
-def weights_folder(name: str | os.PathLike[str], known: tuple[str, ...] = SHIPPED) -> Path:
-    if name in SUPERSEDED:
+def weights_folder(name: str | os.PathLike[str], offered: tuple[str, ...] = OFFERED) -> Path:
+    if name in (*SHIPPED, *SUPERSEDED):
         return SHIPPED_FOLDER / name
-    if name not in known and Path(name).expanduser().is_dir():
+    if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     if ",network=" in str(name) or naming.is_own(name):
         raise ValueError(
@@ -99,7 +97,7 @@ def weights_folder(name: str | os.PathLike[str], known: tuple[str, ...] = SHIPPE
             "or load_estimator(folder, network='my_module:MyNet'). train-rme takes --start-from "
             "FOLDER --network my_module:MyNet, and train-joint takes only the built-in networks."
         )
-    return SHIPPED_FOLDER / checks.one_of("estimator or folder", os.fspath(name), known)
+    return SHIPPED_FOLDER / checks.one_of("estimator or folder", os.fspath(name), offered)
 
 
 def load_for_env(name: str | os.PathLike[str], device: str) -> SiteEstimator:
