@@ -28,7 +28,7 @@ def skip_a_search_that_rounds_otherwise(name):
 
 
 def test_every_case_is_recorded():
-    assert list(OUTPUTS) == list(CASES)
+    assert OUTPUTS.keys() == CASES.keys()
 
 
 @pytest.mark.parametrize("name", CASES)
