@@ -13,7 +13,7 @@ from uavradio_env import read_log
 from uavradio_env.fieldwork.log_formats import opening
 from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.flight_log.LogWarning")
 FIXES = files.flight()
 FLAT, UPLINKS = files.flat(FIXES), files.things_stack(FIXES)
 TABLE = "<description><![CDATA[<table><tr><td>SNR</td><td>-3</td></tr><tr><td><b>RSRP</b></td>"

@@ -8,7 +8,7 @@ from tests.fieldwork.log_files import START_S, stamp
 from uavradio_env import read_log
 from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.flight_log.LogWarning")
 FIXES = files.flight(100)
 LOCAL = "%Y-%m-%d %H:%M:%S.%f"
 HALFWAY = [fix[2] + 1e-4 for fix in FIXES[:-1]]

@@ -9,7 +9,7 @@ from uavradio_env import read_log
 from uavradio_env.fieldwork.logs.flight_log import LogWarning
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::uavradio_env.fieldwork.logs.log.SeveralCellsWarning"
+    "ignore::uavradio_env.fieldwork.logs.flight_log.SeveralCellsWarning"
 )
 STEPS = range(20)
 LEVELS = [-70 - step for step in STEPS]
@@ -210,7 +210,7 @@ def test_one_operator_is_kept(read):
         read(header, rows, operator="Green")
 
 
-@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
+@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.flight_log.LogWarning")
 def test_one_technology_is_kept_and_a_fallback_is_a_hole_in_it(read):
     kinds = ["1,LTE"] * 5 + ["2,HSPA+"] * 4 + ["1,LTE-A"] * 6 + ["3,NR"] * 5
     rows = [f"{place(s)},{kinds[s]},{LEVELS[s]}" for s in STEPS]

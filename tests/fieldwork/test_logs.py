@@ -25,7 +25,7 @@ def rows(template, header):
     return "\n".join([header, *(template.format(*row) for row in ROWS)])
 
 
-@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
+@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.flight_log.LogWarning")
 @pytest.mark.parametrize(
     ("name", "options", "counts", "levels", "extent_m"),
     [
@@ -190,7 +190,7 @@ def test_too_many_rows_are_refused(read, monkeypatch):
         read(CLEAN)
 
 
-@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.log.LogWarning")
+@pytest.mark.filterwarnings("ignore::uavradio_env.fieldwork.logs.flight_log.LogWarning")
 def test_damage_gives_possible_samples_or_a_value_error(read):
     rng, outcomes = np.random.default_rng(0), set()
     for _ in range(150):

@@ -20,7 +20,7 @@ STRAIGHT_DEGREES = 0.002  # a GeoJSON edge this short is straight on any map
 
 
 class Plane:
-    """Points are (n, 2) arrays of metres east and north."""
+    """A map projection. Its points are (n, 2) arrays of metres east and north."""
 
     def __init__(self, crs: str) -> None:
         self.crs = crs
@@ -28,28 +28,30 @@ class Plane:
 
     @classmethod
     def utm(cls, latitude: float, longitude: float) -> "Plane":
-        """The zone that GIS programs would expect."""
+        """Return the UTM zone that GIS programs would expect."""
         zone = int((longitude + 180) // 6) % 60 + 1
         return cls(f"EPSG:{(32600 if latitude >= 0 else 32700) + zone}")
 
     @classmethod
     def centred(cls, latitude: float, longitude: float) -> "Plane":
-        """True to scale round this point, which is its origin."""
+        """Return the plane that has its origin at this place, and is true to scale round it."""
         return cls(f"+proj=aeqd +lat_0={latitude:.9f} +lon_0={longitude:.9f} +datum=WGS84")
 
     def points(self, latitude: Any, longitude: Any) -> np.ndarray:
+        """Project degrees of WGS 84 to points of this plane."""
         return np.column_stack(self._transformer.transform(longitude, latitude))
 
     def degrees(self, points: np.ndarray) -> np.ndarray:
-        """(n, 2) latitudes and longitudes."""
+        """Return the points' (n, 2) latitudes and longitudes."""
         east, north = self._transformer.transform(points[:, 0], points[:, 1], direction="INVERSE")
         return np.column_stack([north, east])
 
     def points_of(self, other: "Plane", points: np.ndarray) -> np.ndarray:
-        """Points of another plane, in this one."""
+        """Move points from another plane into this one."""
         return self.points(*other.degrees(points).T)
 
     def shapes(self, geographic: Any) -> Any:
+        """Project shapely's shapes from longitude and latitude into this plane."""
         dense = shapely.segmentize(geographic, STRAIGHT_DEGREES)
         return shapely.transform(dense, lambda xy: self.points(xy[:, 1], xy[:, 0]))
 
@@ -66,7 +68,7 @@ class Grid:
 
     @classmethod
     def round(cls, plane: Plane, points: np.ndarray, cell_m: float | None = None) -> "Grid":
-        """It holds the points with a margin. By default its longer side has about 256 cells."""
+        """Lay a grid round the points, with a margin. By default it is about 256 cells long."""
         side_m = np.ptp(points, axis=0).max()
         if not side_m < MOST_SIDE_M:
             raise ValueError(f"The site is over {MOST_SIDE_M // 1000} km across. Split the log.")
@@ -83,23 +85,26 @@ class Grid:
 
     @property
     def transform(self) -> Affine:
+        """The transform from (col, row) to the plane, as rasterio takes it."""
         return Affine(self.cell_m, 0, self.west, 0, -self.cell_m, self.north)
 
     def places(self, points: np.ndarray) -> np.ndarray:
-        """(row, col) with fractions. A cell's centre is at whole numbers."""
+        """Return the points' (row, col) with fractions. A cell's centre is at whole numbers."""
         return (points[:, ::-1] - (self.north, self.west)) * (-1, 1) / self.cell_m - 0.5
 
     def points(self, places: np.ndarray) -> np.ndarray:
-        """The inverse of `places`."""
+        """Return the points at these (row, col). This is the inverse of `places`."""
         return (places[:, ::-1] + 0.5) * (self.cell_m, -self.cell_m) + (self.west, self.north)
 
     def cells(self, points: np.ndarray) -> np.ndarray:
+        """Return the (row, col) of each point's cell, which may be off the grid."""
         return np.floor(self.places(points) + 0.5).astype(np.int64)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
+        """Mark the points that lie on the grid."""
         cells = self.cells(points)
         return np.asarray(((cells >= 0) & (cells < self.shape)).all(1))
 
     def mask(self, shapes: np.ndarray) -> np.ndarray:
-        """True where a cell's centre lies in one of these shapes of the plane."""
+        """Mark the cells whose centres lie in one of these shapes of the plane."""
         return rasterio.features.geometry_mask(shapes, self.shape, self.transform, invert=True)

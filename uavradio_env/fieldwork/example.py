@@ -1,6 +1,5 @@
 """A simulated site and its flight logs, to try the fieldwork commands on."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ from scipy import ndimage
 from uavradio_env import RadioMap, RadioVolume, open_maps, read_samples
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import Grid, Plane
-from uavradio_env.fieldwork.mission_files import ABOVE_HOME
-from uavradio_env.fieldwork.vectors.features import understood
+from uavradio_env.fieldwork.mission_files import ABOVE_HOME, feature_collection
+from uavradio_env.fieldwork.refusals import refusing
 from uavradio_env.files.storage import read_json
 
 HOME = (47.3977, 8.5456)
@@ -39,7 +38,7 @@ class SimulatedSite:
         self.area = shapely.box(west, north - rows * cell_m, west + cols * cell_m, north)
 
     def files(self) -> dict[str, str]:
-        """The area and the buildings, as GeoJSON. Heights are rounded up to whole metres."""
+        """Write the area and the buildings as GeoJSON, by file name. Heights are rounded up."""
         roofs_m = np.ceil(self.roofs_m).astype(np.int32)
         drawn = rasterio.features.shapes(roofs_m, roofs_m > 0, 4, self.grid.transform)
         buildings = ((shapely.geometry.shape(outline), {"height": m}) for outline, m in drawn)
@@ -49,16 +48,13 @@ class SimulatedSite:
         }
 
     def geojson(self, shapes: Iterable[tuple[shapely.Geometry, dict[str, Any]]]) -> str:
+        """Write shapes in the site's metres, and the properties of each, as GeoJSON."""
         outlines, properties = zip(*shapes, strict=True)
         degrees = shapely.transform(outlines, lambda xy: self.plane.degrees(xy)[:, ::-1].round(7))
-        features = [
-            {"type": "Feature", "properties": tags, "geometry": shapely.geometry.mapping(shape)}
-            for shape, tags in zip(degrees, properties, strict=True)
-        ]
-        return json.dumps({"type": "FeatureCollection", "features": features}) + "\n"
+        return feature_collection(zip(degrees, properties, strict=True))
 
     def log(self, route: np.ndarray, seed: int) -> str:
-        """As CSV: a noisy reading every 10 m of this (k, 3) route, where it is near a layer."""
+        """Write a CSV of noisy readings, every 10 m of a (k, 3) route where it is near a layer."""
         flown_m = np.append(0, np.linalg.norm(np.diff(route, axis=0), axis=1).cumsum())
         at_m = np.arange(0, checks.number("The route's length", flown_m[-1], 0, 1e6), SPACING_M)
         points = np.column_stack([np.interp(at_m, flown_m, axis) for axis in route.T])
@@ -75,20 +71,21 @@ class SimulatedSite:
 
 
 def flown_route(path: Path, plane: Plane) -> np.ndarray:
-    """The (k, 3) waypoints of a QGroundControl plan, with its landing."""
+    """Read the (k, 3) waypoints of a QGroundControl plan, with its landing."""
     plan = read_json(path)
-    with understood(path, "as a QGroundControl plan"):
+    with refusing(f"{path} is not valid as a QGroundControl plan"):
         items = [item for item in plan["mission"]["items"] if item["frame"] == ABOVE_HOME]
         latitude, longitude, height_m = np.array([item["params"][4:] for item in items], float).T
     return np.column_stack([plane.points(latitude, longitude), height_m])
 
 
 def example_site() -> SimulatedSite:
+    """Simulate the suburb that `uavradio example` writes."""
     return SimulatedSite(open_maps(SOURCE, "test", altitudes_m=ALTITUDES_M)[VOLUME])
 
 
 def example_files(site: SimulatedSite) -> dict[str, str]:
-    """Their names and contents. The first flight mows two lanes, and the zone lies beside them."""
+    """Return each file's text by its name. The flight mows two lanes, beside a no-fly zone."""
     west, south, east, north = site.area.bounds
     near, far = (west + share * (east - west) for share in FIRST_LANES)
     south, north = south + EDGE_M, north - EDGE_M

@@ -3,9 +3,11 @@
 import itertools
 import json
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 WAYPOINT, LAND, TAKE_OFF, CHANGE_SPEED = 16, 21, 22, 178  # MAVLink's commands
 FENCE_RETURN_POINT, FENCE_INCLUSION, FENCE_EXCLUSION = 5000, 5001, 5002
@@ -22,6 +24,8 @@ HOLD_S = 2  # at both ends of a climb or descent, or an autopilot would cut thos
 
 
 class Item(NamedTuple):
+    """One of a mission's MAVLink commands."""
+
     frame: int
     command: int
     params: tuple[float, float, float]
@@ -29,7 +33,7 @@ class Item(NamedTuple):
 
 
 class Mission(NamedTuple):
-    """Each leg keeps its height above the ground, or is vertical."""
+    """A round trip and its fence. Each leg keeps its height above the ground, or is vertical."""
 
     route: np.ndarray  # (n, 2) latitudes and longitudes, which begin and end at home
     heights_m: np.ndarray  # (n,) above the ground
@@ -43,14 +47,16 @@ class Mission(NamedTuple):
 
     @property
     def radius_m(self) -> int:
-        """Of the autopilot's circular fence, which holds the polygon."""
+        """The radius of the autopilot's circular fence, which holds the polygon."""
         return max(math.ceil(self.reach_m) + FENCE_SPARE_M, LEAST_RADIUS_M)
 
     @property
     def ceiling_m(self) -> int:
+        """The fence's height above home, which clears the route and a failsafe's return."""
         return math.ceil(max(self.return_m, *self.heights_m + self.rises_m)) + FENCE_SPARE_M
 
     def items(self) -> list[Item]:
+        """List the commands, from the take-off to the landing."""
         above_m = (self.heights_m + self.rises_m).round(2)
         above_m[above_m == 0] = 0.01  # ArduPilot takes 0 to mean the height that it is at
         home, *rest = map(tuple, np.column_stack([self.route, above_m]).tolist())
@@ -64,13 +70,13 @@ class Mission(NamedTuple):
 
 
 def holds_s(places: np.ndarray) -> np.ndarray:
-    """How long the UAV waits at each of (n, 2) waypoints. Two at one place make a vertical leg."""
+    """Return the seconds of waiting at each of (n, 2) waypoints: at the ends of vertical legs."""
     changes = ~np.diff(places, axis=0).any(1)
     return HOLD_S * (np.append(changes, False) | np.append(False, changes))
 
 
 def level_runs(heights_m: np.ndarray) -> list[slice]:
-    """The stretches of a route that keep to one height."""
+    """Return the stretches of a route that keep to one height."""
     ends = [0, *(np.flatnonzero(np.diff(heights_m)) + 1).tolist(), len(heights_m)]
     return [slice(*pair) for pair in itertools.pairwise(ends)]
 
@@ -85,15 +91,14 @@ def _qgc_item(number: int, item: Item) -> dict[str, Any]:
         "doJumpId": number,
         "params": [*item.params, None if is_placed else 0, *item.place],
     }
-    height = {
-        "Altitude": item.place[2],
-        "AltitudeMode": RELATIVE_HEIGHTS,
-        "AMSLAltAboveTerrain": None,
-    }
-    return written | height if is_placed else written
+    if is_placed:
+        written.update(Altitude=item.place[2], AltitudeMode=RELATIVE_HEIGHTS)
+        written["AMSLAltAboveTerrain"] = None
+    return written
 
 
 def qgc_plan(mission: Mission) -> str:
+    """Write the mission and its fence as QGroundControl's .plan."""
     items = [_qgc_item(number, item) for number, item in enumerate(mission.items(), 1)]
     polygons = [
         {"version": 1, "inclusion": number == 0, "polygon": ring.tolist()}
@@ -120,12 +125,12 @@ def qgc_plan(mission: Mission) -> str:
 
 
 def waypoint_list(mission: Mission) -> str:
-    """ArduPilot takes item 0 as the home point."""
+    """Write the mission as Mission Planner's list. ArduPilot takes item 0 as the home point."""
     return _wpl([_on_the_ground(WAYPOINT, mission.route[0]), *mission.items()])
 
 
 def fence_list(mission: Mission) -> str:
-    """Mission Planner drops item 0 as the home point. To other programs it is the return point."""
+    """Write the fence as a list. Item 0 is the return point, which Mission Planner drops."""
     rows = [
         _on_the_ground(FENCE_EXCLUSION if number else FENCE_INCLUSION, corner, len(ring))
         for number, ring in enumerate(mission.fence)
@@ -148,21 +153,26 @@ def _wpl(rows: list[Item]) -> str:
 
 
 def geojson_line(mission: Mission) -> str:
-    """A feature for each level stretch. A third coordinate would be above the ellipsoid."""
-    features, datum = [], "ground" if mission.rises_m.any() else "home"
+    """Write a feature for each level stretch. A third coordinate would be above the ellipsoid."""
+    stretches, datum = [], "ground" if mission.rises_m.any() else "home"
     for run in level_runs(mission.heights_m):
-        first, *rest = corners = mission.route[run, ::-1].tolist()
-        shape = {
-            "type": "LineString" if rest else "Point",
-            "coordinates": corners if rest else first,
-        }
-        properties = {f"height_above_{datum}_m": mission.heights_m.item(run.start)}
-        features.append({"type": "Feature", "properties": properties, "geometry": shape})
+        corners = mission.route[run, ::-1]
+        shape = shapely.LineString(corners) if len(corners) > 1 else shapely.Point(corners[0])
+        stretches.append((shape, {f"height_above_{datum}_m": mission.heights_m.item(run.start)}))
+    return feature_collection(stretches)
+
+
+def feature_collection(shapes: Iterable[tuple[shapely.Geometry, dict[str, Any]]]) -> str:
+    """Write shapes in degrees, and the properties of each, as GeoJSON."""
+    features = [
+        {"type": "Feature", "properties": properties, "geometry": shapely.geometry.mapping(shape)}
+        for shape, properties in shapes
+    ]
     return json.dumps({"type": "FeatureCollection", "features": features}) + "\n"
 
 
 def ardupilot_parameters(mission: Mission) -> str:
-    """For Copter, as Mission Planner loads them. A version ignores the names that it lacks."""
+    """Write Copter's failsafe parameters for Mission Planner. Unknown names are ignored there."""
     values = {
         "RTL_ALT": 100 * mission.return_m,  # centimetres, up to version 4.6
         "RTL_ALT_M": mission.return_m,  # from 4.7
@@ -178,7 +188,7 @@ def ardupilot_parameters(mission: Mission) -> str:
 
 
 def px4_parameters(mission: Mission) -> str:
-    """As QGroundControl loads them, for vehicle 1 and its component 1. Lengths are in metres."""
+    """Write PX4's failsafe parameters for QGroundControl, for vehicle 1 and its component 1."""
     values = {
         "RTL_RETURN_ALT": (mission.return_m, REAL32),
         "RTL_CONE_ANG": (0, INT32),

@@ -1,5 +1,6 @@
 """Units of length, as files spell them."""
 
+EARTH_RADIUS_M = 6_371_000
 _SPELLINGS = {
     0.001: "mm",
     0.01: "cm",

@@ -1,10 +1,10 @@
 """ArduPilot's and PX4's logs, with a row for each message of position or of signal."""
 
-import contextlib
 import io
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import closing, redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ import pandas as pd
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.logs import columns
 from uavradio_env.fieldwork.logs.positions import MAVLINK_SCALE
-from uavradio_env.fieldwork.logs.table import Asked, Record, Table, check_size
-from uavradio_env.fieldwork.logs.validity import EARTH_RADIUS_M
+from uavradio_env.fieldwork.logs.table import Asked, Record, Table
+from uavradio_env.fieldwork.refusals import refusing
+from uavradio_env.fieldwork.units import EARTH_RADIUS_M
 
 # The messages of position, the best first, with their fields of height and those fields' units.
 POSITIONS = {
@@ -47,6 +48,8 @@ Load = Callable[[Path, IsWanted], Messages]
 
 
 def read_autopilot(source: str, path: Path, load: Load, asked: Asked) -> Table:
+    """Read the best message of position and the best of signal, with `load` from `FORMATS`."""
+
     def is_signal(message: str, field: str) -> bool:
         if name := asked["signal"]:
             return columns.is_part(name, f"{message}.{field}")
@@ -57,13 +60,12 @@ def read_autopilot(source: str, path: Path, load: Load, asked: Asked) -> Table:
             return message in POSITIONS
         return message in NAMED_VALUES or any(is_signal(message, field) for field in fields)
 
-    is_ulog = load is ulog_messages
-    checks.extra("autopilot", "pyulog" if is_ulog else "pymavlink", f"Reading {source}")
-    try:  # both libraries print what they skip, and raise whatever bad bytes lead to
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            messages = load(path, is_wanted)
-    except Exception as error:
-        raise ValueError(f"{source} is damaged: {str(error)[:80]}. Download it again.") from error
+    library = "pyulog" if load is ulog_messages else "pymavlink"
+    checks.extra("autopilot", library, f"Reading {source}")
+    # Both libraries print what they skip, and raise whatever bad bytes lead to.
+    damaged = refusing(f"{source} is damaged", "Download it again", (Exception,))
+    with damaged, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        messages = load(path, is_wanted)
 
     messages = _of_one_vehicle(source, messages)
     for name in messages.keys() & RADIO_STATUS:
@@ -78,13 +80,12 @@ def read_autopilot(source: str, path: Path, load: Load, asked: Asked) -> Table:
         parts.append(frame.rename(columns=lambda one: one if one == TIME else f"{message}.{one}"))
         asked = {**asked, "signal": f"{message}.{field}"}
     rows = pd.concat(parts).sort_values(TIME, kind="stable", ignore_index=True)
-    check_size(source, rows=len(rows))
     asked = {**asked, "time_column": TIME, "positions_time_column": TIME}
-    return Table(source, list(rows), lambda places: (rows.iloc[:, p] for p in places), asked)
+    return Table.of_frame(source, rows, asked)
 
 
 def _of_one_vehicle(source: str, messages: Messages) -> Messages:
-    """A tracker or another vehicle may share the link. The radios have no position, and stay."""
+    """Drop a tracker that shares the link. The radios have no position, and are kept."""
     tracks = [one for name, one in messages.items() if name in POSITIONS and SYSTEM in one]
     if not tracks or (fixes := pd.concat(tracks))[SYSTEM].nunique() == 1:
         return messages
@@ -101,7 +102,10 @@ def _of_one_vehicle(source: str, messages: Messages) -> Messages:
 
 
 def _with_expresslrs_dbm(frame: pd.DataFrame, own: str, remote: str, noise: str) -> pd.DataFrame:
-    """ExpressLRS sends 2.55 times its link quality, then its dBm without the sign, and no noise."""
+    """Give the dBm a column if the radio is an ExpressLRS.
+
+    That radio sends 2.55 times its link quality, then its dBm without the sign, and no noise.
+    """
     if noise not in frame or frame[noise].any() or not frame[own].isin(LINK_QUALITIES).all():
         return frame
     dbm = -frame[remote].where(frame[own] > 0)  # without a link, the last level is repeated
@@ -109,6 +113,7 @@ def _with_expresslrs_dbm(frame: pd.DataFrame, own: str, remote: str, noise: str)
 
 
 def _track(source: str, messages: Messages) -> pd.DataFrame:
+    """Return the position, heights and time of the best message of position that has a fix."""
     for name in [name for name in POSITIONS if name in messages]:
         frame = messages[name]
         for status in {"Status", "fix_type"}.intersection(frame):
@@ -127,7 +132,7 @@ def _track(source: str, messages: Messages) -> pd.DataFrame:
 def _signal(
     source: str, messages: Messages, fields: list[tuple[str, str]], asked: str | None
 ) -> tuple[str, str]:
-    """Of the fields that vary: dBm before raw bytes, and the telemetry radio before the pilot's."""
+    """Choose a field that varies: dBm before raw bytes, and telemetry before the pilot's radio."""
     known = {one: messages[one[0]][one[1]].dropna() for one in fields}
     varying = [one for one, values in known.items() if values[values != UNKNOWN_RSSI].nunique() > 1]
     if not (fields if asked else varying):
@@ -144,10 +149,11 @@ def _signal(
 
 
 def dataflash_messages(path: Path, is_wanted: IsWanted, is_text: bool = False) -> Messages:
+    """Load ArduPilot's .bin, or its .log if `is_text`."""
     from pymavlink import DFReader
 
     reader = DFReader.DFReader_text if is_text else DFReader.DFReader_binary
-    with contextlib.closing(reader(str(path))) as log:
+    with closing(reader(str(path))) as log:
         names = {one.name for one in log.formats.values() if is_wanted(one.name, one.columns)}
         # The index ends at a damaged message. Reading every one is slow, but goes on past it.
         offsets = log.offsets.values() if is_text else log.offsets
@@ -156,18 +162,19 @@ def dataflash_messages(path: Path, is_wanted: IsWanted, is_text: bool = False) -
 
 
 def tlog_messages(path: Path, is_wanted: IsWanted) -> Messages:
-    """Not through mavlink_connection, which takes some paths for addresses or programs."""
+    """Load a .tlog. mavlink_connection would take some paths for addresses or programs."""
     from pymavlink import mavutil
 
     os.environ["MAVLINK20"] = "1"  # or a log that begins in MAVLink 1 loses all of version 2
     mavutil.set_dialect(mavutil.current_dialect)
-    with contextlib.closing(mavutil.mavmmaplog(str(path))) as log:
+    with closing(mavutil.mavmmaplog(str(path))) as log:
         kinds = [mavutil.mavlink.mavlink_map[number] for number in log.id_to_name]
         names = {one.msgname for one in kinds if is_wanted(one.msgname, one.fieldnames)}
         return _collected(partial(log.recv_match, type=names), names)
 
 
 def _collected(receive: Callable[[], Any], names: set[str]) -> Messages:
+    """Receive all of pymavlink's messages, and gather those with these names into frames."""
     rows = defaultdict[str, list[Record]](list)
     while names and (message := receive()):
         if (name := message.get_type()) not in names:
@@ -182,6 +189,7 @@ def _collected(receive: Callable[[], Any], names: set[str]) -> Messages:
 
 
 def ulog_messages(path: Path, is_wanted: IsWanted) -> Messages:
+    """Load PX4's .ulg, with times in UTC if its GPS gave any."""
     from pyulog import ULog
 
     formats = ULog(str(path), parse_header_only=True).message_formats
@@ -197,3 +205,13 @@ def ulog_messages(path: Path, is_wanted: IsWanted) -> Messages:
     if home is not None and track is not None:
         track["above home"] = track["alt"] - home["alt"].median()
     return messages
+
+
+# Each format's name and loader, by how its files begin.
+FORMATS: dict[bytes, tuple[str, Load]] = {
+    rb"ULog\x01\x12\x35": ("PX4 ULog", ulog_messages),
+    rb"\xa3\x95\x80": ("ArduPilot log", dataflash_messages),
+    # Older text logs have a banner.
+    rb"([^\n,]*\n){0,20}FMT, ?128,": ("ArduPilot log", partial(dataflash_messages, is_text=True)),
+    rb"\0[\0-\x0e].{6}[\xfd\xfe]": ("MAVLink tlog", tlog_messages),  # a time, then a packet
+}

@@ -34,6 +34,7 @@ Score = Callable[[Sequence[str]], int]  # how much a row looks like the header
 
 
 def read_delimited(source: str, text: str, asked: Asked, score: Score | None = None) -> Table:
+    """Find the delimiter and the header, and return a table that reads its columns on demand."""
     check_size(source, rows=max(text.count("\n"), text.count("\r")))
     score = score or partial(header_score, asked=asked)
     lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip(" \t,;|\0")]
@@ -87,7 +88,7 @@ def read_delimited(source: str, text: str, asked: Asked, score: Score | None = N
 
 
 def _whole_rows(lines: list[str], delimiter: str) -> Iterator[str]:
-    """Joins a quoted cell's lines. A stray quotation mark goes, or it would swallow later rows."""
+    """Join a quoted cell's lines, and drop a stray quotation mark, which would swallow rows."""
 
     def is_unclosed(line: str) -> bool:
         rows = csv.reader([line, ""], delimiter=delimiter, skipinitialspace=True)
@@ -121,7 +122,7 @@ def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
 
 
 def _fitness(lines: Sequence[str], delimiter: str, score: Score) -> tuple[int, ...]:
-    """Spaces come last, because they also occur inside the fields of any other kind of file."""
+    """Rate a delimiter. Spaces come last, since they also occur inside other files' fields."""
     rows = _rows(lines, delimiter)
     count = sum(map(_numbers_in, rows))
     has_header = any(len(row) > 1 and score(row) > 1 for row in rows if not _numbers_in(row))
@@ -129,7 +130,7 @@ def _fitness(lines: Sequence[str], delimiter: str, score: Score) -> tuple[int, .
 
 
 def _check_breaks(source: str, names: list[str], rows: list[list[str]]) -> None:
-    """Meshtastic's range test ends each line one field early, and begins the next with it."""
+    """Refuse lines that end one field early, as those of Meshtastic's range test do."""
     shapes = [[re.sub(r"\d+", "0", field) for field in row] for row in rows if any(row)]
     if len(shapes) < 3 or len(shapes[0]) != len(names) - 1:
         return
@@ -150,7 +151,7 @@ def _check_breaks(source: str, names: list[str], rows: list[list[str]]) -> None:
 
 
 def _check_widths(source: str, names: list[str], rows: list[list[str]], delimiter: str) -> None:
-    """Rows may be ragged, but if none matches the header then the names may have slipped."""
+    """Refuse a header that fits no row, since its names may have slipped. Rows may be ragged."""
     widths = {len(row) - (row[-1] == "") for row in rows if _numbers_in(row)}
     is_shifted = len(widths) == 1 and len(names) not in widths
     if is_shifted and (delimiter == " " or widths == {len(names) + 1}):
@@ -165,6 +166,7 @@ def _numbers_in(row: Sequence[str]) -> int:
 
 
 def _header(rows: list[list[str]], score: Score) -> int | None:
+    """Find the row with most usual names, or else a full row above the first row of numbers."""
     scores = [score(row) if len(row) > 1 else 0 for row in rows]
     if max(scores) > 1:
         return scores.index(max(scores))
@@ -180,11 +182,12 @@ def _header(rows: list[list[str]], score: Score) -> int | None:
 
 
 def _kinds(row: Sequence[str]) -> str:
+    """Spell a row with a letter of `_KINDS` for each field."""
     return "".join(next(k for k in _KINDS if re.fullmatch(_KINDS[k], one, re.S)) for one in row)
 
 
 def _plain_names(names: list[str]) -> list[str]:
-    """A logger may stamp its header with the time too, and a blackbox numbers its coordinates."""
+    """Rename a time that a logger stamped on the header, and a blackbox's numbered coordinates."""
     known = {"GPS_coord[0]": "GPS latitude", "GPS_coord[1]": "GPS longitude"}
     if "GPS_coord[0]" in names and "GPS_fixType" not in names:  # Betaflight's; INAV's has metres
         known["GPS_altitude"] = "GPS_altitude (dm)"
@@ -193,7 +196,7 @@ def _plain_names(names: list[str]) -> list[str]:
 
 
 def _names_by_layout(row: list[str]) -> list[str]:
-    """With no header, times are known by their look, and AERPAW's two files by their layout."""
+    """Name the columns of a file with no header: times by their look, AERPAW's by their layout."""
     kinds = _kinds(row)
     names = [_STAMPS.get(kind, "") for kind in kinds]
     if re.match("I[IN]{3}.*T", kinds) and "N" in kinds[1:3]:  # a counter comes first

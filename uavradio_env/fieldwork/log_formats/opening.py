@@ -5,26 +5,17 @@ import json
 import re
 import tempfile
 import zipfile
-from functools import partial
 from pathlib import Path
 
-from uavradio_env.fieldwork.log_formats import autopilots, geopackages, points, records, workbooks
+from uavradio_env.fieldwork.log_formats import autopilots, points, records, sheets
 from uavradio_env.fieldwork.log_formats.delimited import read_delimited
 from uavradio_env.fieldwork.logs.table import Asked, Table
+from uavradio_env.fieldwork.refusals import check_bytes, refusing
 from uavradio_env.files.storage import MAX_JSON_BYTES
 from uavradio_env.maps.file_tree import DAMAGE
 
 MAX_BYTES = 2**30  # also of an archive, unpacked
 
-_AUTOPILOTS: dict[bytes, tuple[str, autopilots.Load]] = {
-    rb"ULog\x01\x12\x35": ("PX4 ULog", autopilots.ulog_messages),
-    rb"\xa3\x95\x80": ("ArduPilot log", autopilots.dataflash_messages),
-    rb"([^\n,]*\n){0,20}FMT, ?128,": (  # older logs have a banner
-        "ArduPilot log",
-        partial(autopilots.dataflash_messages, is_text=True),
-    ),
-    rb"\0[\0-\x0e].{6}[\xfd\xfe]": ("MAVLink tlog", autopilots.tlog_messages),  # a time, a packet
-}
 _AS_CSV = "Export the log as CSV."
 _NOT_READ = {
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd": "compressed. Unpack it.",
@@ -43,25 +34,30 @@ _JSON = re.compile(r'\s*\[\s*[][]|(?:.*\n){0,3}(?:[\s\[]*|[^\n{,;\t]{1,200} )\{\
 
 
 def open_table(path: Path, asked: Asked, name: str = "") -> Table:
-    """A file of positions is one for which `asked` has no entry for the signal.
+    """Read a log of any format as a table.
 
-    `name` is the file that the user gave, if `path` is an unpacked copy.
+    Args:
+        asked: The columns that the user named. For a file of positions it has no key "signal".
+        name: The file that the user gave, if `path` is an unpacked copy.
     """
     name = name or str(path)
-    _check_bytes(name, path.stat().st_size, MAX_BYTES)
+    check_bytes(name, path.stat().st_size, MAX_BYTES)
     with path.open("rb") as file:
         start = file.read(2**14)
     if start.startswith(b"\x1f\x8b") and name == str(path):
-        return _open_gzip(path, asked)
-    for signature, (kind, load) in _AUTOPILOTS.items():
+        with tempfile.TemporaryDirectory() as folder, gzip.open(path) as packed:
+            with refusing(f"{path} cannot be unpacked", "Copy it again", DAMAGE):
+                (plain := Path(folder, path.stem)).write_bytes(packed.read(MAX_BYTES + 1))
+            return open_table(plain, asked, name)
+    for signature, (kind, load) in autopilots.FORMATS.items():
         if re.match(signature, start, re.DOTALL):
             return autopilots.read_autopilot(f"{name} ({kind})", path, load, asked)
     if start.startswith(b"PK\x03\x04"):
         return _open_archive(path, asked)
     if start.startswith(b"\xd0\xcf\x11\xe0"):  # Excel before 2007
-        return workbooks.read_workbook(path, asked)
+        return sheets.read_workbook(path, asked)
     if re.match(rb"SQLite format 3.{53}GP", start, re.DOTALL):
-        return geopackages.read_geopackage(f"{name} (GeoPackage)", path, asked)
+        return sheets.read_geopackage(f"{name} (GeoPackage)", path, asked)
     for signature, what in _NOT_READ.items():
         if re.match(signature, start, re.DOTALL):
             raise ValueError(f"{name} is not read, since it is {what}")
@@ -78,7 +74,8 @@ def open_table(path: Path, asked: Asked, name: str = "") -> Table:
 
 
 def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
-    _check_bytes(path, path.stat().st_size, most_bytes)
+    """Read a file in UTF-8, UTF-16 or UTF-32. Bytes of any other encoding are replaced."""
+    check_bytes(path, path.stat().st_size, most_bytes)
     return _decoded(path.read_bytes())
 
 
@@ -86,26 +83,16 @@ def _decoded(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
 
 
-def _open_gzip(path: Path, asked: Asked) -> Table:
-    with tempfile.TemporaryDirectory() as folder, gzip.open(path) as file:
-        try:
-            (plain := Path(folder, path.stem)).write_bytes(file.read(MAX_BYTES + 1))
-        except DAMAGE as error:
-            raise ValueError(f"{path} cannot be unpacked: {error}.") from error
-        return open_table(plain, asked, str(path))
-
-
 def _open_archive(path: Path, asked: Asked) -> Table:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size, names = sum(one.file_size for one in archive.infolist()), archive.namelist()
-            inner = [one for one in names if re.search(r"(^|/)[^./][^/]*\.kml$", one, re.I)]
-            documents = [archive.read(one) for one in inner] if size <= MAX_BYTES else []
-    except DAMAGE as error:
-        raise ValueError(f"{path} is a damaged zip, KMZ or workbook. {_AS_CSV}") from error
-    _check_bytes(path, size, MAX_BYTES)
+    """Read a zip, which may be a workbook or a KMZ."""
+    damaged = refusing(f"{path} is a damaged zip, KMZ or workbook", "Export the log as CSV", DAMAGE)
+    with damaged, zipfile.ZipFile(path) as archive:
+        size, names = sum(one.file_size for one in archive.infolist()), archive.namelist()
+        inner = [one for one in names if re.search(r"(^|/)[^./][^/]*\.kml$", one, re.I)]
+        documents = [archive.read(one) for one in inner] if size <= MAX_BYTES else []
+    check_bytes(path, size, MAX_BYTES)
     if any(name.startswith(("xl/", "content.xml")) for name in names):
-        return workbooks.read_workbook(path, asked)
+        return sheets.read_workbook(path, asked)
     documents = [one for one in documents if b"Placemark" in one]  # others only link to these
     if len(documents) != 1:
         raise ValueError(
@@ -113,8 +100,3 @@ def _open_archive(path: Path, asked: Asked) -> Table:
             "name the log."
         )
     return points.read_points(f"{path} (KMZ)", documents[0], asked)
-
-
-def _check_bytes(path: Path | str, size: int, most: int) -> None:
-    if size > most:
-        raise ValueError(f"{path} is over the limit of {most >> 20:,} MB. Split it.")

@@ -26,6 +26,7 @@ _LEVEL = re.compile(rf"^ *{_NEGATIVE} *$|(?<!to ){_NEGATIVE}(?= ?dBm)", re.I)  #
 
 
 def read_points(source: str, document: bytes, asked: Asked) -> Table:
+    """Read the points of KML or GPX as a table. A file that is cut off gives its whole points."""
     rows: list[Record] = []
     doubts, firsts = [], dict[Element, int]()  # each placemark's first row
     document = document.lstrip().replace(b" xsi:schema", b" schema")  # ArcGIS never declares xsi
@@ -49,7 +50,7 @@ def read_points(source: str, document: bytes, asked: Asked) -> Table:
 
 
 def _name_by_folder(rows: list[Record], folder: str) -> None:
-    """A drive test has a folder for each quantity, whose placemarks are named by their values."""
+    """Rename the rows' bare values for their folder, as in a drive test's folder of RSRP."""
     if quantity := _QUANTITY.search(folder):
         for row in (row for row in rows if LABEL in row):
             row.setdefault(quantity[0], row.pop(LABEL))
@@ -65,7 +66,7 @@ def _gpx_point(point: Element) -> Record:
 
 
 def _placemark(placemark: Element) -> Iterator[Record]:
-    """A point, the start of a line, or each point of a gx:Track."""
+    """Yield a row for a point, for the start of a line, or for each point of a gx:Track."""
     row: Record = {}
     series: dict[str, list[str | None]] = {"coord": [], "when": []}
     for element in placemark.iter():
@@ -89,13 +90,12 @@ def _placemark(placemark: Element) -> Iterator[Record]:
     series["timestamp"] = series.pop("when")
     for place, coordinates in enumerate(series.pop("coord")):
         own = {name: values[place] for name, values in series.items() if place < len(values)}
-        yield (
-            row | own | dict(zip(axes, (coordinates or "").replace(",", " ").split(), strict=False))
-        )
+        angles = (coordinates or "").replace(",", " ").split()
+        yield row | own | dict(zip(axes, angles, strict=False))
 
 
 def _with_labels(row: Record, *labels: str) -> Record:
-    """Adds what is written as `RSRP: -80`, in a table of HTML, or only as `-80 dBm`."""
+    """Add to the row what is written as `RSRP: -80`, in a table of HTML, or only as `-80 dBm`."""
     for text in [row[label] for label in labels if row.get(label)]:
         if "<" in text or "&" in text:
             text = re.sub(r"</t[dh]>\s*<t[dh][^<>]*>", ": ", text, flags=re.I)

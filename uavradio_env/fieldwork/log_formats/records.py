@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -16,15 +16,16 @@ _GATEWAYS = re.compile(
     r"(^|\.)(rx_?metadata|rx_?info|gateways?|gws|hotspots|receivers)\.", re.IGNORECASE
 )
 _WRAPPED = re.compile(r"\.(value|unix|seconds|\$\w+)$")  # named by the key around it
-_SAYS_WHOSE = re.compile(r"\b(home|target|tower|base|station|site|serving)\b")
+_SAYS_WHOSE = re.compile(rf"{columns.NEIGHBOUR}|\b(home|target|tower|base|station|site|serving)\b")
 
 
 def read_records(source: str, text: str, asked: Asked) -> Table:
+    """Read JSON as a table. A field is named by the shortest end of its path that is unique."""
     signal = asked.get("signal")
 
     @cache
     def is_wanted(key: str) -> bool:
-        """Whether this key makes a row of each item of a list that has it."""
+        """Say whether this key makes a row of each item of a list that has it."""
         leaf = ".".join(key.split(".")[-1 - bool(_WRAPPED.search(key)) :])
         if "signal" not in asked:
             return bool(columns.ranked("latitude", [leaf]))
@@ -39,14 +40,15 @@ def read_records(source: str, text: str, asked: Asked) -> Table:
         raise ValueError(f"{source} is nested too deeply. Export the log as CSV.") from None
     if not any(rows):
         raise ValueError(f"{source} holds no records with named fields. Export the log as CSV.")
-    table = Table.of_records(source, rows, asked, partial(_short_names, asked=asked))
+    table = Table.of_records(source, rows, asked)
+    table.names = _short_names(table.names, asked)
     if unread:
         table.doubts.append(f"{unread:,} line(s) of {source} are not whole, and were left out.")
     return table
 
 
 def _parsed(source: str, text: str) -> tuple[list[Record], int]:
-    """The objects, and how many lines held none."""
+    """Return the objects of a document or of its lines, and the count of lines that held none."""
     try:
         return _items(json.loads(text)), 0
     except ValueError as error:
@@ -66,7 +68,7 @@ def _parsed(source: str, text: str) -> tuple[list[Record], int]:
 
 
 def _items(document: Any) -> list[Record]:
-    """Besides a list of objects, a table may be kept by columns, under keys, or with a header."""
+    """Return a document's objects. A table may be kept by columns, under keys or with a header."""
     if isinstance(document, list):
         if document and isinstance(document[0], list):
             return _items({"columns": document[0], "data": document[1:]})
@@ -89,7 +91,7 @@ def _items(document: Any) -> list[Record]:
 
 
 def _rows(item: Record, path: str, is_wanted: Callable[[str], bool]) -> list[Record]:
-    """Each reading in a list, such as a gateway's, gets a row with all the fields around it."""
+    """Give each reading in a list, such as a gateway's, a row with all the fields around it."""
     row: Record = {}
     lists: list[tuple[str, list[Record]]] = []
     _flatten(item, path, row, lists)
@@ -106,6 +108,7 @@ def _rows(item: Record, path: str, is_wanted: Callable[[str], bool]) -> list[Rec
 
 
 def _flatten(item: Record, path: str, row: Record, lists: list[tuple[str, list[Record]]]) -> None:
+    """Put an object's plain fields into `row` by their paths, and its lists of objects aside."""
     for name, value in item.items():
         key, kind = path + name, type(value)
         if kind is str and value.startswith('{"'):  # ChirpStack 3's objectJSON
@@ -128,7 +131,7 @@ def _flatten(item: Record, path: str, row: Record, lists: list[tuple[str, list[R
 
 
 def _short_names(keys: list[str], asked: Asked) -> list[str]:
-    """The shortest end of each path that no other has, unless more is needed to say whose it is."""
+    """Cut each path to its shortest unique end, but keep a part that says whose the field is."""
     paths = [key.split(".") for key in keys]
     for key, path in zip(keys, paths, strict=True):
         is_own = not columns.ranked("signal", path[-1:]) and not columns.ranked("cell", path[-1:])
@@ -138,13 +141,9 @@ def _short_names(keys: list[str], asked: Asked) -> list[str]:
     names = []
     for key, path in zip(keys, paths, strict=True):
         endings = [path[-n:] for n in range(1 + bool(_WRAPPED.search(key)), len(path) + 1)]
-        whose = f"{columns.NEIGHBOUR}|{_SAYS_WHOSE.pattern}"
-        fitting = (
-            end
-            for end in endings
-            if ends[tuple(end)] == 1
-            and not re.search(whose, columns.words(".".join(path[: -len(end)])))
-        )
+        unique = (end for end in endings if ends[tuple(end)] == 1)
+        cuts = ((end, columns.words(".".join(path[: -len(end)]))) for end in unique)
+        fitting = (end for end, cut_off in cuts if not _SAYS_WHOSE.search(cut_off))
         given = (end for end in endings if len(end) > 1 and ".".join(end) in asked.values())
         names.append(".".join(next(chain(given, fitting), path)))
     return names

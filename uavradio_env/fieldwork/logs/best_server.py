@@ -3,45 +3,46 @@
 import numpy as np
 import pandas as pd
 
-from uavradio_env.fieldwork.logs.flight_log import FlightLog
-from uavradio_env.fieldwork.logs.validity import EARTH_RADIUS_M
+from uavradio_env.fieldwork.units import EARTH_RADIUS_M
 
 WINDOW_ROWS, ALTERNATING_SHARE = 11, 0.5
 ONE_SCAN_M = 30
 
 
-def is_strongest(log: FlightLog) -> np.ndarray:
-    kept = np.zeros(len(log), bool)
-    order = np.lexsort((-log.signal, log.row))
-    best = order[np.diff(log.row[order], prepend=-1) != 0]  # of each row and its neighbours
+def is_strongest(readings: dict[str, np.ndarray]) -> np.ndarray:
+    """Mark the readings of the strongest cell at each fix. The arrays are a `FlightLog`'s."""
+    order = np.lexsort((-readings["signal"], readings["row"]))
+    best = order[np.diff(readings["row"][order], prepend=-1) != 0]  # of a row and its neighbours
     fix = ["latitude", "longitude", "height", "time_s"]
-    rows = pd.DataFrame({name: getattr(log, name)[best] for name in ("signal", *fix)})
+    rows = pd.DataFrame({name: readings[name][best] for name in ("signal", *fix)})
     fixes = rows.groupby(fix, dropna=False, sort=False).ngroup().to_numpy()
-    if not log.cell_counts:
+    kept = np.zeros(len(order), bool)
+    if (readings["cell"] == "").all():  # with no ids, each row may be of another transmitter
         kept[best] = _wins(rows.assign(transmitter=rows.index), fixes)
         return kept
-    rows["transmitter"] = pd.factorize(log.cell[best])[0]
-    kept[best] = _wins(rows, fixes) | _is_handover(rows["transmitter"].to_numpy(), fixes)
-    if len(best) == len(log):
+    rows["transmitter"] = pd.factorize(readings["cell"][best])[0]
+    kept[best] = _wins(rows, fixes) | _is_handover(rows["transmitter"], fixes)
+    if len(best) == len(order):
         kept &= _wins(rows, _scans(rows))
     return kept
 
 
 def _wins(rows: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
+    """Mark the rows of the transmitter whose mean signal is the highest in their group."""
     means = rows["signal"].groupby([groups, rows["transmitter"].to_numpy()]).transform("mean")
     return (means == means.groupby(groups).transform("max")).to_numpy(copy=True)
 
 
-def _is_handover(transmitters: np.ndarray, fixes: np.ndarray) -> np.ndarray:
-    """A fix that lists the one cell of the fix before, and then the one cell of the fix after."""
-    at = pd.Series(transmitters).groupby(fixes).agg(["nunique", "first", "last"])
+def _is_handover(transmitters: pd.Series, fixes: np.ndarray) -> np.ndarray:
+    """Mark the fixes that list the only cell of the fix before, then that of the fix after."""
+    at = transmitters.groupby(fixes).agg(["nunique", "first", "last"])
     lone = at["first"].where(at["nunique"] == 1)
     is_between = (lone.shift(1) == at["first"]) & (lone.shift(-1) == at["last"])
     return (is_between & (at["nunique"] == 2) & (at["first"] != at["last"])).to_numpy()[fixes]
 
 
 def _scans(rows: pd.DataFrame) -> np.ndarray:
-    """Beacons and scanners give each row its own fix, and their transmitters take turns.
+    """Number the scans of beacons, which take turns, so that each row has a fix to itself.
 
     A scan lasts until one of them comes round again. Handovers are too rare to look like this.
     """

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 LATITUDE, LONGITUDE = r"(lat|latitude?|纬度)", r"(lon|long|lng|longitude?|经度)"
@@ -86,6 +86,7 @@ _NOT_THE_HEIGHT = re.compile(
 _CELLULAR = re.compile(r"\b(network ?(tech|mode)|pci|eci|nci|(e|nr ?)arfcn|rsrq)\b")
 _NR = re.compile(r"\b(nr|5g|ss ?rsrp|csi ?rsrp)")
 _ON_THE_GROUND = re.compile(r"\b(home|target|gateway|gw|gtw|tower|base|bs|station|cell|site)\b")
+_OF_A_FIX = ("latitude", "longitude", "position", "height", "time")
 _OF_A_HEADER = (
     *("latitude", "longitude", "position", "north or south", "east or west"),
     *("signal", "cell", "height", "channel"),
@@ -100,68 +101,65 @@ _RESEMBLANCE = {
 
 @lru_cache(2**14)
 def words(name: str) -> str:
-    """In lower case, and split at camelCase."""
+    """Spell a name as lower-case words with spaces between: "gpsLat_deg" gives "gps lat deg"."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def ranked(kind: str, names: Sequence[str]) -> list[list[int]]:
-    """The columns that each pattern of this kind finds, less the patterns that find none."""
-    own = dict(enumerate(map(words, names)))
-    plain = set(own.values())
+    """Find the columns of a kind in `NAMES`, in groups from the likeliest to the least."""
+    spoken = list(map(words, names))
+    patterns = NAMES[kind]
+    if kind == "signal" and {"network tech", "networktech", "lterssi"}.intersection(spoken):
+        patterns = ("^level$", *patterns)  # in G-NetTrack, that is the serving cell's RSRP
     # Where an id's name repeats, so do those of its neighbours' signals.
-    has_slots = kind == "signal" and any(
-        count > 1 and _has("cell", name) for name, count in Counter(own.values()).items()
+    repeats_are_slots = kind in ("cell", "channel") or (
+        kind == "signal" and any(n > 1 and _has("cell", one) for one, n in Counter(spoken).items())
     )
 
     def is_another(place: int, name: str) -> bool:
+        """Say whether a column that is named like this kind is about something else."""
         stem = re.sub(r" ?\d+$", "", name)
-        repeats = names[place] in names[:place] and (kind in ("cell", "channel") or has_slots)
-        is_place = kind in ("latitude", "longitude", "position", "height", "time")
-        is_fixed = is_place and _ON_THE_GROUND.search(name)
-        if kind == "height" and _NOT_THE_HEIGHT.search(name.replace("above ground", "")):
-            return True
-        if kind == "height" and name == "elevation" and "azimuth" in plain:  # an angle
-            return True
-        is_pair = kind != "position" and _has("position", name)
-        is_numbered = stem != name and stem in plain  # pci_1 beside pci is a neighbour's
-        is_another = kind not in ("neighbour", "quality") and _ANOTHER.search(name)
-        return bool(is_another or repeats or is_fixed or is_pair or is_numbered)
+        return bool(
+            (stem != name and stem in spoken)  # pci_1 beside pci is a neighbour's
+            or (repeats_are_slots and names[place] in names[:place])
+            or (kind not in ("neighbour", "quality") and _ANOTHER.search(name))
+            or (kind != "position" and _has("position", name))
+            or (kind in _OF_A_FIX and _ON_THE_GROUND.search(name))
+            or (kind == "height" and _NOT_THE_HEIGHT.search(name.replace("above ground", "")))
+            or (kind == "height" and name == "elevation" and "azimuth" in spoken)  # an angle
+        )
 
-    found: Iterator[list[int]]
-    found = ([p for p, name in own.items() if re.search(one, name)] for one in NAMES[kind])
-    if kind == "signal" and "level" in plain and plain & {"network tech", "networktech", "lterssi"}:
-        # G-NetTrack's Level is the serving cell's RSRP, whatever else it logs.
-        found = iter([[place for place, name in own.items() if name == "level"], *found])
-    kept = ([place for place in places if not is_another(place, own[place])] for places in found)
-    return [places for places in kept if places]
+    fitting = [p for p, name in enumerate(spoken) if _has(kind, name) and not is_another(p, name)]
+    groups = ([p for p in fitting if re.search(pattern, spoken[p])] for pattern in patterns)
+    return list(filter(None, groups))
 
 
 def of_same_technology(places: list[int], signal: int, names: Sequence[str]) -> list[int]:
-    """A phone on LTE and 5G at once has ids and channels for both."""
+    """Keep the columns of the signal's technology, where a phone logs LTE and 5G at once."""
     is_nr = [bool(_NR.search(words(name))) for name in names]
     has_both = len({is_nr[p] for p, name in enumerate(names) if "rsrp" in name.lower()}) > 1
     return [place for place in places if has_both and is_nr[place] == is_nr[signal]] or places
 
 
 def is_cellular_level(name: str, names: Sequence[str]) -> bool:
-    """A phone's `level` is its RSRP, or the like in an older network."""
+    """Say whether `name` is a phone's `level`: its RSRP, or the like in an older network."""
     is_level = re.fullmatch(rf"{_LEVEL}( dbm)?|dbm", words(name))
     return bool(is_level) and any(_CELLULAR.search(words(one)) for one in names)
 
 
 def logs_own_power(names: Sequence[str]) -> bool:
-    """Whether a transmit power is that of the phone or Wi-Fi station that made the log."""
+    """Say whether a transmit power is that of the phone or Wi-Fi station that made the log."""
     return any(_CELLULAR.search(words(one)) or "ssid" in words(one) for one in names)
 
 
 def is_session_address(name: str) -> bool:
-    """A LoRaWAN device gets a new address each time that it joins."""
+    """Say whether a column is a LoRaWAN address, which changes each time that a device joins."""
     return bool(re.search(r"\bdev(ice)? ?addr", words(name)))
 
 
 def header_score(names: Sequence[str], asked: Mapping[str, str | None]) -> int:
-    """How many of the columns that a log needs this row would name, if it were the header."""
+    """Count the columns that a log needs which this row would name, if it were the header."""
     spoken = set(map(words, names))
     named = sum(words(name) in spoken for name in asked.values() if name and not name.isdigit())
     wordy = [name for name in names if any(map(str.isalpha, name))]
@@ -169,7 +167,7 @@ def header_score(names: Sequence[str], asked: Mapping[str, str | None]) -> int:
 
 
 def named(option: str, asked: str, names: Sequence[str]) -> list[int]:
-    """By its name, by part of its name, or by its number counted from 1."""
+    """Find the columns that a user asked for by name, by part of a name, or by number from 1."""
     exact = [p for p, name in enumerate(names) if name == asked]
     alike = [p for p, name in enumerate(names) if words(name) == words(asked)]
     if not (exact or alike) and asked.isdecimal() and 1 <= int(asked) <= len(names):
@@ -181,13 +179,16 @@ def named(option: str, asked: str, names: Sequence[str]) -> list[int]:
 
 
 def is_part(asked: str, name: str) -> bool:
+    """Say whether the words of `asked` occur together in `name`."""
     return f" {words(asked)} " in f" {words(name)} "
 
 
 def resembles(option: str, name: str) -> bool:
-    """Whether a message should offer this column, where there are too many to list."""
+    """Say whether a message should offer this column, where there are too many to list."""
     return bool(re.search(_RESEMBLANCE.get(option, option.split("_")[-2:][0]), name.lower()))
 
 
+@lru_cache(2**14)
 def _has(kind: str, name: str) -> bool:
+    """Say whether a name, as `words` spells it, fits any pattern of this kind."""
     return any(re.search(pattern, name) for pattern in NAMES[kind])

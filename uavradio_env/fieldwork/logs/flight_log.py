@@ -8,6 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 ALL_CELLS, EVERY_CELL = "all", "every"
+NO_CELL = ("", "-", "n/a", "na", "nan", "null", "none", "unavailable", "-1")
+UNAVAILABLE = [str(2**bits - 1) for bits in (28, 31, 63)]  # what phones write for an unknown id
 
 
 class LogWarning(UserWarning):
@@ -53,6 +55,7 @@ class FlightLog:
 
     @property
     def rows(self) -> int:
+        """The number of rows in the file, whether they were used or dropped."""
         return self._rows_used + sum(self.dropped.values())
 
     @property
@@ -60,16 +63,16 @@ class FlightLog:
         return int(np.count_nonzero(np.diff(self.row, prepend=-1)))
 
     def without(self, rows: np.ndarray) -> "FlightLog":
-        """Less the readings that this mask marks."""
+        """Return the log less the readings that this boolean mask marks."""
         return replace(self, **{name: getattr(self, name)[~rows] for name in self.ARRAYS})
 
     def of_cell(self, cell_id: str | int | None = None) -> "FlightLog":
-        """Of a log read with `cell_id="every"`: one cell, or the strongest at each fix for "all".
+        """Pick cells from a log that was read with `cell_id="every"`.
 
-        By default it is the cell that serves most often. Fixes with no service are always kept.
+        `cell_id` is one cell, or "all" for the strongest at each fix. By default it is the cell
+        that serves most often. Fixes with no service are always kept.
         """
         from uavradio_env.fieldwork.logs.best_server import is_strongest  # pandas is slow to import
-        from uavradio_env.fieldwork.logs.transmitters import cell_name
 
         chosen = _chosen(self, None if cell_id is None else cell_name(str(cell_id)))
         if chosen == EVERY_CELL:
@@ -77,7 +80,8 @@ class FlightLog:
         reason = "another cell, or none named"
         if chosen == ALL_CELLS:
             others, reason = ~self.is_unheard, "a stronger cell at the same fix"
-            others[~self.is_unheard] = ~is_strongest(self.without(self.is_unheard))
+            heard = {name: getattr(self, name)[others] for name in self.ARRAYS}
+            others[~self.is_unheard] = ~is_strongest(heard)
         elif len(self.cell_counts) > 1:
             others = self.cell != chosen
         else:  # where one cell or none is named, only a flag can say that a row is of another
@@ -88,6 +92,7 @@ class FlightLog:
         return replace(kept, cell_id=chosen, dropped=dropped)
 
     def summary(self) -> str:
+        """Describe the readings, count the dropped rows by reason, and say what was assumed."""
         low, middle, high = np.percentile(self.signal[~self.is_unheard], [0, 50, 100])
         north, east = np.median([self.latitude, self.longitude], 1)
         samples = "are" if self._rows_used == len(self) else f"give {len(self):,}"
@@ -95,17 +100,16 @@ class FlightLog:
             f"{self._rows_used:,} of {self.rows:,} rows {samples} samples of {self.signal_name}: "
             f"from {low:g} to {high:g}, median {middle:g}.",
             f"  near latitude {north:.4f}, longitude {east:.4f}",
-            *(f"  dropped {count:,}: {reason}" for reason, count in self.dropped.items()),
         ]
-        if heard := int((~self.is_serving).sum()):
-            lines.insert(2, f"  {heard:,} heard as a neighbour")
-        service = f"{self.technology} service" if self.technology else "service"
-        if unheard := int(self.is_unheard.sum()):
-            lines.insert(2, f"  {unheard:,} with no {service}, at or below {self.signal.min():g}")
         if self.height_name:
-            lowest, highest = self.height.min(), self.height.max()
-            span = " to ".join(dict.fromkeys(f"{one:.0f}" for one in (lowest, highest)))
-            lines.insert(2, f"  at {span} m, by {self.height_name}")
+            ends = dict.fromkeys(f"{one:.0f}" for one in (self.height.min(), self.height.max()))
+            lines.append(f"  at {' to '.join(ends)} m, by {self.height_name}")
+        if unheard := int(self.is_unheard.sum()):
+            service = f"{self.technology} service" if self.technology else "service"
+            lines.append(f"  {unheard:,} with no {service}, at or below {self.signal.min():g}")
+        if heard := int((~self.is_serving).sum()):
+            lines.append(f"  {heard:,} heard as a neighbour")
+        lines += [f"  dropped {count:,}: {reason}" for reason, count in self.dropped.items()]
         if not self.cell_counts and self.cell_id in (None, EVERY_CELL):
             lines.append("No column names a transmitter, so all rows are taken to be from one.")
         if len(self.cell_counts) > 1:
@@ -116,16 +120,25 @@ class FlightLog:
 
 
 def printable(text: str) -> str:
-    """Less control characters, which terminals obey and XML cannot hold, and undecodable bytes."""
+    """Replace control characters, which terminals obey and XML cannot hold, and bad bytes."""
     return "".join(one if one.isprintable() else "\ufffd" for one in text)
 
 
+def cell_name(text: str) -> str | None:
+    """Return an id in one spelling, so that 173.0 and 0173 are 173. None stands for no id."""
+    text = text.strip().casefold()
+    whole, _, decimals = text.replace(",", ".").partition(".")
+    text = (whole.lstrip("0") or "0") if whole.isdigit() and not decimals.strip("0") else text
+    return None if text in NO_CELL or text in UNAVAILABLE else text
+
+
 def is_called(cell: str, wanted: str | None) -> bool:
-    """173 also stands for 173/1850, and None for any cell."""
+    """Say whether `cell` is the one wanted. 173 also stands for 173/1850, and None for any cell."""
     return wanted is None or f"{cell}/".startswith(f"{wanted}/")
 
 
 def _chosen(log: FlightLog, wanted: str | None) -> str | None:
+    """Return the full name of the cell that `wanted` stands for, with a warning if several fit."""
     counts = log.cell_counts
     if wanted in (ALL_CELLS, EVERY_CELL, *counts) or not (counts or wanted):
         return wanted

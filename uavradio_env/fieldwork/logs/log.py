@@ -7,15 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from uavradio_env.arguments import checks
-from uavradio_env.fieldwork.logs.flight_log import (
-    ALL_CELLS,
-    EVERY_CELL,
-    FlightLog,
-    LogWarning,
-    SeveralCellsWarning,
-)
-
-__all__ = ["ALL_CELLS", "EVERY_CELL", "FlightLog", "LogWarning", "SeveralCellsWarning", "read_log"]
+from uavradio_env.fieldwork.logs.flight_log import FlightLog, LogWarning, cell_name
 
 Column = str | int | None
 
@@ -66,23 +58,17 @@ def read_log(
     """
     from uavradio_env.fieldwork.log_formats.opening import open_table  # pandas is slow to import
     from uavradio_env.fieldwork.logs.readings import Options, read_readings
-    from uavradio_env.fieldwork.logs.transmitters import cell_name
 
     if missing is not None:
-        missing = checks.numbers(
-            "missing", np.ravel(list(missing) if np.iterable(missing) else missing)
-        ).tolist()
+        listed = list(missing) if np.iterable(missing) else missing
+        missing = checks.numbers("missing", np.ravel(listed)).tolist()
     if clock_offset_s is not None:
         clock_offset_s = checks.number("clock_offset_s", clock_offset_s, -1e10, 1e10)
     if positions is None and (clock_offset_s is not None or positions_time_column is not None):
         raise ValueError("A clock offset or the positions' time column needs a file of positions.")
     of_log = _asked(signal=signal, cell_column=cell_column, time_column=time_column, sheet=sheet)
-    of_track = _asked(
-        latitude=latitude,
-        longitude=longitude,
-        height_column=height_column,
-        positions_time_column=positions_time_column,
-    )
+    of_track = _asked(latitude=latitude, longitude=longitude, height_column=height_column)
+    of_track |= _asked(positions_time_column=positions_time_column)
     table = open_table(checks.path(path), of_log | (of_track if positions is None else {}))
     track = table if positions is None else open_table(checks.path(positions), of_track)
     wanted = None if cell_id is None else cell_name(str(cell_id))

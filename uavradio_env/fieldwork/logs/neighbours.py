@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from uavradio_env.fieldwork.logs.columns import NEIGHBOUR, words
-from uavradio_env.fieldwork.logs.networks import technology
 from uavradio_env.fieldwork.logs.table import Table, converted, numbers
-from uavradio_env.fieldwork.logs.transmitters import cell_names
+from uavradio_env.fieldwork.logs.transmitters import cell_names, technology_of
 
 REPEATED_SHARE = 0.01
 
@@ -31,7 +30,7 @@ _OWN = re.compile(r"\b(serving|pcell|primary|scell|secondary|second)")
 
 
 class Slot(NamedTuple):
-    """Its columns."""
+    """The columns of one neighbour, such as `pci_1` and `rsrp_1`."""
 
     signal: int
     cell: int
@@ -41,12 +40,9 @@ class Slot(NamedTuple):
 
 
 def find_slots(names: Sequence[str], signal: int) -> list[Slot]:
-    """The slots that hold the same quantity as the column `signal`, which may be in one."""
-    slots, repeats, quantity = (
-        defaultdict[tuple[str, int], dict[str, int]](dict),
-        Counter[str](),
-        "",
-    )
+    """Find the slots that hold the same quantity as the column `signal`, which may be in one."""
+    slots = defaultdict[tuple[str, int], dict[str, int]](dict)  # by name, and count of repeats
+    repeats, quantity = Counter[str](), ""
     for place, name in enumerate(map(words, names)):
         part = next((part for part, pattern in _PARTS.items() if re.search(pattern, name)), None)
         quantity = part or "" if place == signal else quantity
@@ -67,26 +63,25 @@ def find_slots(names: Sequence[str], signal: int) -> list[Slot]:
 
 
 def read_slots(table: Table, slots: Sequence[Slot], own_technology: str | None) -> pd.DataFrame:
-    """A line for each filled slot: its `row`, `signal`, `id` and `channel`, in the file's order."""
+    """Return the `row`, `signal`, `id` and `channel` of each filled slot, in the file's order."""
     parts = []
     for slot in slots:
         signal = numbers(table[slot.signal])
         rows = np.flatnonzero(np.isfinite(signal))
         if slot.technology is not None and own_technology:
-            named = converted(table[slot.technology].iloc[rows], technology, None)
+            named = converted(table[slot.technology].iloc[rows], technology_of, None)
             rows = rows[pd.isna(named) | (named == own_technology)]
         ids = cell_names(table[slot.cell].iloc[rows])
         channel = None if slot.channel is None else cell_names(table[slot.channel].iloc[rows])
-        parts.append(
-            pd.DataFrame({"row": rows, "signal": signal[rows], "id": ids, "channel": channel})
-        )
+        heard = {"row": rows, "signal": signal[rows], "id": ids, "channel": channel}
+        parts.append(pd.DataFrame(heard))
     return pd.concat(parts).dropna(subset="id").sort_values("row", kind="stable", ignore_index=True)
 
 
 def label_slots(
     table: Table, slots: Sequence[Slot], heard: pd.DataFrame, own: pd.DataFrame, ids: list[int]
 ) -> tuple[pd.DataFrame, bool]:
-    """`heard` with a `cell` for each reading, and whether it mixes carriers that it does not name.
+    """Give each reading in `heard` a `cell`, and say whether the slots mix unnamed carriers.
 
     A neighbour is named as it is in the nearest row where it serves, or else by its own id.
     `own` has the `row` and `cell` of the rows' own readings, whose ids are in the columns `ids`.

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from uavradio_env.fieldwork.logs.positions import on_the_globe
 from uavradio_env.fieldwork.logs.table import Table, numbers
-from uavradio_env.fieldwork.logs.validity import on_the_globe
 
 FLOOR_DBM, CELLULAR_FLOOR_DBM = -120, -140  # a placeholder at or below the first means no service
 SAME_PLACE_M = 3
@@ -19,7 +19,7 @@ PAUSE_S = 600  # between two recordings in one file
 def unheard_fixes(
     table: Table, signal: int, fixes: pd.DataFrame, track: pd.DataFrame | None, wanted: bool | None
 ) -> pd.DataFrame:
-    """The fixes at which the radio was running, and heard nothing.
+    """Return the fixes at which the radio was running, and heard nothing.
 
     Args:
         fixes: By the table's row: `latitude`, `longitude`, `height`, `time_s`, `is_heard`, and the
@@ -41,14 +41,14 @@ def unheard_fixes(
 
     # Nemo gives each kind of measurement a row of its own, so most rows have no level.
     has_level = np.isfinite(numbers(column))
-    events = [table[place] for place in table.all_of("quality")]
-    events = [
-        one for one in events if _is_filled(one).any() and not _is_filled(one)[has_level].any()
-    ]
-    for event in events:
-        fixes = fixes.drop(np.flatnonzero(np.isfinite(numbers(event))), errors="ignore")
+    has_events = False
+    for place in table.all_of("quality"):
+        is_filled = table[place].notna() & (table[place] != "")
+        if is_filled.any() and not is_filled[has_level].any():
+            has_events = True
+            fixes = fixes.drop(np.flatnonzero(np.isfinite(numbers(table[place]))), errors="ignore")
     unheard = _silent(fixes.sort_values("clock_s", kind="stable"))
-    if events and not wanted and (is_blank := unheard["level"].isna()).any():
+    if has_events and not wanted and (is_blank := unheard["level"].isna()).any():
         table.doubts.append(
             f"{is_blank.sum():,} rows of other events lie in long gaps between readings, and were "
             "left out. If there was no service there, give --dead-zones True."
@@ -58,15 +58,15 @@ def unheard_fixes(
 
 
 def floor(readings: pd.Series, is_dbm: bool, is_cellular: bool) -> float:
-    """The level that stands for no service. It is never above a reading."""
+    """Return the level that stands for no service, which is never above a reading."""
     in_dbm = CELLULAR_FLOOR_DBM if is_cellular else FLOOR_DBM
     return float(min(readings.min(), in_dbm if is_dbm else 0))
 
 
 def _silent(fixes: pd.DataFrame) -> pd.DataFrame:
-    """`fixes` are in the order of `clock_s`."""
+    """Keep those of the fixes, which are in the order of `clock_s`, that had no service."""
     is_heard, time_s, level = fixes["is_heard"], fixes["clock_s"], fixes["level"]
-    points = np.c_[on_the_globe(fixes["latitude"], fixes["longitude"]), fixes["height"].fillna(0)]
+    points = np.c_[on_the_globe(fixes), fixes["height"].fillna(0)]
     scans_s = time_s[is_heard & ~time_s.where(is_heard).round().duplicated()]
     short_s, usual_s = scans_s.diff().quantile([0.25, 0.5])
     longest_s = SILENT_STEPS * usual_s + SILENT_SPREADS * (usual_s - short_s)
@@ -90,7 +90,3 @@ def _silent(fixes: pd.DataFrame) -> pd.DataFrame:
     tree = KDTree(pd.DataFrame(points[is_heard].round(1)).drop_duplicates())
     away_m, _ = tree.query(points[is_silent], distance_upper_bound=SAME_PLACE_M)
     return fixes[is_silent][away_m > SAME_PLACE_M]
-
-
-def _is_filled(column: pd.Series) -> pd.Series:
-    return column.notna() & (column != "")

@@ -1,42 +1,46 @@
-"""Where whatever flew was, at each row of a table."""
+"""The position of whatever flew, at each row of a table."""
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from uavradio_env.fieldwork.logs import columns, validity
+from uavradio_env.fieldwork.logs import columns
 from uavradio_env.fieldwork.logs.heights import read_heights
-from uavradio_env.fieldwork.logs.table import Table, converted, numbers, part_of_pair
+from uavradio_env.fieldwork.logs.table import Table, converted, number, numbers
+from uavradio_env.fieldwork.units import EARTH_RADIUS_M
 
-HEMISPHERES = ("north or south", "east or west")
 PLACE_DEGREES = 1e-4  # about 10 m, so that a fixed receiver's GPS error makes few places
-MOVES_MORE = 3  # times as many places
+MOVES_MORE = 3  # a track is of a fixed station if another visits this many times as many places
 MAVLINK_SCALE = 1e7
 MAVLINK_FIXES = (3, 6)  # in three dimensions, and by RTK. On that scale 1 is no fix
 NO_FIX = ("0", "0.0", "false", "no", "none", "no fix", "nofix", "no_fix", "invalid")
+STRAY_M, STRAY_FACTOR = 5000, 10
+_BOTH_ANGLES = re.compile(r"[(\[]?([-+]?\d+[.,]\d+|0)\s*[ ,;]\s*([-+]?\d+[.,]\d+|0)[)\]]?")
 
-Pair = tuple[int, int]  # the columns of the latitude and the longitude, which may be one
+Pair = tuple[int, int]  # the columns of the latitude and the longitude, which may be the same
 
 
 class Fixes(NamedTuple):
-    latitude: np.ndarray
-    longitude: np.ndarray
-    height: np.ndarray  # in metres, and NaN if there is no height_name
+    """The `latitude` and `longitude` in degrees, `height` in metres and `time_s` of each row."""
+
+    rows: pd.DataFrame  # NaN stands for what is not known
     height_name: str | None
+    track: pd.DataFrame | None = None  # a second file's own fixes, while the log was running
 
 
 def read_fixes(table: Table) -> Fixes:
+    """Read the position and height of each row. The times are left for the caller to add."""
     named = _pairs_by_name(table.names)
     pairs, heights = _candidates(table, named), table.all_of("height", "height_column")
-    hemispheres = [table.all_of(kind)[:1] for kind in HEMISPHERES]
+    hemispheres = [table.all_of(kind)[:1] for kind in ("north or south", "east or west")]
     table.want(heights, *hemispheres, *chain(*pairs), flags := table.all_of("fix")[:1])
     pair = _moving_pair(table, pairs)
-    angles = _degrees(table, pair)
-    for angle, places in zip(angles, hemispheres, strict=True):
+    north, east = _degrees(table, pair)
+    for angle, places in zip((north, east), hemispheres, strict=True):
         for place in places:
             is_negative = converted(table[place], lambda one: one.strip() in set("SWsw"), False)
             angle[is_negative] = -np.abs(angle[is_negative])
@@ -45,18 +49,49 @@ def read_fixes(table: Table) -> Fixes:
         kinds = numbers(table[place])
         if np.isin(kinds, MAVLINK_FIXES).any():  # or else 1 may mean yes, or NMEA's plain fix
             is_lost |= kinds == 1
-        angles[0][is_lost & ~is_lost.all()] = np.nan
+        north[is_lost & ~is_lost.all()] = np.nan
     if not table.asked.get("height_column"):
-        heights = [p for p in heights if not _of_another_end(table.names, p, pair, named)]
-    name, height = read_heights({table.name(place): table[place] for place in heights}) or (
-        None,
-        np.full(len(angles[0]), np.nan),
-    )
-    return Fixes(angles[0], angles[1], height, name)
+        # `rx elevation` is not the height if `rx lat` was the latitude that lost.
+        said = [set(columns.words(name).split()) for name in table.names]
+        of_other_ends = set().union(*(said[place] for place, _ in chain(*named))) - said[pair[0]]
+        heights = [place for place in heights if of_other_ends.isdisjoint(said[place])]
+    name, height = read_heights(table, heights)
+    return Fixes(pd.DataFrame({"latitude": north, "longitude": east, "height": height}), name)
+
+
+def is_position(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    """Mark the fixes that lie on the globe, and not at the placeholder 0, 0."""
+    at_zero = (np.abs(latitude) < 1e-6) & (np.abs(longitude) < 1e-6)
+    return (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & ~at_zero
+
+
+def is_stray(fixes: pd.DataFrame, among: np.ndarray) -> np.ndarray:
+    """Mark the fixes so far from most that `among` marks that the receiver must have been wrong."""
+    if not among.any():
+        return among
+    points = on_the_globe(fixes)
+    # Each place counts once, or a long wait on the ground would make the flight itself look stray.
+    once = ~fixes.loc[among, ["latitude", "longitude"]].round(4).duplicated().to_numpy()
+    away_m = np.linalg.norm(points - np.median(points[among][once], 0), axis=1)
+    usual_m = np.percentile(away_m[among][once], 90, method="lower")
+    return away_m > max(STRAY_M, STRAY_FACTOR * usual_m)
+
+
+def angles_of(fixes: pd.DataFrame) -> np.ndarray:
+    """Return the (2, n) latitudes and longitudes in degrees."""
+    return fixes[["latitude", "longitude"]].to_numpy().T
+
+
+def on_the_globe(fixes: pd.DataFrame) -> np.ndarray:
+    """Return the fixes as (n, 3) metres from the centre of a spherical Earth."""
+    with np.errstate(invalid="ignore"):
+        north, east = np.radians(angles_of(fixes))
+        axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return EARTH_RADIUS_M * np.column_stack(axes)
 
 
 def _candidates(table: Table, named: list[list[Pair]]) -> list[list[Pair]]:
-    """The pairs that may be the latitude and the longitude, from the likeliest to the least."""
+    """Return the pairs that may be the position, in groups from the likeliest to the least."""
     is_open = named and not (table.asked["latitude"] or table.asked["longitude"])
     if is_open and named[0][0][0] in columns.ranked("latitude", table.names)[0]:
         return named
@@ -67,7 +102,7 @@ def _candidates(table: Table, named: list[list[Pair]]) -> list[list[Pair]]:
 
 
 def _pairs_by_name(names: Sequence[str]) -> list[list[Pair]]:
-    """Latitudes whose longitudes are named alike, from the likeliest to the least."""
+    """Pair each latitude with the longitude that is named like it, and group them by rank."""
     spoken = list(map(columns.words, names))
     easts = [re.sub(rf"\b{columns.LONGITUDE}\b", "*", name) for name in spoken]
 
@@ -86,50 +121,48 @@ def _pairs_by_name(names: Sequence[str]) -> list[list[Pair]]:
 
 
 def _moving_pair(table: Table, ranked: list[list[Pair]]) -> Pair:
-    """A log of a link may hold both of its ends. The likeliest name of those that move wins."""
+    """Choose the likeliest of the pairs that move, since a link's log may hold both of its ends."""
     if sum(map(len, ranked)) == 1:
         return ranked[0][0]
-    tracks = {pair: _degrees(table, pair) for pairs in ranked for pair in pairs}
-    places = {pair: _places(*track) for pair, track in tracks.items()}
-    moving = [
-        [p for p in pairs if MOVES_MORE * places[p] >= max(places.values())] for pairs in ranked
-    ]
-    first, *others = next(pairs for pairs in moving if pairs)
+    tracks = {pair: _degrees(table, pair) for pair in chain(*ranked)}
+    places = {pair: _places_visited(*track) for pair, track in tracks.items()}
+    least = max(places.values()) / MOVES_MORE
+    moving = ([pair for pair in pairs if places[pair] >= least] for pairs in ranked)
+    first, *others = next(filter(None, moving))
     # A GPS and a filter, or a payload and its copy, may give the same track twice.
-    apart = (np.abs(np.subtract(tracks[first], tracks[other])).max(0) for other in others)
+    apart = (np.abs(tracks[first] - tracks[other]).max(0) for other in others)
     if any((one > PLACE_DEGREES).sum() > (one <= PLACE_DEGREES).sum() / 10 for one in apart):
         norths = [north for north, _ in (first, *others)]
         raise table.unclear("latitude", "several columns could be the latitude", norths)
-    return max(first, *others, key=places.__getitem__) if others else first
+    return max([first, *others], key=places.__getitem__)
 
 
-def _degrees(table: Table, pair: Pair) -> list[np.ndarray]:
+def _degrees(table: Table, pair: Pair) -> np.ndarray:
+    """Read a pair as (2, n) degrees. Whole numbers may count 10⁻⁵ to 10⁻⁷ degrees."""
     if pair[0] == pair[1]:
-        return [converted(table[pair[0]], partial(part_of_pair, part=n), np.nan) for n in (0, 1)]
+        return converted(table[pair[0]], _both_angles, (np.nan, np.nan)).T
     angles = np.array([numbers(table[place]) for place in pair])
     sizes = np.abs(angles[:, np.isfinite(angles).all(0) & angles.any(0)])
-    if sizes.size and (sizes % 1 == 0).all():
-        stated = re.search(r"\be([567])\b", columns.words(table.names[pair[0]]))
-        # No grid's northing reaches 1e7 m.
-        if stated or np.median(sizes.max(0)) > MAVLINK_SCALE:
-            angles /= 10 ** int(stated[1]) if stated else MAVLINK_SCALE
-            if not stated and (np.median(sizes, 1) <= (90e6, 180e6)).all():
-                raise ValueError(
-                    f"{table.name(pair[0])} of {table.source} could count 10⁻⁶ or 10⁻⁷ degrees. "
-                    "Rename the columns lat_e6 and lon_e6, or lat_e7 and lon_e7."
-                )
-    return list(angles)
+    if not sizes.size or (sizes % 1).any():
+        return angles
+    if stated := re.search(r"\be([567])\b", columns.words(table.names[pair[0]])):
+        return angles / 10 ** int(stated[1])
+    if np.median(sizes.max(0)) <= MAVLINK_SCALE:  # no grid's northing reaches 1e7 m
+        return angles
+    if (np.median(sizes, 1) <= (90e6, 180e6)).all():
+        raise ValueError(
+            f"{table.name(pair[0])} of {table.source} could count 10⁻⁶ or 10⁻⁷ degrees. "
+            "Rename the columns lat_e6 and lon_e6, or lat_e7 and lon_e7."
+        )
+    return angles / MAVLINK_SCALE
 
 
-def _of_another_end(
-    names: Sequence[str], place: int, chosen: Pair, ranked: list[list[Pair]]
-) -> bool:
-    """Whether a column, such as `rx elevation`, is named like a position that was not chosen."""
-    said = {north: set(columns.words(names[north]).split()) for ps in ranked for north, _ in ps}
-    others = set().union(*said.values()) - set(columns.words(names[chosen[0]]).split())
-    return not others.isdisjoint(columns.words(names[place]).split())
+def _both_angles(text: str) -> tuple[float, float]:
+    """Read a latitude and a longitude that share one field."""
+    found = _BOTH_ANGLES.fullmatch(text.strip())
+    return (number(found[1]), number(found[2])) if found else (np.nan, np.nan)
 
 
-def _places(latitude: np.ndarray, longitude: np.ndarray) -> int:
-    valid = validity.is_position(latitude, longitude)
+def _places_visited(latitude: np.ndarray, longitude: np.ndarray) -> int:
+    valid = is_position(latitude, longitude)
     return len(np.unique(((latitude[valid] + 1j * longitude[valid]) / PLACE_DEGREES).round()))

@@ -25,6 +25,8 @@ _STAMP = re.compile(
 
 
 class Clock(NamedTuple):
+    """A column of times, in seconds."""
+
     name: str
     seconds: np.ndarray  # since 1970 if the dates are known, and NaN where a row has no time
     is_utc: bool  # or else it may be local time
@@ -34,23 +36,29 @@ class Clock(NamedTuple):
     def is_dated(self) -> bool:
         return bool((self.seconds > SINCE_1970_S[0]).any())
 
+    def ticks(self) -> np.ndarray:
+        """Return the distinct times, in order."""
+        return np.unique(self.seconds[np.isfinite(self.seconds)])
+
 
 def time_columns(table: Table, option: str) -> tuple[list[int], list[int]]:
-    """The columns of times, and any of dates."""
+    """Return the columns of times, and the column of dates if there is one."""
     return table.all_of("time", option)[:MOST_CLOCKS], table.all_of("date")[:1]
 
 
 def read_clocks(table: Table, option: str) -> Iterator[Clock]:
-    """Those with dates come first, and then those that tick fastest."""
+    """Yield a table's clocks: first those with dates, and then those that tick fastest."""
     places, date_places = time_columns(table, option)
 
     def clock(place: int, rows: slice) -> Clock:
-        dates = [table[one].iloc[rows] for one in date_places if one != place]
-        return _clock(table.name(place), table[place].iloc[rows], dates)
+        name, column = table.name(place), table[place].iloc[rows]
+        sample = [str(one).strip() for one in column.iloc[_spread(column)].dropna() if one != ""]
+        if 2 * np.isfinite(numbers(pd.Series(sample, dtype=object))).sum() > len(sample):
+            return _counted(name, numbers(column))
+        return _written(name, column, [table[p].iloc[rows] for p in date_places if p != place])
 
     def merit(place: int) -> tuple[bool, int, float]:
-        sample = clock(place, slice(None, None, len(table[place]) // SAMPLE_ROWS + 1))
-        ticks = np.unique(sample.seconds[np.isfinite(sample.seconds)])
+        ticks = (sample := clock(place, _spread(table[place]))).ticks()
         return sample.is_dated, len(ticks), -np.diff(ticks).sum()  # a counter seems to span years
 
     for place in sorted(places, key=merit, reverse=True) if len(places) > 1 else places:
@@ -58,35 +66,37 @@ def read_clocks(table: Table, option: str) -> Iterator[Clock]:
             yield found
 
 
-def _clock(name: str, column: pd.Series, dates: list[pd.Series]) -> Clock:
-    spread = column.iloc[:: len(column) // SAMPLE_ROWS + 1]
-    sample = [str(one).strip() for one in spread.dropna() if one != ""]
-    if 2 * np.isfinite(numbers(pd.Series(sample, dtype=object))).sum() > len(sample):
-        return _counted(name, numbers(column))
-    return _written(name, column, dates)
+def _spread(column: pd.Series) -> slice:
+    """Return a sample of rows from all along a column."""
+    return slice(None, None, len(column) // SAMPLE_ROWS + 1)
+
+
+def _is_date(seconds: np.ndarray) -> np.ndarray:
+    return (seconds > SINCE_1970_S[0]) & (seconds < SINCE_1970_S[1])
 
 
 def _counted(name: str, counts: np.ndarray) -> Clock:
+    """Read times that are numbers: a spreadsheet's days, or s, ms, µs or ns from some zero."""
     counts = np.where(np.isfinite(counts), counts, np.nan)
     stated = [unit for pattern, unit in _UNITS.items() if re.search(pattern, words(name))]
     serial_s = ((counts - SERIAL_1970) * DAY_S).round(2)
-    is_serial = (serial_s > SINCE_1970_S[0]) & (serial_s < SINCE_1970_S[1])
-    is_part_of_day = (counts >= 0) & (counts < 1)
     # Seconds since midnight can be as large as a spreadsheet's days, but take longer steps.
     if not stated and pd.Series(np.unique(counts)).diff().median() < LONGEST_STEP_DAYS:
-        if (is_serial | np.isnan(counts)).all():
+        if (_is_date(serial_s) | np.isnan(counts)).all():
             return Clock(name, serial_s, "utc" in words(name))
-        if (is_part_of_day | np.isnan(counts)).all():
+        if not ((counts < 0) | (counts >= 1)).any():
             return Clock(name, (counts * DAY_S).round(2), "utc" in words(name))
     for unit_s in stated or (1, *_UNITS.values()):
-        is_dated = (counts * unit_s > SINCE_1970_S[0]) & (counts * unit_s < SINCE_1970_S[1])
-        if 2 * is_dated.sum() > (counts > 0).sum():
+        if 2 * (is_dated := _is_date(counts * unit_s)).sum() > (counts > 0).sum():
             return Clock(name, np.where(is_dated, counts * unit_s, np.nan), True)
     return Clock(name, counts * (stated or [1])[0], False, is_count=True)
 
 
 def _written(name: str, column: pd.Series, dates: list[pd.Series]) -> Clock:
-    """Each layout, such as 0:00:00.0, is parsed once, and its rows' digits are read by place."""
+    """Read times that are written out, with their own dates or those of a column of `dates`.
+
+    For speed, each layout, such as 0:00:00.0, is parsed once, and its digits are read by place.
+    """
     texts = [str(one).encode("ascii", "replace")[:LONGEST_TIME] for one in column.tolist()]
     letters = np.array(texts, bytes)
     digits = letters.view(np.uint8).reshape(len(letters), letters.itemsize) - np.uint8(ord("0"))
@@ -105,6 +115,8 @@ def _written(name: str, column: pd.Series, dates: list[pd.Series]) -> Clock:
 
 
 def _seconds_of_day(layout: re.Match[bytes], digits: np.ndarray) -> np.ndarray:
+    """Read the (rows, characters) digits of one layout as seconds since midnight, less its zone."""
+
     def value(part: str) -> np.ndarray:
         own = digits[:, slice(*layout.span(part))]
         return own @ 10.0 ** np.arange(own.shape[1])[::-1]
@@ -119,24 +131,23 @@ def _seconds_of_day(layout: re.Match[bytes], digits: np.ndarray) -> np.ndarray:
 
 
 def _midnights(dates: np.ndarray) -> np.ndarray | None:
-    """01/02/2030 is read in the order that makes the log shorter. If neither does, None."""
+    """Return each date's midnight in seconds since 1970, or None if the dates are unclear.
+
+    01/02/2030 is read in whichever order of day and month makes the log shorter.
+    """
     codes, values = pd.factorize(dates)
     if len(values) > MOST_DATES:
         return None
     plain = (one.decode() if isinstance(one, bytes) else str(one) for one in values)
     texts = pd.Series([one.strip("[] ").replace("_", "-") for one in plain], dtype=object)
     orders = (False,) if texts.str.match(r"\d{4}").any() else (False, True)
-    readings = [
-        _since_1970(pd.to_datetime(texts, format="mixed", dayfirst=one, utc=True, errors="coerce"))
+    moments = (
+        pd.to_datetime(texts, format="mixed", dayfirst=one, utc=True, errors="coerce")
         for one in orders
-    ]
+    )
+    readings = [(one - pd.Timestamp("1970", tz="UTC")).dt.total_seconds() for one in moments]
     spans = [np.ptp(days[known]) for days in readings if (known := np.isfinite(days)).any()]
     is_clear = len(set(spans)) > 1 or np.array_equal(readings[0], readings[-1], equal_nan=True)
     if len(spans) < len(readings) or not is_clear:
         return None
     return np.append(readings[np.argmin(spans)] // DAY_S * DAY_S, np.nan)[codes]
-
-
-def _since_1970(moments: pd.Series) -> np.ndarray:
-    elapsed = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
-    return elapsed / np.timedelta64(1, "s")

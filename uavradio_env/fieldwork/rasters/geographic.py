@@ -8,7 +8,11 @@ PIXELS_A_CELL, PIXELS = 4, (400, 800)  # the fewest and most along the longer si
 
 
 class Geographic:
-    """Longitudes run on past 180°, where a site lies across that meridian."""
+    """A raster of latitude and longitude that just holds a grid.
+
+    Its edges are `south`, `west`, `north` and `east`, in degrees. Longitudes run on past 180° where
+    a site lies across that meridian. `corners` are the grid's, in its plane, from the north-west.
+    """
 
     def __init__(self, grid: Grid) -> None:
         self.grid, (rows, cols) = grid, grid.shape
@@ -27,12 +31,12 @@ class Geographic:
         self._flat = np.ravel_multi_index(tuple(grid.cells(points).T), grid.shape, mode="clip")
 
     def degrees(self, points: np.ndarray) -> np.ndarray:
-        """(n, 2) latitudes and longitudes."""
+        """Return the (n, 2) latitudes and longitudes of points in the grid's plane."""
         degrees = self.grid.plane.degrees(points)
         degrees[:, 1] = (degrees[:, 1] - self._middle[1] + 180) % 360 - 180 + self._middle[1]
         return degrees
 
     def resampled(self, values: np.ndarray) -> np.ndarray:
-        """From (H, W, channels). Each pixel takes its cell's, or 0 beyond the grid."""
+        """Give each pixel its cell's entry of (H, W, channels) values, or 0 beyond the grid."""
         pixels = values.reshape(-1, values.shape[-1])[self._flat]
         return pixels.reshape(*self._is_on_grid.shape, -1) * self._is_on_grid[..., None]

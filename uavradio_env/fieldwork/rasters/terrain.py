@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pyproj
-import rasterio
 from scipy import ndimage
 
 from uavradio_env.fieldwork.earth import Plane
+from uavradio_env.fieldwork.rasters.geotiff import open_cells, open_geotiff
 from uavradio_env.fieldwork.units import METRES_IN
 
 LOWEST_M, HIGHEST_M = -450, 9000  # beyond these, a value marks a void, as -9999 or -32768 does
@@ -17,12 +17,12 @@ Terrain = Callable[[np.ndarray], np.ndarray]  # from (n, 2) metres in a plane to
 
 
 def read_terrain(path: Path, plane: Plane) -> Terrain:
-    """Elevations are in metres above the file's own datum, and bilinear between cells' centres.
+    """Return a function that gives the ground's elevation at (n, 2) points of the plane.
 
+    Elevations are in metres above the file's datum, and bilinear between the cells' centres.
     Only the cells that are asked for are read, so the file may cover a whole country.
     """
-    path.stat()  # GDAL would take a name that is no file for an address
-    with rasterio.open(path.absolute(), driver="GTiff") as file:
+    with open_geotiff(path) as file:
         if not file.crs or file.count != 1:
             raise ValueError(
                 f"{path} is not a grid of elevations, with one band and a coordinate system."
@@ -39,13 +39,13 @@ def read_terrain(path: Path, plane: Plane) -> Terrain:
         metres = np.full(len(points), np.nan)
         if (is_inside := ((places >= 0) & (places <= shape)).all(1)).any():
             places = (places[is_inside] - 0.5).clip(0, shape - 1)
-            first = places.min(0).astype(int)
-            stored = _cells(path, first, np.ceil(places.max(0)).astype(int) + 1)
+            first, last = places.min(0).astype(int), np.ceil(places.max(0)).astype(int)
+            with open_cells(path) as file:
+                stored = file.read(1, window=tuple(zip(first, last + 1, strict=True))).astype(float)
             cells = (stored * scale + offset) * unit_m
             cells[(stored == void) | (cells < LOWEST_M) | (cells > HIGHEST_M)] = np.nan
-            metres[is_inside] = ndimage.map_coordinates(
-                cells, (places - first).T, order=1, mode="nearest"
-            )
+            within = (places - first).T
+            metres[is_inside] = ndimage.map_coordinates(cells, within, order=1, mode="nearest")
         if np.isnan(metres).any():
             latitude, longitude = plane.degrees(points[np.isnan(metres)])[0]
             raise ValueError(
@@ -57,17 +57,8 @@ def read_terrain(path: Path, plane: Plane) -> Terrain:
     return elevations_m
 
 
-def _cells(path: Path, first: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """To read cells, GDAL would open any file of overviews, in any format and at any address."""
-    alone = rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR")
-    with alone, rasterio.open(path.absolute(), driver="GTiff") as file:
-        if file.tags(ns="OVERVIEWS"):
-            raise ValueError(f"{path} links to another file. Copy it with gdal_translate.")
-        return file.read(1, window=tuple(zip(first, end, strict=True))).astype(float)
-
-
 def _unit_m(path: Path, stated: str | None, crs: pyproj.CRS) -> float:
-    """A grid that is laid out in feet may hold either feet or metres, so it must say which."""
+    """Return the metres in the unit of elevation. A grid in feet has to state that unit."""
     if crs.is_vertical:
         return crs.axis_info[-1].unit_conversion_factor
     unit = (stated or ("m" if crs.is_geographic else crs.axis_info[0].unit_name)).lower()

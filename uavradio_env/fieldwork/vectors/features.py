@@ -2,11 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
-from xml.parsers.expat import ExpatError
 
 import numpy as np
 import shapely
@@ -33,56 +29,46 @@ Tags = tuple[tuple[str, Any], ...]  # none is empty, and a key may recur
 
 
 class Feature(NamedTuple):
+    """A shape of a vector file, in the coordinate system `crs`, and the tags that describe it."""
+
     number: int  # counted from 1, or OpenStreetMap's id
     shape: shapely.Geometry | None
-    tags: Tags
-    crs: str
+    tags: Tags = ()
+    crs: str = WGS_84
     kind: Kind | None = None  # where the file itself says what it is, as a geofence does
     is_cut: bool = False  # then its shape is only the part that the file holds
 
     @property
     def label(self) -> str:
+        """What messages call the feature."""
         names = [value for key, value in self.tags if key.lower() == "name"]
         return f"Feature {self.number}" + (f" ({str(names[0])[:60]!r})" if names else "")
 
 
-@contextmanager
-def understood(path: Path, format_name: str) -> Iterator[None]:
-    """Turns whatever a malformed file raises into one short line."""
-    kinds = (LookupError, TypeError, AttributeError, ValueError, RecursionError, SyntaxError)
-    try:
-        yield
-    except (*kinds, OverflowError, ExpatError, shapely.errors.ShapelyError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        cause = " ".join(cause.split())[:120].rstrip(".")
-        raise ValueError(f"{path} is not valid {format_name}: {cause}. Export it again.") from error
-
-
 def is_wooded(tags: Tags) -> bool:
+    """Say whether OpenStreetMap's tags describe a tree or a wood."""
     return any(key in VEGETATION and str(value) in TREES for key, value in tags)
 
 
 def only_buildings(features: list[Feature], with_trees: bool) -> list[Feature]:
-    """Less the roads and land use of an OpenStreetMap export. What is in doubt stays."""
-    tags = [{key.lower(): value for key, value in feature.tags} for feature in features]
+    """Leave out the roads and land use of an OpenStreetMap export. What is in doubt stays."""
     # A cadastre's footprints may have a `landuse` too.
-    is_export = any(some.keys() & {"building", "building:part", "highway"} for some in tags)
+    keys = {key.lower() for feature in features for key, _ in feature.tags}
+    is_export = bool(keys & {"building", "building:part", "highway"})
 
-    def is_ground(some: dict[str, Any]) -> bool:
-        stated = [some[key] for key in some.keys() & STANDING]
-        is_flat = all(value == "no" for value in stated) and bool(stated or some.keys() & GROUND)
+    def is_ground(feature: Feature) -> bool:
+        tags = {key.lower(): value for key, value in feature.tags}
+        stated = [tags[key] for key in tags.keys() & STANDING]
+        is_flat = all(value == "no" for value in stated) and bool(stated or tags.keys() & GROUND)
         # A monument or a big wheel may be tagged only as `tourism`.
-        is_tall = re.match(r"[1-9]\d", str(some.get("height"))) and not some.keys() & VEGETATION
-        return (is_export and is_flat and not is_tall) or some.get("location") == "underground"
+        is_tall = re.match(r"[1-9]\d", str(tags.get("height"))) and not tags.keys() & VEGETATION
+        return (is_export and is_flat and not is_tall) or tags.get("location") == "underground"
 
-    pairs = zip(features, tags, strict=True)
-    return [
-        one for one, some in pairs if not is_ground(some) or (with_trees and is_wooded(one.tags))
-    ]
+    return [one for one in features if not is_ground(one) or (with_trees and is_wooded(one.tags))]
 
 
 def radius_m(tags: Tags) -> float | None:
-    """The largest that they give. Keys with a colon, like roof:radius, are about something else."""
+    """Return the largest radius or buffer in the tags. A key such as roof:radius does not count."""
     named = [(words(key).split(), key, value) for key, value in tags if ":" not in key]
     radii = []
     for said, key, value in named:
@@ -102,7 +88,7 @@ def radius_m(tags: Tags) -> float | None:
 
 
 def _units_beside(named: list[tuple[list[str], str, Any]]) -> set[str]:
-    """Those that other tags give for a radius with none of its own."""
+    """Return the units that other tags give, for a radius that states no unit."""
     stated = [(said, words(str(value))) for said, _, value in named if _UNIT & set(said)]
     if own := {unit for said, unit in stated if _RADIUS & set(said)}:
         return own
@@ -114,7 +100,7 @@ def _units_beside(named: list[tuple[list[str], str, Any]]) -> set[str]:
 
 
 def single_parts(shapes: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The points, lines and polygons in these shapes, and the index of the shape of each."""
+    """Split shapes into points, lines and polygons. Also return the index of each one's shape."""
     parts, owners = shapely.get_parts(np.array(shapes, object), return_index=True)
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
         parts, within = shapely.get_parts(parts, return_index=True)
@@ -124,5 +110,5 @@ def single_parts(shapes: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def kept_whole(shapes: Any) -> Any:
-    """An outline that crosses itself keeps everything that it encloses."""
+    """Make shapes valid, so that an outline that crosses itself keeps all that it encloses."""
     return shapely.make_valid(shapes, method="structure", keep_collapsed=True)

@@ -7,15 +7,17 @@ import numpy as np
 import shapely
 
 from uavradio_env.fieldwork.earth import Plane
-from uavradio_env.fieldwork.vectors.features import WGS_84, Feature, Kind, kept_whole, understood
+from uavradio_env.fieldwork.refusals import refusing
+from uavradio_env.fieldwork.vectors.features import Feature, kept_whole
 
 
 def fence_features(path: Path, plan: dict[str, Any]) -> list[Feature]:
-    """If the fence has nothing to stay in, the area is that of the plan's survey patterns.
+    """Return a plan's area and its no-fly zones.
 
+    If the fence has nothing to stay in, the area is that of the plan's survey patterns.
     The polygon of a Structure Scan outlines the structure, so it is a zone to stay out of.
     """
-    with understood(path, "as a QGroundControl plan"):
+    with refusing(f"{path} is not valid as a QGroundControl plan"):
         fence = plan.get("geoFence", plan)  # a .fence file has it at the top
         parts = [*fence.get("polygons", ()), *fence.get("circles", ())]
         if fence.get("polygon"):  # version 1
@@ -33,19 +35,18 @@ def fence_features(path: Path, plan: dict[str, Any]) -> list[Feature]:
         inside = inside or [_outline(one) for one in drawn if one not in structures]
     if not inside and not zones:
         raise ValueError(f"{path} is a QGroundControl plan with no geofence. Draw one under Fence.")
-    return [Feature(1, shape, (), WGS_84, "area") for shape in inside] + zones
+    return [Feature(1, shape, kind="area") for shape in inside] + zones
 
 
 def _zone(number: int, part: dict[str, Any]) -> Feature:
-    kind: Kind = "no-fly zones"
     if "circle" not in part:
-        return Feature(number, _outline(part), (), WGS_84, kind)
-    centre, radius = part["circle"]["center"], part["circle"]["radius"]
-    return Feature(number, shapely.Point(centre[1], centre[0]), (("radius", radius),), WGS_84, kind)
+        return Feature(number, _outline(part), kind="no-fly zones")
+    centre, tags = part["circle"]["center"], (("radius", part["circle"]["radius"]),)
+    return Feature(number, shapely.Point(centre[1], centre[0]), tags, kind="no-fly zones")
 
 
 def _outline(part: dict[str, Any]) -> shapely.Geometry:
-    """Its corners have the latitude first. The polygon that stands for a circle lies inside it."""
+    """Return a part's polygon, which for a circle lies inside it. Plans put the latitude first."""
     if "circle" in part:
         ring = shapely.Point(0, 0).buffer(float(part["circle"]["radius"])).exterior
         corners = Plane.centred(*part["circle"]["center"][:2]).degrees(np.array(ring.coords))

@@ -32,22 +32,22 @@ _MEASURE = re.compile(rf"({_NUMBER})\s*([a-z]*)\.?")
 
 
 class Buildings(NamedTuple):
+    """A file's buildings, with an entry for each shape."""
+
     shapes: np.ndarray  # in a plane's metres. Masts and power lines are points and lines
     heights_m: np.ndarray  # stated, or reckoned from the levels; NaN if unknown
 
 
 def read_buildings(path: Path, plane: Plane, near: np.ndarray) -> Buildings:
-    """The shapes that `read_shapes` gives, with their heights."""
-    features = read_features(path, "buildings")
-    shapes, owners = placed(path, features, plane, near, "buildings")
-    tags = [features[owner].tags if owner >= 0 else () for owner in owners]
-    return Buildings(shapes, np.array([height_m(one) or np.nan for one in tags]))
+    """Return the shapes that `read_shapes` gives, with their heights."""
+    shapes, features = placed(path, read_features(path, "buildings"), plane, near, "buildings")
+    return Buildings(shapes, np.array([height_m(one.tags) or np.nan for one in features]))
 
 
 def read_footprints(path: Path, default_m: float | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Polygons in WGS 84, and the height of each.
+    """Return the buildings' polygons in WGS 84, and the height of each in metres.
 
-    One with neither a height nor levels gets `default_m`, or else the median of the others.
+    A building with neither a height nor levels gets `default_m`, or else the median of the others.
     """
     features = read_features(path, "buildings")
     shapes, owners, _ = parts_in_degrees(path, features)
@@ -74,13 +74,16 @@ def read_footprints(path: Path, default_m: float | None = None) -> tuple[np.ndar
 
 
 def height_m(tags: Tags) -> float | None:
-    """The stated height, or else the levels of the building and of its roof."""
+    """Return the stated height, or else that of the building's levels and roof, or else None."""
     said = said_in(tags)
     return next(filter(None, _heights_m(said).values()), None) or _of_levels_m(said)
 
 
 def stated_m(tags: Tags) -> float | None:
-    """The most that they suggest, if they state a height at all: a church has one level too."""
+    """Return the greatest height that the tags suggest, or None unless they state one.
+
+    Levels alone are no height to fly over, since a church has only one.
+    """
     heights_m = _heights_m(said := said_in(tags))
     if not any(metres for key, metres in heights_m.items() if key not in GUESSED_KEYS):
         return None
@@ -89,7 +92,7 @@ def stated_m(tags: Tags) -> float | None:
 
 
 def said_in(tags: Tags) -> dict[str, str]:
-    """The tags as text, by their keys as `words` spells them."""
+    """Return the tags as text, by their keys as `words` spells them."""
     return {words(key): str(value) for key, value in tags if not isinstance(value, dict | list)}
 
 
@@ -107,7 +110,7 @@ def _of_levels_m(said: dict[str, str]) -> float | None:
 
 
 def length_m(text: str, unit: str = "m") -> float | None:
-    """Of "12", "12,5 m", "40 ft", "40'6\\"" or "~12". Of "10-12" or "10;12", the larger."""
+    """Read "12", "12,5 m", "40 ft", "40'6\\"" or "~12" as metres. "10-12" gives the larger."""
     text = _ABOUT.sub("", text.strip().lower())
     if found := _FEET_AND_INCHES.fullmatch(text):
         metres = (_number(found[1]) + _number(found[2] or "0") / 12) * METRES_IN["ft"]
@@ -120,14 +123,14 @@ def length_m(text: str, unit: str = "m") -> float | None:
 
 
 def _levels(text: str) -> float | None:
-    """The height of so many levels."""
+    """Read a count of levels as a height in metres."""
     measures = _measures(_ABOUT.sub("", text.strip().lower()).removesuffix("+"))
     metres = LEVEL_M * max((number for number, _ in measures), default=0)
     return metres if 0 < metres < TALLEST_M else None
 
 
 def _measures(text: str) -> list[tuple[float, str]]:
-    """Each number of a list or range, and the word after it. Empty if any part is neither."""
+    """Split a list or range into numbers and their units. It gives none if a part is unreadable."""
     found = [_MEASURE.fullmatch(part.strip()) for part in re.split(r"[;/–-]|,\s", text)]
     return [(_number(one[1]), one[2]) for one in found if one] if all(found) else []
 

@@ -4,19 +4,18 @@ GDAL picks its driver by content, and some drivers fetch what a file names. So i
 files that begin as these formats do.
 """
 
-import json
 import re
 import sqlite3
-import tempfile
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import shapely
 
-from uavradio_env.fieldwork.vectors.features import WGS_84, Feature, Kind, Tags, understood
-from uavradio_env.fieldwork.vectors.geojson import crs_of
+from uavradio_env.fieldwork.refusals import refusing
+from uavradio_env.fieldwork.vectors.features import WGS_84, Feature, Kind
 
 _XML = rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?"
 _NOT_GML = rb"(?!.*opengis\.net/gml)" + _XML  # or that driver may take it, and fetch its schema
@@ -65,29 +64,23 @@ Key = TypeVar("Key")
 
 
 def read_file(path: Path, kind: Kind) -> list[Feature]:
-    usual_crs = WGS_84 if path.suffix.lower() == ".csv" else None
-    return _read_with_gdal(path, _checked(path), kind, usual_crs)
+    """Read a file with one of the `SUFFIXES`, if it is what its suffix says."""
+    suffix = path.suffix.lower()
+    if not (suffix == ".gdb" and path.is_dir()) and not _is_plain(path):
+        raise ValueError(
+            f"{path} is not plain {suffix[1:].upper()}: it is another format, or opens other "
+            f"files. {CONVERT}."
+        )
+    if "!" in str(path.resolve()):  # pyogrio takes what follows for a member of an archive
+        raise ValueError(f"{path} cannot be read from a path with a ! in it. Move it.")
+    if suffix == ".csv":
+        return read_source(path, f"CSV:{path.resolve()}", kind, WGS_84)
+    # GML is given as bytes, without the schema beside it, which may name other files.
+    return read_source(path, path.read_bytes() if suffix == ".gml" else path.resolve(), kind)
 
 
-def read_dialect(
-    path: Path, driver: str, content: dict[str, Any], keys: tuple[str, ...], kind: Kind
-) -> list[Feature]:
-    """GDAL is shown only these keys, since it would fetch a `crs` that is a link."""
-    if content.get("exceededTransferLimit"):
-        raise ValueError(f"{path} is only the first page of a query. Export all of its features.")
-    try:
-        crs = crs_of(content, WGS_84)
-    except (KeyError, TypeError, AttributeError):
-        raise ValueError(f"The crs of {path} cannot be read.") from None
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, "shapes.json")
-        plain.write_text(json.dumps({key: content[key] for key in keys if key in content}))
-        return _read_with_gdal(path, f"{driver}:{plain}", kind, crs)
-
-
-def _read_with_gdal(
-    path: Path, source: Path | str | bytes, kind: Kind, usual_crs: str | None = None
-) -> list[Feature]:
+def read_source(path: Path, source: Path | str | bytes, kind: Kind, crs: str = "") -> list[Feature]:
+    """Have GDAL read `source`, which stands for `path`. `crs` holds if the file names none."""
     import pyogrio  # it imports pandas
 
     suffix = path.suffix.lower()
@@ -97,44 +90,61 @@ def _read_with_gdal(
             f"This build of pyogrio cannot read {path}. Install conda-forge's pyogrio and "
             "libgdal-arrow-parquet, or convert the file to GeoPackage."
         )
-    options = {"force_2d": True, **_OPTIONS.get(suffix, {})}
-    is_one_set = suffix == ".gpx"  # whose layers are only kinds of shape
-    try:
-        with warnings.catch_warnings(record=True, action="always") as complaints:
-            # Listing layers takes no options, and these formats need theirs.
-            listed = [("", "Unknown")] if suffix in _OPTIONS else pyogrio.list_layers(source)
-            names = {number: name for number, (name, shape) in enumerate(listed) if shape}
-            if is_one_set:  # GPX lists the points of its lines again
-                names = {key: name for key, name in names.items() if not name.endswith("_points")}
-            layers = list(names) if is_one_set else chosen(names, kind)
-            tables = [pyogrio.raw.read(source, layer=layer, **options) for layer in layers]
-            if faults := [one.message for one in complaints if one.category is RuntimeWarning]:
-                raise RuntimeError(faults[0])  # GDAL's own
-    except (RuntimeError, UnicodeError) as error:
-        with understood(path, f"as {suffix[1:].upper()}"):
-            raise ValueError(str(error).replace(str(path.resolve().parent), "")) from error
-    if len(layers) != 1 and not is_one_set:
-        raise ValueError(
-            f"{path} has {len(layers)} layers of shapes. Export the one with the {kind}."
-        )
-    warn_of_others(path, names, layers, kind)
+    with _refusing_faults(path):
+        # Listing layers takes no options, and these formats need theirs.
+        listed = [("", "Unknown")] if suffix in _OPTIONS else pyogrio.list_layers(source)
+    names = {number: name for number, (name, shape) in enumerate(listed) if shape}
+    if suffix == ".gpx":  # its layers are only kinds of shape, and list its lines' points again
+        layers = [number for number, name in names.items() if not name.endswith("_points")]
+    else:
+        layers = [chosen(path, names, kind, f"layers of shapes. Export the one with the {kind}")]
+    with _refusing_faults(path):
+        options = {"force_2d": True, **_OPTIONS.get(suffix, {})}
+        tables = [pyogrio.raw.read(source, layer=layer, **options) for layer in layers]
     features: list[Feature] = []
     for about, _, geometries, fields in tables:
         if geometries is None:
             raise ValueError(
                 f"{path} is a table with no shapes. Its first line must name a WKT column."
             )
-        crs = about["crs"] or usual_crs or _crs_beside(path)
+        system = about["crs"] or crs or _crs_beside(path)
         shapes = shapely.from_wkb(geometries, on_invalid="ignore")
         for shape, *values in zip(shapes, *fields, strict=True):
             pairs = zip(about["fields"], values, strict=True)
-            tags = tuple(pair for pair in pairs if str(pair[1]) not in ("None", "", "nan", "NaT"))
-            features.append(Feature(len(features) + 1, shape, _unpacked(tags), crs))
+            tags = [pair for pair in pairs if str(pair[1]) not in ("None", "", "nan", "NaT")]
+            # GDAL packs most of OpenStreetMap's tags, heights among them, into one field.
+            tags += _OTHER_TAG.findall(str(dict(tags).get("other_tags", "")))
+            features.append(Feature(len(features) + 1, shape, tuple(tags), system))
     return features
 
 
+def chosen(path: Path, names: dict[Key, str], kind: Kind, remedy: str) -> Key:
+    """Choose the only layer or file, or else the only one that is named for the `kind`."""
+    named = [key for key, name in names.items() if re.search(LAYER_NAMES[kind], name, re.I)]
+    if len(named) != 1 and len(names) != 1:
+        raise ValueError(f"{path} has {len(names)} {remedy}.")
+    (taken,) = named or names
+    if others := ", ".join(name for key, name in names.items() if key != taken):
+        message = f"Took the {kind} of {path} from {names[taken]}, and left out {others[:200]}."
+        warnings.warn(message, stacklevel=2)
+    return taken
+
+
+@contextmanager
+def _refusing_faults(path: Path) -> Iterator[None]:
+    """Refuse a file that GDAL fails on or warns of, since it may then have left out a feature."""
+    try:
+        with warnings.catch_warnings(record=True, action="always") as complaints:
+            yield
+        if faults := [one.message for one in complaints if one.category is RuntimeWarning]:
+            raise RuntimeError(faults[0])
+    except (RuntimeError, UnicodeError, sqlite3.Error) as error:
+        with refusing(f"{path} is not valid as {path.suffix[1:].upper()}"):
+            raise ValueError(str(error).replace(str(path.resolve().parent), "")) from error
+
+
 def _crs_beside(path: Path) -> str:
-    """Drawings cannot name a coordinate system, so GIS programs keep one in a .prj file."""
+    """Read the .prj file in which GIS programs keep the coordinate system of a drawing."""
     if not (beside := path.with_suffix(".prj")).is_file():
         raise ValueError(
             f"{path} names no coordinate system. Put {beside.name} beside it, with the system's "
@@ -143,49 +153,16 @@ def _crs_beside(path: Path) -> str:
     return beside.read_text("utf-8-sig", "replace").strip()
 
 
-def chosen(names: dict[Key, str], kind: Kind) -> list[Key]:
-    named = [key for key, name in names.items() if re.search(LAYER_NAMES[kind], name, re.I)]
-    return named if len(named) == 1 else list(names)
-
-
-def warn_of_others(path: Path, names: dict[Key, str], chosen: list[Key], kind: Kind) -> None:
-    if others := ", ".join(name for key, name in names.items() if key not in chosen):
-        message = f"Took the {kind} of {path} from {names[chosen[0]]}, and left out {others[:200]}."
-        warnings.warn(message, stacklevel=2)
-
-
-def _unpacked(tags: Tags) -> Tags:
-    """GDAL puts most of OpenStreetMap's tags, heights among them, into one field."""
-    packed = [str(value) for key, value in tags if key == "other_tags"]
-    return (*tags, *(pair for text in packed for pair in _OTHER_TAG.findall(text)))
-
-
-def _checked(path: Path) -> Path | str | bytes:
-    """What GDAL may be given for it."""
-    if not (path.suffix.lower() == ".gdb" and path.is_dir()):
-        with path.open("rb") as file:
-            start = file.read(-1 if path.suffix.lower() == ".tab" else 2**16)
-        signature = SIGNATURES.get(path.suffix.lower(), rb"(?!)")
-        is_other = not re.match(signature, start, re.DOTALL) or _POINTER.search(start)
-        if is_other or (start.startswith(b"SQLite") and _has_virtual_table(path)):
-            raise ValueError(
-                f"{path} is not plain {path.suffix[1:].upper()}: it is another format, or opens "
-                f"other files. {CONVERT}."
-            )
-    if "!" in str(path.resolve()):  # pyogrio takes what follows for a member of an archive
-        raise ValueError(f"{path} cannot be read from a path with a ! in it. Move it.")
-    if path.suffix.lower() == ".gml":  # without the schema beside it, which may name others
-        return path.read_bytes()
-    return f"CSV:{path.resolve()}" if path.suffix.lower() == ".csv" else path.resolve()
-
-
-def _has_virtual_table(path: Path) -> bool:
-    """One whose rows are in another file."""
+def _is_plain(path: Path) -> bool:
+    """Say whether a file begins as its suffix says, and keeps no rows in another file."""
+    with path.open("rb") as file:
+        start = file.read(-1 if path.suffix.lower() == ".tab" else 2**16)
+    signature = SIGNATURES.get(path.suffix.lower(), rb"(?!)")
+    if not re.match(signature, start, re.DOTALL) or _POINTER.search(start):
+        return False
+    if not start.startswith(b"SQLite"):
+        return True
     address = f"{path.resolve().as_uri()}?immutable=1"
-    with understood(path, f"as {path.suffix[1:].upper()}"):
-        try:
-            with closing(sqlite3.connect(address, uri=True)) as database:
-                tables = database.execute("SELECT sql FROM sqlite_master").fetchall()
-        except sqlite3.Error as error:
-            raise ValueError(error) from error
-    return any(_VIRTUAL_TABLE.search(str(sql)) for (sql,) in tables)
+    with _refusing_faults(path), closing(sqlite3.connect(address, uri=True)) as database:
+        tables = database.execute("SELECT sql FROM sqlite_master").fetchall()
+    return not any(_VIRTUAL_TABLE.search(str(sql)) for (sql,) in tables)

@@ -4,28 +4,19 @@ GDAL is not used for this format. It takes a `crs` that it does not know for WGS
 that is a link, and leaves out a circle's radius and any malformed part, all in silence.
 """
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import shapely
 
-from uavradio_env.fieldwork.vectors.features import WGS_84, Feature, Tags, understood
-
-SEQUENCES = (".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl")
-
-
-def read_sequence(path: Path) -> dict[str, Any]:
-    """A file with a feature on each line, as one collection."""
-    lines = (line.strip(b"\x1e \t") for line in path.read_bytes().splitlines())
-    with understood(path, "as GeoJSON with a feature on each line"):
-        features = [json.loads(line) for line in lines if line]
-    return {"type": "FeatureCollection", "features": features}
+from uavradio_env.fieldwork.refusals import refusing
+from uavradio_env.fieldwork.vectors.features import WGS_84, Feature, Tags
 
 
 def geojson_features(path: Path, content: dict[str, Any]) -> list[Feature]:
-    with understood(path, "GeoJSON"):
+    """Return a feature for each geometry. The parts of a collection share a number and tags."""
+    with refusing(f"{path} is not valid GeoJSON"):
         items = content.get("features", content.get("UASZoneList", [content]))
         crs = crs_of(content, WGS_84)
         return [part for n, item in enumerate(items, 1) for part in _parts(item, n, (), crs)]
@@ -59,7 +50,7 @@ def _parts(item: dict[str, Any] | None, number: int, tags: Tags, crs: str) -> It
 
 
 def crs_of(item: dict[str, Any], inherited: str) -> str:
-    """GeoJSON before RFC 7946 may name one, and GDAL and QGIS still write it."""
+    """Return the coordinate system that an object names, as GeoJSON could before RFC 7946."""
     if not (crs := item.get("crs")):
         return inherited
     if isinstance(crs, str):
@@ -71,5 +62,6 @@ def crs_of(item: dict[str, Any], inherited: str) -> str:
 
 
 def _flat(coordinates: list[Any]) -> list[Any]:
+    """Drop the heights from nested lists of coordinates."""
     is_nested = coordinates and isinstance(coordinates[0], list)
     return list(map(_flat, coordinates)) if is_nested else coordinates[:2]

@@ -11,18 +11,20 @@ from xml.parsers import expat
 
 import shapely
 
-from uavradio_env.fieldwork.vectors.features import WGS_84, Feature, Tags, understood
+from uavradio_env.fieldwork.refusals import refusing
+from uavradio_env.fieldwork.vectors.features import Feature, Tags
 
 GEOMETRIES = ("Point", "LineString", "LinearRing", "Polygon", "Model", "Track")
 
 
 def kml_features(path: Path) -> list[Feature]:
-    with understood(path, "KML"):
+    """Return a feature for each placemark. A file with links or overlays is refused."""
+    with refusing(f"{path} is not valid KML"):
         root = _without_namespaces(path.read_bytes().lstrip())
         if root.tag != "kml":
             raise ValueError(f"its root is {root.tag}")
         placemarks = enumerate(root.iter("Placemark"), 1)
-        features = [Feature(number, _shape(one), _tags(one), WGS_84) for number, one in placemarks]
+        features = [Feature(number, _shape(one), _tags(one)) for number, one in placemarks]
     if root.find(".//NetworkLink") is not None:
         raise ValueError(f"{path} links to other files, which are not fetched. Save their shapes.")
     if root.find(".//GroundOverlay") is not None:
@@ -38,7 +40,7 @@ def _tags(placemark: Element) -> Tags:
 
 
 def _shape(element: Element) -> shapely.Geometry | None:
-    """None if any part of it cannot be read."""
+    """Return an element's geometry, or None if any part of it cannot be read."""
     if element.tag not in GEOMETRIES:
         kinds = (*GEOMETRIES, "MultiGeometry", "MultiTrack")
         parts = [_shape(one) for one in element if one.tag in kinds]
@@ -59,7 +61,7 @@ def _corners(element: Element) -> list[tuple[float, float]]:
 
 
 def _without_namespaces(document: bytes) -> Element:
-    """ArcGIS writes KML with a prefix that it does not declare, which ElementTree refuses."""
+    """Parse XML with a prefix that is not declared, as ArcGIS writes it and ElementTree refuses."""
     tree, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler = lambda tag, named: tree.start(tag.rpartition(":")[2], named)
     parser.EndElementHandler, parser.CharacterDataHandler = tree.end, tree.data

@@ -47,7 +47,7 @@ class Mast(NamedTuple):
 
 
 def read_masts(path: Path, in_scene: bool = False) -> list[Mast]:
-    """In a Sionna scene, which has no place on the Earth, positions are x and y."""
+    """Read a list of transmitters. Positions are degrees, or x and y `in_scene` of Sionna's."""
     masts = []
     for place, row in enumerate(_rows(path) if path.suffix.lower() in TABLES else _points(path), 1):
         try:

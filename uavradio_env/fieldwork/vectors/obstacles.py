@@ -32,27 +32,28 @@ SLENDER = {"pole", "minor", "flagpole", "surveillance", "lighting", "cabinet"}
 
 
 class Obstacles(NamedTuple):
+    """What stands on a site, with an entry for each shape."""
+
     shapes: np.ndarray = np.empty(0, object)  # in a plane's metres
     tops_m: np.ndarray = np.empty(0)  # above the ground, and NaN if unknown
     is_rigid: np.ndarray = np.empty(0, bool)  # False for a wood, whose top follows the ground
 
 
 def read_obstacles(path: Path, plane: Plane) -> Obstacles:
+    """Read the obstacles near the plane's origin, each as wide and as tall as its kind may be."""
     if path.suffix.lower() == ".pbf":
         raise ValueError(f"No masts or power lines are read from {path}. Save it as .osm.")
     features = read_features(path, "buildings", with_trees=True)
-    shapes, owners = placed(path, features, plane, np.zeros(2), "buildings")
-    tags = [features[owner].tags if owner >= 0 else () for owner in owners]
+    shapes, features = placed(path, features, plane, np.zeros(2), "buildings")
+    tags = [feature.tags for feature in features]
     is_outline = shapely.get_dimensions(shapes) == 2
     is_rigid = np.array([not is_wooded(one) for one in tags], bool)
     sizes = np.array([size_m(*pair) for pair in zip(tags, is_outline, strict=True)])
     reaches_m, tops_m, is_mounted = sizes.reshape(-1, 3).T
 
     # Mappers count the height of what stands on a roof from that roof, or from the ground.
-    mounted, roofs = (
-        np.flatnonzero(is_mounted),
-        np.flatnonzero(is_outline & is_rigid & (is_mounted == 0)),
-    )
+    mounted = np.flatnonzero(is_mounted)
+    roofs = np.flatnonzero(is_outline & is_rigid & (is_mounted == 0))
     feet = shapely.point_on_surface(shapes[mounted])
     upper, lower = shapely.STRtree(shapes[roofs]).query(feet, "dwithin", 1)
     bases_m = np.zeros(len(shapes))
@@ -60,17 +61,17 @@ def read_obstacles(path: Path, plane: Plane) -> Obstacles:
         np.maximum.at(bases_m, mounted[upper], tops_m[roofs[lower]])
     bases_m[(bases_m == 0) & np.array([_is_on_roof(one) for one in tags], bool)] = np.nan
 
-    if (is_cut := np.array([owner >= 0 and features[owner].is_cut for owner in owners])).any():
+    if (is_cut := np.array([feature.is_cut for feature in features])).any():
         warnings.warn(
             f"{path} lacks a part of {is_cut.sum():,} features, such as "
-            f"{features[owners[is_cut][0]].label}. They are taken to reach {CUT_M:g} m further.",
+            f"{features[is_cut.argmax()].label}. They are taken to reach {CUT_M:g} m further.",
             stacklevel=2,
         )
     return Obstacles(widened(shapes, reaches_m + CUT_M * is_cut), bases_m + tops_m, is_rigid)
 
 
 def size_m(tags: Tags, is_outline: bool = False) -> tuple[float, float, bool]:
-    """How far it reaches beyond its shape, how tall it is, and whether it may stand on a roof."""
+    """Return an obstacle's reach beyond its shape, its height, and whether it may be on a roof."""
     said, height_m = said_in(tags), stated_m(tags)
     named = [said[key] for key in KIND_KEYS if key in said]
     if not (named or is_outline or "building" in said):

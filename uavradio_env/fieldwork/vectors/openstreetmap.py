@@ -5,13 +5,15 @@ no tags or lack a node, so a zone drawn in an editor could be lost.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import shapely
 
-from uavradio_env.fieldwork.vectors.features import STANDING, WGS_84, Feature, Kind, understood
+from uavradio_env.fieldwork.refusals import refusing
+from uavradio_env.fieldwork.vectors.features import STANDING, Feature, Kind
 
 Element = dict[str, Any]  # as in Overpass's JSON
 Known = dict[tuple[str, Any], Element]  # by type and id
@@ -20,6 +22,7 @@ SURFACES = ("multipolygon", "boundary")  # the relations that are shapes
 
 
 def xml_elements(path: Path) -> Iterator[Element]:
+    """Yield the elements of an XML file as Overpass's JSON has them, less the deleted ones."""
     for _, node in ElementTree.iterparse(path):
         if node.tag in (*KINDS, "remark"):
             if node.get("action") != "delete" and node.get("visible") != "false":
@@ -41,8 +44,11 @@ def _element(node: ElementTree.Element) -> Element:
 
 
 def osm_features(path: Path, elements: Iterable[Element], kind: Kind) -> list[Feature]:
-    """An element of which the file lacks a part has no shape, unless it is a building."""
-    with understood(path, "as OpenStreetMap data"):
+    """Return a feature for each element that is not just a part of another.
+
+    An element of which the file lacks a part has no shape, unless buildings are being read.
+    """
+    with refusing(f"{path} is not valid as OpenStreetMap data"):
         known: Known = {}
         for number, element in enumerate(elements):
             if element["type"] == "remark":
@@ -51,53 +57,46 @@ def osm_features(path: Path, elements: Iterable[Element], kind: Kind) -> list[Fe
                 raise ValueError(f"an element of type {element['type']!r} has no shape")
             key = element["type"], element.get("id", ("unnamed", number))
             # A query may list an element again, without its tags.
-            known[key] = known.get(key, {}) | {k: v for k, v in element.items() if v or v == 0}
-        shaped = [one for one in _standing_alone(known) if kind != "buildings" or _has_a_form(one)]
+            filled = {name: value for name, value in element.items() if value or value == 0}
+            known[key] = known.get(key, {"tags": {}, "nodes": (), "members": ()}) | filled
         features = []
-        for number, one in enumerate(shaped, 1):
-            shape, tags = _shape(one, known), tuple(_tags(one).items())
+        for number, one in enumerate(_standing_alone(known, kind), 1):
+            shape, tags = _shape(one, known), tuple(one["tags"].items())
             if is_cut := shape is None and kind == "buildings":
-                shape = _known_parts(one, known)
-            features.append(Feature(one.get("id", number), shape, tags, WGS_84, is_cut=is_cut))
-    if kind == "area" and any("highway" in _tags(one) for one in shaped):
+                # An export leaves out the nodes and members that lie beyond its edge.
+                members = [known.get(_key(part), part) for part in one["members"]] or [one]
+                parts = (_drawn(part, known, in_part=True) for part in members)
+                shape = shapely.GeometryCollection(list(filter(None, parts)))
+            features.append(Feature(one.get("id", number), shape, tags, is_cut=is_cut))
+    if kind == "area" and any("highway" in dict(one.tags) for one in features):
         raise ValueError(f"{path} is a whole OpenStreetMap export. Export only the area's outline.")
     return features
 
 
-def _has_a_form(element: Element) -> bool:
-    """Most relations only group other things, such as a street and its houses."""
-    tags = _tags(element)
-    stands = bool(tags.keys() & STANDING - {"power"})  # a circuit's lines are ways of their own
-    return element["type"] != "relation" or tags.get("type") in SURFACES or stands
-
-
-def _tags(element: Element) -> dict[str, str]:
-    return element.get("tags", {})
-
-
-def _standing_alone(known: Known) -> Iterator[Element]:
-    """Not the corners of ways, nor the untagged outlines of relations."""
-    surfaces = [one for one in known.values() if _tags(one).get("type") in SURFACES]
-    parts = {(part["type"], part.get("ref")) for one in surfaces for part in one.get("members", ())}
-    corners = {node for one in known.values() for node in one.get("nodes", ())}
-    for (kind, name), element in known.items():
-        tags = _tags(element)
-        if kind == "node":
+def _standing_alone(known: Known, kind: Kind) -> Iterator[Element]:
+    """Leave out the corners of ways, and the untagged outlines of relations."""
+    surfaces = [one for one in known.values() if one["tags"].get("type") in SURFACES]
+    outlines = {_key(part) for one in surfaces for part in one["members"]}
+    corners = {node for one in known.values() for node in one["nodes"]}
+    for (form, name), element in known.items():
+        tags = element["tags"]
+        is_alone = form != "count" and (tags or (form, name) not in outlines)
+        if form == "node":
             stands = any(key in STANDING or "radius" in key.lower() for key in tags)
-            is_alone = (
-                stands or tags.get("natural") == "tree" or (bool(tags) and name not in corners)
-            )
-        else:
-            is_alone = kind in ("way", "relation") and bool(tags or (kind, name) not in parts)
+            is_alone = stands or tags.get("natural") == "tree" or (tags and name not in corners)
+        elif form == "relation" and kind == "buildings":
+            # Most relations only group other things, as a street or a power circuit does.
+            is_alone = tags.get("type") in SURFACES or tags.keys() & STANDING - {"power"}
         if is_alone:
             yield element
 
 
 def _shape(element: Element, known: Known) -> shapely.Geometry | None:
+    """Return an element's shape, or None if the file lacks a part of it."""
     if element["type"] != "relation":
         return _drawn(element, known)
-    members = element.get("members", [])
-    if is_surface := _tags(element).get("type") in SURFACES:
+    members = element["members"]
+    if is_surface := element["tags"].get("type") in SURFACES:
         members = [one for one in members if one["type"] == "way"]
     members = [one for one in members if one["type"] != "relation" or _key(one) not in known]
     parts = [_drawn(known.get(_key(one), one), known) for one in members]
@@ -105,25 +104,11 @@ def _shape(element: Element, known: Known) -> shapely.Geometry | None:
         return None
     if not is_surface:
         return shapely.GeometryCollection(parts)
-    outer, inner = (
-        [
-            part
-            for part, one in zip(parts, members, strict=True)
-            if (one.get("role") == "inner") == i
-        ]
-        for i in (False, True)
-    )
+    outer = list(compress(parts, (one.get("role") != "inner" for one in members)))
     faces, *loose = shapely.polygonize_full([shapely.union_all(outer)])
     if not shapely.is_empty(loose).all():
         return None
-    return shapely.build_area(shapely.union_all(outer + inner)) if inner else faces
-
-
-def _known_parts(element: Element, known: Known) -> shapely.Geometry:
-    """An export leaves out the nodes and members that lie beyond its edge."""
-    members = [known.get(_key(one), one) for one in element.get("members", ())]
-    parts = [_drawn(one, known, in_part=True) for one in members or [element]]
-    return shapely.GeometryCollection([part for part in parts if part])
+    return shapely.build_area(shapely.union_all(parts)) if len(outer) < len(parts) else faces
 
 
 def _key(member: Element) -> tuple[str, Any]:
@@ -131,6 +116,7 @@ def _key(member: Element) -> tuple[str, Any]:
 
 
 def _drawn(element: Element, known: Known, in_part: bool = False) -> shapely.Geometry | None:
+    """Return a node's point or a way's line. A way needs all of its corners, unless `in_part`."""
     nodes = (known.get(("node", name)) for name in element.get("nodes", ()))
     corners = [element] if element["type"] == "node" else element.get("geometry") or list(nodes)
     points = [(float(one["lon"]), float(one["lat"])) for one in corners if one and "lat" in one]

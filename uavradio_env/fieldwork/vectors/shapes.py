@@ -10,6 +10,7 @@ import pyproj
 import shapely
 
 from uavradio_env.fieldwork.earth import Plane
+from uavradio_env.fieldwork.refusals import check_bytes, refusing
 from uavradio_env.fieldwork.vectors.features import (
     WGS_84,
     Feature,
@@ -30,7 +31,7 @@ _NAMES_A_FILE = re.compile(r"(?:grids|init|file)=\S*[/\\]|FILE\[[^\]]*[/\\]")  #
 
 
 def read_shapes(path: Path, plane: Plane, near: np.ndarray, kind: Kind = "area") -> np.ndarray:
-    """The file's shapes that lie within 100 km of the point `near`, in the plane's metres.
+    """Return the file's shapes that lie within 100 km of the point `near`, in the plane's metres.
 
     Lines count with the ground that they enclose, and a radius widens a shape. A file whose shapes
     all lie far away is refused, since its axes are probably swapped.
@@ -39,22 +40,23 @@ def read_shapes(path: Path, plane: Plane, near: np.ndarray, kind: Kind = "area")
 
 
 def read_by_kind(path: Path, plane: Plane, near: np.ndarray, kind: Kind) -> dict[Kind, np.ndarray]:
-    """The same, with the other kind that a geofence holds: its area, or its no-fly zones."""
-    features = read_features(path, kind)
-    groups = {
-        own: [one for one in features if (one.kind or kind) == own]
-        for own in {kind, *(one.kind or kind for one in features)}
-    }
-    return {own: placed(path, some, plane, near, own)[0] for own, some in groups.items()}
+    """Read as `read_shapes` does, but keep both kinds that a geofence holds: area and zones."""
+    groups: dict[Kind, list[Feature]] = {kind: []}
+    for feature in read_features(path, kind):
+        groups.setdefault(feature.kind or kind, []).append(feature)
+    return {group: placed(path, some, plane, near, group)[0] for group, some in groups.items()}
 
 
 def placed(
     path: Path, features: list[Feature], plane: Plane, near: np.ndarray, kind: Kind
-) -> tuple[np.ndarray, np.ndarray]:
-    """The shapes, and the index of each one's feature: -1 for ground that several lines enclose."""
+) -> tuple[np.ndarray, list[Feature]]:
+    """Return the features' shapes in the plane's metres, and the feature that each came from.
+
+    Ground that several lines enclose together is added, as a feature with no tags.
+    """
     if not features:
         warnings.warn(f"{path} holds no shapes.", stacklevel=3)
-        return np.empty(0, object), np.empty(0, int)
+        return np.empty(0, object), []
     shapes, owners, datum_error_m = parts_in_degrees(path, features)
     if lost := sorted(set(range(len(features))) - set(owners.tolist())):
         raise ValueError(
@@ -67,8 +69,7 @@ def placed(
         # A line that ends near its start outlines a zone, and was not quite closed.
         gaps = shapely.distance(shapely.get_point(shapes, 0), shapely.get_point(shapes, -1))
         is_outline = (radii == 0) & (gaps > 0) & (gaps < MOST_GAP * shapely.length(shapes))
-        closed = [shapely.LinearRing(line.coords) for line in shapes[is_outline]]
-        shapes[is_outline] = closed
+        shapes[is_outline] = [shapely.LinearRing(line.coords) for line in shapes[is_outline]]
         radii += datum_error_m
     is_line = shapely.get_dimensions(shapes) == 1
     enclosed = shapely.get_parts(shapely.polygonize([shapely.union_all(shapes[is_line])]))
@@ -92,19 +93,19 @@ def placed(
             f"longitude {longitude:.4f}. If that is not your site, check --home, which takes the "
             "latitude first, or the log's columns. If it is: GeoJSON puts the longitude first."
         )
-    return shapes[close], owners[close]
+    return shapes[close], [features[one] if one >= 0 else Feature(0, None) for one in owners[close]]
 
 
 def widened(shapes: np.ndarray, radii_m: np.ndarray) -> np.ndarray:
-    """The polygon that stands for a circle lies outside it."""
+    """Grow each shape by its radius. The polygon that stands for a circle lies outside it."""
     shapes, is_wide = shapes.copy(), radii_m > 0
     shapes[is_wide] = shapely.buffer(shapes[is_wide], 1.005 * radii_m[is_wide], quad_segs=8)
     return shapes
 
 
 def read_features(path: Path, kind: Kind, with_trees: bool = False) -> list[Feature]:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Crop it to the site.")
+    """Read a file's features of this `kind`. Of buildings, roads and the like are left out."""
+    check_bytes(path, path.stat().st_size, MAX_BYTES, "Crop it to the site")
     features = read_vector_file(path, kind)
     if features and all(one.kind not in (None, kind) for one in features):
         raise ValueError(
@@ -119,11 +120,9 @@ def read_features(path: Path, kind: Kind, with_trees: bool = False) -> list[Feat
 
 
 def filled(shapes: np.ndarray) -> np.ndarray:
-    """Valid shapes, with a polygon for each closed line."""
-    shapes, is_ring = (
-        shapes.copy(),
-        shapely.is_closed(shapes) & (shapely.get_num_points(shapes) > 3),
-    )
+    """Return valid shapes, with a polygon in place of each closed line."""
+    is_ring = shapely.is_closed(shapes) & (shapely.get_num_points(shapes) > 3)
+    shapes = shapes.copy()
     shapes[is_ring] = [shapely.Polygon(ring.coords) for ring in shapes[is_ring]]
     return kept_whole(shapes)
 
@@ -131,8 +130,11 @@ def filled(shapes: np.ndarray) -> np.ndarray:
 def parts_in_degrees(
     path: Path, features: list[Feature]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The points, lines and polygons in WGS 84, the index of each one's feature, and by how many
-    metres the change of datum may have misplaced it.
+    """Split features into points, lines and polygons in WGS 84.
+
+    Returns:
+        The parts, the index of each one's feature, and the metres by which the change of datum may
+        have misplaced each.
     """
     shapes, owners = single_parts([feature.shape for feature in features])
     systems, error_m = np.array([features[one].crs for one in owners]), np.zeros(len(shapes))
@@ -162,13 +164,12 @@ def parts_in_degrees(
 
 
 def _widening_m(path: Path, kind: Kind, feature: Feature, degrees: shapely.Geometry) -> float:
+    """Return the radius by which one part of a feature is to be widened."""
     is_polygon = isinstance(degrees, shapely.Polygon)
     if is_polygon and kind != "no-fly zones":
         return 0.0
-    try:
+    with refusing(f"{feature.label} of {path}", "Give radius_m instead"):
         radius = radius_m(feature.tags)
-    except ValueError as error:
-        raise ValueError(f"{feature.label} of {path}: {error}. Give radius_m instead.") from None
     is_bare = radius is None and kind == "no-fly zones" and isinstance(degrees, shapely.Point)
     if is_bare and not shapely.area(single_parts([feature.shape])[0]).any():  # or it is a label
         raise ValueError(
