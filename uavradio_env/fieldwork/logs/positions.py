@@ -70,8 +70,9 @@ def is_stray(fixes: pd.DataFrame, among: np.ndarray) -> np.ndarray:
     if not among.any():
         return among
     points = on_the_globe(fixes)
+    north, east = angles_of(fixes)[:, among].round(4)
     # Each place counts once, or a long wait on the ground would make the flight itself look stray.
-    once = ~fixes.loc[among, ["latitude", "longitude"]].round(4).duplicated().to_numpy()
+    _, once = np.unique(north * 4e10 + east * 1e4, return_index=True)
     away_m = np.linalg.norm(points - np.median(points[among][once], 0), axis=1)
     usual_m = np.percentile(away_m[among][once], 90, method="lower")
     return away_m > max(STRAY_M, STRAY_FACTOR * usual_m)
@@ -79,7 +80,7 @@ def is_stray(fixes: pd.DataFrame, among: np.ndarray) -> np.ndarray:
 
 def angles_of(fixes: pd.DataFrame) -> np.ndarray:
     """Return the (2, n) latitudes and longitudes in degrees."""
-    return fixes[["latitude", "longitude"]].to_numpy().T
+    return np.array([fixes[name].to_numpy() for name in ("latitude", "longitude")])
 
 
 def on_the_globe(fixes: pd.DataFrame) -> np.ndarray:

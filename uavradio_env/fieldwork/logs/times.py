@@ -141,13 +141,14 @@ def _midnights(dates: np.ndarray) -> np.ndarray | None:
     plain = (one.decode() if isinstance(one, bytes) else str(one) for one in values)
     texts = pd.Series([one.strip("[] ").replace("_", "-") for one in plain], dtype=object)
     orders = (False,) if texts.str.match(r"\d{4}").any() else (False, True)
-    moments = (
-        pd.to_datetime(texts, format="mixed", dayfirst=one, utc=True, errors="coerce")
-        for one in orders
-    )
-    readings = [(one - pd.Timestamp("1970", tz="UTC")).dt.total_seconds() for one in moments]
+    readings = [_since_1970(texts, day_first) for day_first in orders]
     spans = [np.ptp(days[known]) for days in readings if (known := np.isfinite(days)).any()]
     is_clear = len(set(spans)) > 1 or np.array_equal(readings[0], readings[-1], equal_nan=True)
     if len(spans) < len(readings) or not is_clear:
         return None
     return np.append(readings[np.argmin(spans)] // DAY_S * DAY_S, np.nan)[codes]
+
+
+def _since_1970(dates: pd.Series, day_first: bool) -> np.ndarray:
+    moments = pd.to_datetime(dates, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+    return (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
