@@ -17,7 +17,8 @@ from uavradio_env.flight.actions import (
     UP,
     encode_action,
 )
-from uavradio_env.rendering.viewer import Viewer
+from uavradio_env.rendering.dashboard import Dashboard
+from uavradio_env.rendering.snapshot import Snapshot
 from uavradio_env.rendering.window import Window, has_display
 
 DIRECTIONS = {"up": UP, "down": DOWN, "left": LEFT, "right": RIGHT}
@@ -40,6 +41,8 @@ class Args:
 
 
 class Game:
+    """An environment, and the controls that the keys have set. Legs are 2**k cells long."""
+
     def __init__(self, args: Args) -> None:
         if args.task.continuous or args.task.uavs > 1:
             raise ValueError("The keyboard flies one UAV, in the discrete environment only.")
@@ -48,10 +51,10 @@ class Game:
         self.env.reset(
             seed=None if args.seed is None else checks.whole_number("seed", args.seed, 0)
         )
-        self.viewer = Viewer(self.env.unwrapped.core)
+        self.dashboard, self.shows_uncertainty = Dashboard(), False
         can_climb = self.env.unwrapped.radio_map.ndim == 3
         self.directions = DIRECTIONS | (CLIMBS if can_climb else {})
-        self.viewer.dashboard.hint = "W, S climb and descend  ·  " * can_climb + HINT
+        self.hint = "W, S climb and descend  ·  " * can_climb + HINT
         self.k, self.measures, self.over = 4, True, False
 
     def press(self, key: str) -> None:
@@ -62,15 +65,16 @@ class Game:
         elif key == "space":
             self.measures = not self.measures
         elif key == "u":
-            self.viewer.dashboard.shows_uncertainty ^= True
+            self.shows_uncertainty ^= True
         elif key == "r":
             self.env.reset()
             self.over = False
 
     def frame(self) -> np.ndarray:
         controls = f"legs of {2**self.k}, sensor {'on' if self.measures else 'off'}"
-        self.viewer.dashboard.title = "landed: R for a new map" if self.over else controls
-        return self.viewer.dashboard.draw(self.viewer.scene(0))
+        title = "landed: R for a new map" if self.over else controls
+        snapshot = Snapshot.of(self.env.unwrapped.core)
+        return self.dashboard.draw([snapshot], [title], self.shows_uncertainty, self.hint)
 
 
 def run(args: Args) -> None:

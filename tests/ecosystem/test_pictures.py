@@ -1,3 +1,4 @@
+from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,11 +11,13 @@ from tests.helpers import MeanEstimator, bare_env, small_volume
 from uavradio_env import VOLUME_ENV_ID, Estimate, RadioMap, RadioVolume, parallel_env
 from uavradio_env.rendering import colours, panels
 from uavradio_env.rendering.charts import COLOURS
-from uavradio_env.rendering.dashboard import UAV_COLOURS, map_area
+from uavradio_env.rendering.dashboard import TILES_CORNER, map_area
 from uavradio_env.rendering.flight_figure import draw_flights
-from uavradio_env.rendering.perspective import LIGHT, Perspective
-from uavradio_env.rendering.viewer import Viewer
-from uavradio_env.rendering.volume_dashboard import GAP, TILE, TILES
+from uavradio_env.rendering.painters import GAP, TILE, UAV_COLOURS
+from uavradio_env.rendering.paper_pen import PaperPen
+from uavradio_env.rendering.pen import WHITE, PixelPen
+from uavradio_env.rendering.perspective import Perspective
+from uavradio_env.rendering.snapshot import Snapshot
 
 RAMP = RadioMap(
     np.tile(np.linspace(0, 1, 40), (40, 1)), dbm_range=(-120, -20), transmitters=[[5, 9]]
@@ -34,30 +37,58 @@ class Fixed:
 def shown(objective):
     env = bare_env(RAMP, estimator=Fixed(), objective=objective, render_mode="rgb_array")
     error = env.reset(seed=0, options={"start": (39, 0)})[1]["error"]
-    scene = Viewer(env.unwrapped.core).scene(0)
-    assert scene.errors[0] == pytest.approx(error)
-    return scene, panels.objective_panel(scene, scene.estimate), env.render()
+    snapshot = Snapshot.of(env.unwrapped.core)
+    assert snapshot.errors[0] == pytest.approx(error)
+    return snapshot, panels.overview(snapshot)[2], env.render()
 
 
 def test_locate_shows_the_posterior_and_both_places():
-    scene, panel, frame = shown("locate")
-    assert {kind: cells.tolist() for kind, cells in panel.marks.items()} == {
-        "true": [[5, 9]],
-        "estimated": [[30, 20]],
-    }
-    assert panels.error_words(scene)[1] == "27 m"
+    snapshot, panel, frame = shown("locate")
+    assert (panel.transmitters.tolist(), panel.guesses.tolist()) == ([[5, 9]], [[30, 20]])
+    assert snapshot.error_words == "27 m"
     area = map_area(2, RAMP.shape)
     brightness = frame[area.top : area.bottom : 8, area.left : area.right : 8].sum(2)
     assert brightness[28, 18] > 500 > 50 > brightness[10, 30]
 
 
 def test_outage_shows_both_boundaries_and_what_is_misjudged():
-    scene, panel, _ = shown("outage,threshold_dbm=-70")
-    missed = (panel.picture == panels.OUTAGE_KEY["missed"]).all(2)
-    assert missed.mean() == pytest.approx(scene.errors[0]) == 0.25
-    maps = panels.truth_panel(scene), panels.estimate_panel(scene, scene.estimate)
-    lines = [(one.picture == colours.BOUNDARY).all((0, 2)).nonzero()[0].tolist() for one in maps]
+    snapshot, panel, _ = shown("outage,threshold_dbm=-70")
+    missed = (panel.picture[0] == panels.OUTAGE_KEY["missed"]).all(2)
+    assert missed.mean() == pytest.approx(snapshot.errors[0]) == 0.25
+    maps = panels.overview(snapshot)[:2]
+    lines = [(one.picture[0] == colours.BOUNDARY).all((0, 2)).nonzero()[0].tolist() for one in maps]
     assert lines == [[19], [9]]
+
+
+class EastMatters:
+    label = "Error in the east"
+
+    def error(self, estimate, truth):
+        return np.abs(estimate.mean - truth.signal)[:, 20:].mean()
+
+    def risk(self, estimate):
+        return np.array([[0, 3], [0, 3]])
+
+    def words(self, error, truth):
+        return f"{error:.2f} of the scale"
+
+
+def test_an_objective_of_ones_own_is_shown_by_its_risk_or_else_by_the_error(tmp_path):
+    snapshot, _, frame = shown(EastMatters())
+    area = map_area(2, RAMP.shape)
+    west, east = frame[area.centery, [area.centerx - 5, area.centerx + 5]].tolist()
+    assert [west, east] == colours.paint(np.array([0, 1]), (0, 1), colours.ERROR_COLOURS).tolist()
+    draw_flights([snapshot], ["mine"], False, tmp_path / "flight.svg")
+    figure = (tmp_path / "flight.svg").read_text()
+    assert all(words in figure for words in ("Error in the east", "mine: 0.25 of the scale"))
+    assert shown(EastMatters().error)[1].label == "Error: RMSE 0.2500"
+
+
+def test_a_line_turns_at_its_corners_and_breaks_at_nan():
+    pen = PixelPen((30, 30))
+    pen.line(np.array([(2, 2), (5, 2), (9, 2), (9, 9), (np.nan, np.nan), (9, 20), (9, 25)]), WHITE)
+    is_drawn = pen.pixels().min(2) > 200
+    assert is_drawn[[2, 6, 23, 15, 6], [7, 9, 9, 9, 6]].tolist() == [True] * 3 + [False] * 2
 
 
 def test_no_signal_looks_like_a_building_and_every_shipped_agent_has_its_own_colour():
@@ -79,26 +110,30 @@ def test_a_tower_stands_where_it_should_and_hides_what_is_behind_it():
     heights_m = np.zeros((40, 60))
     heights_m[18:24, 26:34] = 40
     volume = RadioVolume(np.ones((2, 40, 60)), heights_m=heights_m, altitudes_m=[10, 50], cell_m=4)
-    view = Perspective(volume.site, (300, 200), LIGHT)
+    view = Perspective(volume.site, (300, 200), PaperPen.theme)
     points = np.array(
         [(20, 30, 40), (35, 50, 0), (35, 5, 0), (15, 28, 10), (15, 28, 50), (26, 30, 10)]
     )
     x, y = view.pixels(points).astype(int).T
-    assert view.picture[y[:2], x[:2]].tolist() == [list(LIGHT.roof), list(LIGHT.ground)]
+    assert view.picture[y[:2], x[:2]].tolist() == [
+        list(PaperPen.theme.roof),
+        list(PaperPen.theme.rule),
+    ]
     assert (x[2] < x[1], y[4] < y[3] < y[5]) == (
         True,
         True,
     )  # west is left, and up and north are up
     assert view.is_hidden(points[3:]).tolist() == [True, False, False]
     behind = np.array([(15, col, 10) for col in range(60)])
-    assert [is_hidden for _, is_hidden in view.stretches(behind)] == [False, True, False]
+    assert [is_hidden for is_hidden, _ in groupby(view.is_hidden(behind))] == [False, True, False]
 
 
 def test_the_uav_is_drawn_in_its_own_layer():
     env = bare_env(small_volume(), VOLUME_ENV_ID, render_mode="rgb_array")
     env.reset(seed=0)
+    left, top = TILES_CORNER
     for layer in range(3):
-        tiles = env.render()[TILES.top : TILES.top + TILE, TILES.left :]
+        tiles = env.render()[top : top + TILE, left:]
         columns = (tiles == UAV_COLOURS[0]).all(2).nonzero()[1]
         assert np.median(columns) // (TILE + GAP) == layer
         env.step(48)
@@ -117,5 +152,5 @@ def test_any_volume_has_a_frame_and_a_figure(layers, uavs, arguments, tmp_path):
     for action in (50, 20, 21, 50, 22, 23):
         env.step(dict.fromkeys(env.agents, action))
     assert (env.render() != first).any()
-    draw_flights([Viewer(env.core).scene(0)], ["mine"], False, tmp_path / "flight.svg")
+    draw_flights([Snapshot.of(env.core)], ["mine"], False, tmp_path / "flight.svg")
     assert f"{volume.altitudes_m[-1]:g} m" in (tmp_path / "flight.svg").read_text()

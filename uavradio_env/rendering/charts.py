@@ -19,7 +19,7 @@ MARKERS, LINES = "osD^vP*", ("-", "--", ":")
 
 
 def draw_curve(axes: Axes, places: Any, values: Any, band: Any, number: int, **style: Any) -> None:
-    """The `number`th series. `band` is (lows, highs), or None."""
+    """Draw a series in the style of its `number`. `band` is (lows, highs), or None."""
     laps, colour = number // len(COLOURS), COLOURS[number % len(COLOURS)]
     usual = {"marker": MARKERS[number % len(MARKERS)], "linestyle": LINES[laps % len(LINES)]}
     style = usual | style
@@ -31,7 +31,7 @@ def draw_curve(axes: Axes, places: Any, values: Any, band: Any, number: int, **s
 
 
 def draw_bars(axes: Axes, names: Sequence[str], figures: Sequence[tuple[Any, Any]]) -> None:
-    """A bar for each (value, interval), from the top down. Either may be None."""
+    """Draw a bar for each (value, interval), from the top down. Either may be None."""
     for row, (value, ends) in enumerate(figures):
         if value is None:
             axes.text(0, row, " undefined", color="0.45", fontsize=8, va="center")
@@ -46,6 +46,6 @@ def draw_bars(axes: Axes, names: Sequence[str], figures: Sequence[tuple[Any, Any
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    """On white. In a PDF the fonts are TrueType, since publishers refuse matplotlib's Type 3."""
+    """Save on white. A PDF's fonts are TrueType, since publishers refuse matplotlib's Type 3."""
     with replacing(path) as partial, matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(partial, dpi=100)

@@ -1,225 +1,156 @@
-"""One frame of the live view: three maps above the budgets and the error curve."""
+"""One frame of the live view: the maps or the city, above the budgets and the charts."""
 
-import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+import functools
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from pygame import Rect
 
-from uavradio_env.rendering import colours, panels
-from uavradio_env.rendering.panels import Panel, Scale
-from uavradio_env.rendering.pen import AMBER, BRIGHT, DIM, INK, RULE, TEAL, Colour, Pen, Point
-from uavradio_env.rendering.scene import Scene
+from uavradio_env.rendering import painters, panels
+from uavradio_env.rendering.painters import MOST_LAYERS, UAV_COLOURS, map_card
+from uavradio_env.rendering.pen import (
+    AMBER,
+    BOLD,
+    PLAIN,
+    SMALL,
+    TEAL,
+    WHITE,
+    Colour,
+    Font,
+    PixelPen,
+)
+from uavradio_env.rendering.perspective import Perspective
+from uavradio_env.rendering.snapshot import Snapshot
 
-SIZE = (1056, 656)
-PANELS = [Rect(24 + 344 * index, 84, 320, 320) for index in range(3)]
-BUDGETS, CURVE = Rect(24, 464, 320, 172), Rect(368, 464, 664, 172)
-RIVALS = TEAL, AMBER
-CORNERS = (-5, -5), (5, -5), (-5, 5), (5, 5)
-UAV_COLOURS = ((255, 61, 200), (64, 200, 255), (255, 140, 40), (150, 255, 90), (170, 130, 255))
+__all__ = ["UAV_COLOURS", "Dashboard", "map_area"]
+
+WIDTH, HEIGHT = 1056, 656
+MAPS = [map_card(column, top=84) for column in range(3)]
+CITIES, TILES_CORNER = (Rect(24, 60, 496, 392), Rect(536, 60, 496, 392)), (568, 78)
+BUDGETS, ERRORS = Rect(24, 464, 320, 172), Rect(368, 464, 664, 172)
+HEIGHTS, NARROW_ERRORS = Rect(360, 464, 320, 172), Rect(696, 464, 336, 172)
 
 
 class Dashboard:
+    """Draws frames. It keeps the latest views of a volume's buildings, which are slow to make."""
+
     def __init__(self) -> None:
-        self.title = ""
-        self.hint = ""
-        self.shows_uncertainty = False
-        self._pen = Pen(SIZE)
+        self._view_of = functools.lru_cache(len(CITIES))(Perspective)
 
-    def draw(self, scene: Scene) -> np.ndarray:
-        """A uint8 (656, 1056, 3) frame."""
-        pen, estimate, shown = self._pen, scene.estimate, [panels.truth_panel(scene)]
-        if estimate is not None:
-            shown.append(panels.estimate_panel(scene, estimate))
-            shown.append(panels.objective_panel(scene, estimate, self.shows_uncertainty))
-        self._maps(scene, shown)
-        self._flight(scene, 0, BRIGHT)
-        for point in _on_screen(scene.cells, scene, 2) if estimate else ():
-            pen.dot(point, 2, TEAL, INK)
-        self._marks(scene, shown)
-        self._budgets(scene)
-        self._curves([scene], [TEAL])
-        return pen.pixels()
+    def draw(
+        self,
+        snapshots: Sequence[Snapshot],
+        titles: Sequence[str],
+        uncertainty: bool,
+        hint: str = "",
+    ) -> np.ndarray:
+        """Return a uint8 (656, 1056, 3) frame of one agent, or of two on the same episode.
 
-    def draw_side_by_side(self, scenes: Sequence[Scene], names: Sequence[str]) -> np.ndarray:
-        """The same frame for two agents on one episode: the truth, and then a map for each."""
-        pen, first = self._pen, scenes[0]
-        shown = [panels.agent_panel(scene, self.shows_uncertainty) for scene in scenes]
-        shown = [replace(panel, label=panel.label[:24]) for panel in shown]  # a name follows
-        shown = [replace(panels.truth_panel(first), label="Truth"), *shown]
-        self._maps(first, shown)
-        for row, (scene, name, colour) in enumerate(zip(scenes, names, RIVALS, strict=True)):
-            above = PANELS[1 + row].right, PANELS[0].top - 7
-            pen.text(name[-14:], 14, colour, True, bottomright=above)
-            self._flight(scene, 1 + row, colour)
-        self._progress(scenes, names)
-        self._marks(first, shown)
-        self._curves(scenes, RIVALS)
-        return pen.pixels()
-
-    def _progress(self, scenes: Sequence[Scene], names: Sequence[str]) -> None:
-        self._pen.card(BUDGETS)
-        for row, (scene, name, colour) in enumerate(zip(scenes, names, RIVALS, strict=True)):
-            figure = f"{len(scene.cells):,} of {scene.samples:,} samples, {scene.flown_m:,.0f} m"
-            spent = 1 - scene.range_left_m / scene.range_m
-            self._gauge(0.2 + 1.3 * row, name[-12:], figure, spent, colour)
-
-    def _heading(self, scene: Scene) -> None:
-        pen, truth = self._pen, scene.truth
-        pen.clear()
-        heading = pen.text("UAVRadioMap", 20, BRIGHT, True, bottomleft=(24, 42))
-        pen.text(self.title[-40:], 20, TEAL, bottomleft=(heading.right + 14, 42))
+        Args:
+            snapshots, titles: One of each for every agent.
+            uncertainty: Whether the estimate's standard deviation replaces the objective's map.
+            hint: A line for the foot of the frame.
+        """
+        pen, truth = PixelPen((WIDTH, HEIGHT)), snapshots[0].truth
         height_m, width_m = np.multiply(truth.shape[-2:], truth.cell_m)
         place = f"{truth.name[:40]}  ·  {width_m:,.0f} × {height_m:,.0f} m"
-        pen.text(place, 13, bottomright=(SIZE[0] - 24, 40))
-        pen.text(self.hint, 11, midbottom=(SIZE[0] // 2, SIZE[1] - 3))
+        pen.text("UAVRadioMap", (24, 30), Font(20, is_bold=True), WHITE)
+        pen.text(place, (WIDTH - 24, 30), PLAIN, pen.theme.dim, "right")
+        pen.text(hint, (WIDTH // 2, HEIGHT - 10), SMALL, pen.theme.dim, "center")
+        if truth.ndim == 2 and snapshots[0].objective.scores_transmitter:
+            key = "○ the transmitter    × its estimate"
+            pen.text(key, (WIDTH - 24, 48), SMALL, pen.theme.dim, "right")
+        pen.box(BUDGETS)
+        if len(snapshots) == 1:
+            pen.text(titles[0][-40:], (196, 30), Font(20), TEAL)
+            self._draw_one(pen, snapshots[0], uncertainty)
+        else:
+            self._draw_two(pen, snapshots, titles, uncertainty)
+        return pen.pixels()
 
-    def _maps(self, scene: Scene, shown: Sequence[Panel]) -> None:
-        pen, truth = self._pen, scene.truth
-        self._heading(scene)
-        for number, (panel, card) in enumerate(zip(shown, PANELS, strict=False)):
-            pen.text(panel.label, 14, BRIGHT, bottomleft=(card.left, card.top - 7))
-            pen.card(card, radius=0)
-            pen.picture(panel.picture, map_area(number, truth.shape))
-        for card in PANELS[len(shown) :]:
-            pen.card(card)
-            pen.text("no estimator", 13, center=card.center)
-        for key, numbers in itertools.groupby(range(len(shown)), lambda n: shown[n].key):
-            first, *others = (PANELS[number] for number in numbers)
-            if isinstance(key, Scale):
-                self._colour_bar(first.unionall(others), key)
-            else:
-                self._legend(first, key)
-
-    def _flight(self, scene: Scene, panel: int, alone: Colour) -> None:
-        pen, paths = self._pen, [_on_screen(path, scene, panel) for path in scene.paths]
-        team, is_team = list(zip(paths, itertools.cycle(UAV_COLOURS))), len(paths) > 1
-        is_thick = is_team or alone != BRIGHT
-        for path, colour in team:
-            pen.line(path, INK, 3 + is_thick)
-            pen.line(path, colour if is_team else alone, 1 + is_thick)
-            pen.dot(path[0], 4, INK, BRIGHT)
-        for point in _on_screen(scene.cells, scene, panel):
-            pen.dot(point, 3, BRIGHT, INK)
-        for path, colour in team:
-            self._uav(path[-1], colour)
-
-    def _uav(self, point: Point, colour: Colour) -> None:
-        for right, down in CORNERS:
-            self._pen.dot((point[0] + right, point[1] + down), 4, BRIGHT, INK)
-        self._pen.dot(point, 5, colour, INK)
-
-    def _mark(self, kind: str, point: Point) -> None:
-        """A ring round a true transmitter, or a cross on the estimated one."""
-        x, y = point
-        for colour, width in (INK, 4), (BRIGHT, 2):
-            if kind == "true":
-                self._pen.ring((x, y), 11 + width // 2, colour, width)
-            for right, down in CORNERS if kind == "estimated" else ():
-                self._pen.line([(x, y), (x + right, y + down)], colour, width)
-
-    def _marks(self, scene: Scene, shown: Sequence[Panel]) -> None:
-        for number, panel in enumerate(shown):
-            for kind, cells in panel.marks.items():
-                for point in _on_screen(cells, scene, number):
-                    self._mark(kind, point)
-        if shown[-1].marks:
-            words = "○ the transmitter    × its estimate"
-            self._pen.text(words, 12, topright=(SIZE[0] - 24, 42))
-
-    def _colour_bar(self, above: Rect, scale: Scale) -> None:
-        bar = Rect(above.left, above.bottom + 12, above.width - 40, 10)
-        ramp = np.linspace(0, 1, bar.width)[None]
-        self._pen.picture(colours.paint(ramp, (0, 1), scale.colours), bar)
-        self._pen.text(scale.unit, midright=(above.right, bar.centery))
-        for tick in ticks(*scale.limits, bar.width // 70):
-            x = float(np.interp(tick, scale.limits, (bar.left, bar.right - 1)))
-            self._pen.line([(x, bar.bottom), (x, bar.bottom + 3)], DIM)
-            self._pen.text(f"{tick:g}".replace("-", "−"), 11, midtop=(x, bar.bottom + 5))
-
-    def _legend(self, above: Rect, key: Mapping[str, Colour]) -> None:
-        left, middle = above.left, above.bottom + 17
-        for name, colour in key.items():
-            self._pen.card(Rect(left, middle - 5, 10, 10), colour, 2)
-            left = self._pen.text(name, midleft=(left + 15, middle)).right + 12
-
-    def _budgets(self, scene: Scene) -> None:
-        self._pen.card(BUDGETS)
-        left, metres = scene.samples - len(scene.cells), scene.range_left_m
-        self._gauge(0, "Samples left", f"{left:,} of {scene.samples:,}", left / scene.samples, TEAL)
-        figure = f"{metres:,.0f} of {scene.range_m:,.0f} m"
-        self._gauge(1, "Range left", figure, metres / scene.range_m, AMBER)
-        self._row(2, "Flown", f"{scene.flown_m:,.0f} m")
-
-    def _row(self, row: float, label: str, figure: str) -> int:
-        top = BUDGETS.top + 18 + 58 * row
-        self._pen.text(label, 13, topleft=(BUDGETS.left + 18, top))
-        return self._pen.text(figure, 13, BRIGHT, True, topright=(BUDGETS.right - 18, top)).bottom
-
-    def _gauge(self, row: float, label: str, figure: str, share: float, colour: Colour) -> None:
-        track = Rect(BUDGETS.left + 18, self._row(row, label, figure) + 8, BUDGETS.width - 36, 10)
-        self._pen.card(track, RULE, 5)
-        self._pen.card(Rect(track.topleft, (round(track.width * share), track.height)), colour, 5)
-
-    def _curves(self, scenes: Sequence[Scene], inks: Sequence[Colour], area: Rect = CURVE) -> None:
-        pen, top, first = self._pen, area.top + 12, scenes[0]
-        pen.card(area)
-        if first.estimate is None:
-            pen.text("no estimator", 13, center=area.center)
+    def _draw_one(self, pen: PixelPen, snapshot: Snapshot, uncertainty: bool) -> None:
+        shown = panels.overview(snapshot, uncertainty)
+        _draw_budgets(pen, snapshot)
+        if snapshot.truth.ndim == 2:
+            for card, panel in zip(MAPS, shown, strict=False):
+                painters.draw_map(pen, card, panel)
+            for card in MAPS[len(shown) :]:
+                pen.box(card)
+            _draw_errors(pen, ERRORS, [snapshot])
             return
-        title, right = panels.error_words(first)[0], area.right
-        title += ", by samples taken" * (area.width == CURVE.width)
-        pen.text(title, 13, topleft=(area.left + 18, top))
-        for scene, ink in reversed(list(zip(scenes, inks, strict=True))):
-            figure = panels.error_words(scene)[1]
-            right = pen.text(figure, 13, ink, True, topright=(right - 18, top)).left
+        view = self._view_of(snapshot.survey.site, CITIES[0].size, pen.theme)
+        painters.draw_city(pen, CITIES[0], view, snapshot, WHITE)
+        layers = range(len(snapshot.altitudes_m))  # those nearest the first UAV are shown
+        lowest = max(min(snapshot.paths[0][-1, 0] - 1, len(layers) - MOST_LAYERS), 0)
+        painters.draw_layers(pen, TILES_CORNER, snapshot, shown, layers[lowest:][:MOST_LAYERS])
+        pen.box(HEIGHTS)
+        painters.draw_heights(pen, HEIGHTS, [snapshot])
+        _draw_errors(pen, NARROW_ERRORS, [snapshot])
 
-        plot = Rect(area.left + 58, area.top + 42, area.width - 84, area.height - 68)
-        known = [scene.errors for scene in scenes]
-        lowest = min(float(np.nanmin(known)), 0)
-        highest = max(float(np.nanmax(known)) * 1.1, lowest + 1e-3, 0)
-
-        def height(errors: Any) -> Any:
-            return np.interp(errors, (lowest, highest), (plot.bottom, plot.top))
-
-        for tick in ticks(lowest, highest, 4):
-            y = round(height(tick))
-            pen.line([(plot.left, y), (plot.right, y)], RULE)
-            pen.text(f"{tick:g}", 11, midright=(plot.left - 8, y))
-        for tick in ticks(0, first.samples, min(first.samples, plot.width // 48)):
-            x = plot.left + plot.width * tick / first.samples
-            pen.text(f"{tick:g}", 11, midtop=(x, plot.bottom + 6))
-        for errors, ink in zip(known, inks, strict=True):
-            counts = np.flatnonzero(np.isfinite(errors))
-            xs = plot.left + plot.width * counts / first.samples
-            points = np.stack([xs, height(errors[counts])], 1).tolist()
-            pen.line(points, ink, 2)
-            pen.dot(points[-1], 4, ink)
-
-
-def map_area(panel: int, shape: tuple[int, int]) -> Rect:
-    """Where in the frame a map of this shape is drawn."""
-    return fitted(PANELS[panel], shape)
+    def _draw_two(
+        self, pen: PixelPen, snapshots: Sequence[Snapshot], titles: Sequence[str], uncertainty: bool
+    ) -> None:
+        for number, (snapshot, title) in enumerate(zip(snapshots, titles, strict=True)):
+            colour, city, card = pen.theme.agents[number], CITIES[number], MAPS[1 + number]
+            if snapshot.truth.ndim == 2:
+                panel = panels.agent_panel(snapshot, uncertainty)
+                painters.draw_map(pen, card, panel._replace(label=panel.label[:24]), colour)
+                pen.text(title[-14:], (card.right, card.top - 14), BOLD, colour, "right")
+            else:
+                view = self._view_of(snapshot.survey.site, city.size, pen.theme)
+                painters.draw_city(pen, city, view, snapshot, colour)
+                pen.text(title[-24:], (city.right - 14, city.top + 18), BOLD, colour, "right")
+            taken, spent = len(snapshot.survey.cells), 1 - snapshot.range_left_m / snapshot.range_m
+            figure = f"{taken:,} of {snapshot.samples:,} samples, {snapshot.flown_m:,.0f} m"
+            _draw_gauge(pen, 0.2 + 1.3 * number, title[-12:], figure, spent, colour)
+        if snapshots[0].truth.ndim == 2:
+            painters.draw_map(pen, MAPS[0], panels.truth_panel(snapshots[0]))
+        _draw_errors(pen, ERRORS, snapshots)
 
 
-def fitted(card: Rect, shape: tuple[int, ...]) -> Rect:
-    scale = card.width / max(shape)
-    area = Rect(0, 0, max(round(shape[1] * scale), 1), max(round(shape[0] * scale), 1))
-    area.center = card.center
-    return area
+def map_area(column: int, shape: tuple[int, int]) -> Rect:
+    """Return where in the frame the first, second or third map of this shape is drawn."""
+    return painters.fitted(MAPS[column], shape)
 
 
-def _on_screen(cells: np.ndarray, scene: Scene, panel: int) -> list[list[float]]:
-    return on_area(cells, scene.truth.shape, map_area(panel, scene.truth.shape))
+def _draw_errors(pen: PixelPen, card: Rect, snapshots: Sequence[Snapshot]) -> None:
+    """Draw the chart of errors, with each agent's latest in the corner."""
+    pen.box(card)
+    if snapshots[0].estimate is None:
+        pen.text("no estimator", card.center, PLAIN, pen.theme.dim, "center")
+        return
+    painters.draw_errors(pen, card, snapshots)
+    for number, snapshot in enumerate(snapshots):
+        corner = card.right - 18 - 150 * (len(snapshots) - 1 - number), card.top + 20
+        pen.text(snapshot.error_words, corner, BOLD, pen.theme.agents[number], "right")
 
 
-def on_area(cells: np.ndarray, shape: tuple[int, ...], area: Rect) -> list[list[float]]:
-    return (((cells + 0.5) / shape)[:, ::-1] * area.size + area.topleft).astype(int).tolist()
+def _draw_budgets(pen: PixelPen, snapshot: Snapshot) -> None:
+    """Draw the samples and the range left. In a volume, the range is a battery."""
+    samples, left = snapshot.samples, snapshot.samples - len(snapshot.survey.cells)
+    range_m, left_m, flown = snapshot.range_m, snapshot.range_left_m, f"{snapshot.flown_m:,.0f} m"
+    label, figure = "Range left", f"{left_m:,.0f} of {range_m:,.0f} m"
+    if snapshot.truth.ndim == 3:
+        kj_per_m = snapshot.survey.rules.costs.level_j_m / 1000
+        label, figure = "Battery", f"{left_m * kj_per_m:,.1f} of {range_m * kj_per_m:,.1f} kJ"
+        minutes, seconds = divmod(round(snapshot.time_s), 60)
+        flown += f" in {minutes}:{seconds:02} min"
+    _draw_gauge(pen, 0, "Samples left", f"{left:,} of {samples:,}", left / samples, TEAL)
+    _draw_gauge(pen, 1, label, figure, left_m / range_m, AMBER)
+    _draw_row(pen, 2, "Flown", flown)
 
 
-def ticks(low: float, high: float, most: int) -> list[float]:
-    found = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
-    return [round(tick, 10) + 0.0 for tick in found if low <= tick <= high]
+def _draw_gauge(
+    pen: PixelPen, row: float, label: str, figure: str, share: float, colour: Colour
+) -> None:
+    track = _draw_row(pen, row, label, figure).move(0, 21)
+    pen.box(track, pen.theme.rule)
+    pen.box(Rect(track.topleft, (round(track.width * share), track.height)), colour)
+
+
+def _draw_row(pen: PixelPen, row: float, label: str, figure: str) -> Rect:
+    """Write a label and its figure among the budgets, and return the strip that they lie on."""
+    strip = Rect(BUDGETS.left + 18, BUDGETS.top + 21 + 58 * row, BUDGETS.width - 36, 10)
+    pen.text(label, strip.midleft, PLAIN, pen.theme.dim)
+    pen.text(figure, strip.midright, BOLD, WHITE, "right")
+    return strip

@@ -1,4 +1,4 @@
-"""A flight as a sequence of scenes at a steady speed, and as a GIF or MP4 file."""
+"""A flight as a sequence of frames at a steady speed, and as a GIF or MP4 file."""
 
 import dataclasses
 import itertools
@@ -13,8 +13,8 @@ from uavradio_env.arguments import checks
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.storage import check_output, replacing
 from uavradio_env.rendering import FRAMES_PER_SECOND
-from uavradio_env.rendering.scene import Scene
-from uavradio_env.rendering.viewer import Viewer, new_dashboard
+from uavradio_env.rendering.dashboard import Dashboard
+from uavradio_env.rendering.snapshot import Snapshot
 from uavradio_env.rollouts import Episode
 
 FRAMES_FOR_FULL_RANGE = 150
@@ -24,8 +24,8 @@ VECTORS = (".pdf", ".svg")
 
 def scenes_of(
     episode: Episode, estimator: EstimatorChoice | None, objective: Any = "map"
-) -> Iterator[Scene]:
-    """One for each step, with the maps that `estimator` rebuilds along the way.
+) -> Iterator[Snapshot]:
+    """Replay an episode, and yield a snapshot of each step with the map that `estimator` rebuilds.
 
     `objective` is shown where the episode names none, as when it was flown with a user's own.
     """
@@ -35,37 +35,32 @@ def scenes_of(
         reward="improvement",
         observation="vector",
     )
-    viewer = Viewer(env.unwrapped.core)
-    return (viewer.scene(0) for _ in episode.replay(env))
+    return (Snapshot.of(env.unwrapped.core) for _ in episode.replay(env))
 
 
 def film_episode(
     episode: Episode, title: str, estimator: EstimatorChoice | None
 ) -> Iterator[np.ndarray]:
+    """Yield the frames of one recorded episode."""
     return film([scenes_of(episode, estimator)], [title])
 
 
 def film(
-    flights: Sequence[Iterable[Scene]], titles: Sequence[str], uncertainty: bool = False
+    flights: Sequence[Iterable[Snapshot]], titles: Sequence[str], uncertainty: bool = False
 ) -> Iterator[np.ndarray]:
-    """The frames of one flight, or of two side by side. The first to end holds its last scene."""
-    steps = itertools.zip_longest(*map(at_steady_speed, flights))
-    shown = list(first := next(steps))
-    dashboard = new_dashboard(shown[0].truth.ndim)
-    dashboard.title, dashboard.shows_uncertainty = titles[0] * (len(titles) == 1), uncertainty
-    for scenes in itertools.chain([first], steps):
-        shown = [new or shown[number] for number, new in enumerate(scenes)]
-        yield dashboard.draw_side_by_side(shown, titles) if shown[1:] else dashboard.draw(shown[0])
+    """Yield the frames of one flight, or of two side by side. The first to end stands still."""
+    dashboard, shown = Dashboard(), dict[int, Snapshot]()
+    for latest in itertools.zip_longest(*map(_at_steady_speed, flights)):
+        shown |= {number: snapshot for number, snapshot in enumerate(latest) if snapshot}
+        yield dashboard.draw(list(shown.values()), titles, uncertainty)
 
 
-def at_steady_speed(scenes: Iterable[Scene]) -> Iterator[Scene]:
-    """From one scene a step to one scene every few cells, however long the legs are."""
-    scenes = iter(scenes)
-    before, moves = next(scenes), 0
-    stride = max(
-        round(before.range_m / len(before.paths) / before.truth.cell_m / FRAMES_FOR_FULL_RANGE), 1
-    )
-    for after in scenes:
+def _at_steady_speed(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
+    """Turn one snapshot a step into one every few cells, however long the legs are."""
+    snapshots = iter(snapshots)
+    before, moves = next(snapshots), 0
+    stride = max(round(before.survey.range_m / before.truth.cell_m / FRAMES_FOR_FULL_RANGE), 1)
+    for after in snapshots:
         legs = [(new, len(old)) for old, new in zip(before.paths, after.paths, strict=True)]
         longest = max(len(path) - flown for path, flown in legs)
         for move in range(-moves % stride, longest, stride):
@@ -89,7 +84,7 @@ def check_video_path(path: Path, overwrite: bool) -> None:
 
 
 def save_video(frames: Iterable[np.ndarray], path: Path) -> None:
-    """A .gif or .mp4 of the frames, or a .png of the last."""
+    """Save a .gif or .mp4 of the frames, or a .png of the last."""
     frames = list(frames)
     with replacing(path) as partial:
         if path.suffix.lower() == ".mp4":

@@ -1,42 +1,65 @@
-"""The end of one or more flights on the same episode, on white, for a paper."""
+"""The end of one flight, or of two on the same episode, on white, for a paper."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+import numpy as np
+from pygame import Rect
 
-from uavradio_env.rendering import charts, panels
-from uavradio_env.rendering.figure_parts import draw_errors, draw_key, draw_marks, draw_paths
-from uavradio_env.rendering.scene import Scene
-from uavradio_env.rendering.volume_figure import draw_volume_flights
+from uavradio_env.rendering import painters, panels
+from uavradio_env.rendering.charts import save_figure
+from uavradio_env.rendering.painters import MAP_GAP, MOST_LAYERS, map_card
+from uavradio_env.rendering.paper_pen import PaperPen
+from uavradio_env.rendering.pen import BOLD
+from uavradio_env.rendering.perspective import Perspective
+from uavradio_env.rendering.snapshot import Snapshot
+
+CITY_PIXELS = 992, 784  # twice its card's, for print
+VOLUME_ROW = 420  # the height that each flight through a volume takes
 
 
 def draw_flights(
-    scenes: Sequence[Scene], titles: Sequence[str], uncertainty: bool, path: Path
+    snapshots: Sequence[Snapshot], titles: Sequence[str], uncertainty: bool, path: Path
 ) -> None:
-    """The truth, each agent's map with its flight, and the error curves."""
-    if scenes[0].truth.ndim == 3:
-        return draw_volume_flights(scenes, titles, uncertainty, path)
-    has_curves = scenes[0].estimate is not None
-    count = 1 + len(scenes) + has_curves
-    figure = Figure((2.8 * count, 3.5), layout="constrained")
-    truth, *row = figure.subplots(1, count)
-    _draw_panel(truth, panels.truth_panel(scenes[0]), "Truth")
-    for axes, scene, title in zip(row, scenes, titles, strict=False):
-        readout = f": {panels.error_words(scene)[1]}" if has_curves else ""
-        _draw_panel(axes, panels.agent_panel(scene, uncertainty), title + readout)
-        draw_paths(axes, scene.paths, scene.cells)
-    if has_curves:
-        draw_errors(row[-1], scenes, titles)
-        row[-1].set_box_aspect(1)
-    charts.save_figure(figure, path)
+    """Save a figure of the truth, each agent's flight and estimate, and the errors."""
+    captions = [
+        f"{title}: {snapshot.error_words}".removesuffix(": ")
+        for title, snapshot in zip(titles, snapshots, strict=True)
+    ]
+    draw = _over_a_map if snapshots[0].truth.ndim == 2 else _through_a_volume
+    save_figure(draw(snapshots, captions, uncertainty).figure, path)
 
 
-def _draw_panel(axes: Axes, panel: panels.Panel, title: str) -> None:
-    axes.imshow(panel.picture, interpolation="none")
-    axes.set_title(title, fontsize=10, parse_math=False)
-    axes.set_axis_off()
-    axes.autoscale(False)
-    draw_marks(axes, panel)
-    draw_key(axes, panel)
+def _over_a_map(snapshots: Sequence[Snapshot], captions: list[str], uncertainty: bool) -> PaperPen:
+    """Draw one row: the truth, a map for each agent, and the errors."""
+    has_errors = snapshots[0].estimate is not None
+    cards = [map_card(column, top=52) for column in range(1 + len(snapshots) + has_errors)]
+    pen = PaperPen(cards[-1].right + MAP_GAP, cards[-1].bottom + 52)
+    painters.draw_map(pen, cards[0], panels.truth_panel(snapshots[0]))
+    for number, snapshot in enumerate(snapshots):
+        card = cards[1 + number]
+        painters.draw_map(pen, card, panels.agent_panel(snapshot, uncertainty))
+        pen.text(captions[number], (card.left, 18), BOLD, pen.theme.agents[number])
+    if has_errors:
+        painters.draw_errors(pen, cards[-1].inflate(24, 72), snapshots)
+    return pen
+
+
+def _through_a_volume(
+    snapshots: Sequence[Snapshot], captions: list[str], uncertainty: bool
+) -> PaperPen:
+    """Draw a row for each agent, of the city beside its layers, and then the heights and errors."""
+    first, chart = snapshots[0], Rect(24, VOLUME_ROW * len(snapshots) + 10, 496, 200)
+    pen = PaperPen(1056, chart.bottom)
+    view = Perspective(first.survey.site, CITY_PIXELS, pen.theme)
+    layers = np.unique(np.linspace(0, len(first.altitudes_m) - 1, MOST_LAYERS).round().astype(int))
+    for number, snapshot in enumerate(snapshots):
+        city, colour = Rect(24, 24 + VOLUME_ROW * number, 496, 392), pen.theme.agents[number]
+        painters.draw_city(pen, city, view, snapshot, colour)
+        pen.text(captions[number], (city.left + 14, city.top - 2), BOLD, colour)
+        shown = panels.overview(snapshot, uncertainty)
+        painters.draw_layers(pen, (568, city.top + 8), snapshot, shown, layers)
+    painters.draw_heights(pen, chart, snapshots)
+    if first.estimate is not None:
+        painters.draw_errors(pen, chart.move(528, 0), snapshots)
+    return pen

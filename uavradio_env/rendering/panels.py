@@ -1,22 +1,23 @@
-"""What each map of a picture shows, for the dashboard and for still figures alike."""
+"""What each map of a picture shows. A map is coloured as a volume of one layer."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.colors import Colormap
 from scipy import ndimage
 
-from uavradio_env.estimation.estimate import Estimate, estimate_errors
-from uavradio_env.objectives.locate import Locate
-from uavradio_env.objectives.outage import Outage
-from uavradio_env.objectives.rmse import FreeCellRmse
+from uavradio_env.estimation.estimate import Estimate, estimate_errors, estimated_transmitter
+from uavradio_env.estimation.fields import resampled
+from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.rendering import colours
-from uavradio_env.rendering.scene import Scene
+from uavradio_env.rendering.colours import Scale
+from uavradio_env.rendering.snapshot import Snapshot
 
 HATCHES = 128
 POSTERIOR_DECADES = 4
-_CROSS = {2: None, 3: ndimage.generate_binary_structure(2, 1)[None]}  # within a layer
+NEIGHBOURS_IN_A_LAYER = ndimage.generate_binary_structure(2, 1)[None]
+NO_CELLS = np.empty((0, 2))
 # In the order 2 * (truly in outage) + (estimated to be).
 OUTAGE_KEY = {
     "covered": (196, 214, 222),
@@ -26,116 +27,132 @@ OUTAGE_KEY = {
 }
 
 
-class Scale(NamedTuple):
-    limits: tuple[float, float]
-    colours: Colormap
-    unit: str
+class Panel(NamedTuple):
+    """A coloured map, and what is drawn over it.
 
+    Attributes:
+        picture: uint8 (layers, H, W, 3).
+        key: The scale of the colour bar, or the colours of a legend by their names.
+        paths, samples: The cells of each UAV's flight, and those that were sampled.
+        transmitters, guesses: The [row, col] of true and of estimated transmitters.
+    """
 
-@dataclass(frozen=True, eq=False)
-class Panel:
     label: str
-    picture: np.ndarray  # uint8 (H, W, 3), or of a volume (L, H, W, 3)
+    picture: np.ndarray
     key: Scale | dict[str, tuple[int, int, int]]
-    marks: dict[str, np.ndarray] = field(default_factory=dict)  # "true" and "estimated" (n, 2)
+    paths: Sequence[np.ndarray] = ()
+    samples: np.ndarray = NO_CELLS
+    transmitters: np.ndarray = NO_CELLS
+    guesses: np.ndarray = NO_CELLS
 
 
-def truth_panel(scene: Scene) -> Panel:
-    return _signal_panel(scene, "Truth and flight", scene.truth.signal)
+def overview(snapshot: Snapshot, uncertainty: bool = False) -> list[Panel]:
+    """Return the truth with the flight and, given an estimator, its map and the objective's."""
+    shown = [with_flight(truth_panel(snapshot), snapshot)]
+    if (estimate := snapshot.estimate) is not None:
+        scored = objective_panel(snapshot, estimate, uncertainty)
+        scored = scored or error_panel(snapshot.truth, estimate.mean)
+        shown += estimate_panel(snapshot, estimate), scored._replace(samples=snapshot.survey.cells)
+    return shown
 
 
-def estimate_panel(scene: Scene, estimate: Estimate) -> Panel:
-    return _signal_panel(scene, f"Estimate by {scene.estimator_name[:22]}", estimate.mean)
+def agent_panel(snapshot: Snapshot, uncertainty: bool = False) -> Panel:
+    """Return the one map that best shows how an agent is doing, with the agent's flight."""
+    if (estimate := snapshot.estimate) is None:
+        return with_flight(truth_panel(snapshot), snapshot)
+    panel = objective_panel(snapshot, estimate, uncertainty) or estimate_panel(snapshot, estimate)
+    return with_flight(panel, snapshot)
 
 
-def objective_panel(scene: Scene, estimate: Estimate, uncertainty: bool = False) -> Panel:
-    """The estimate against the truth, as the objective sees them."""
-    truth, objective = scene.truth, scene.objective
-    errors = Scale((0, colours.error_limit(truth) * truth.span_db), colours.ERROR_COLOURS, "dB")
-    if uncertainty and estimate.std is not None:
-        return _painted(scene, "Uncertainty", estimate.std * truth.span_db, errors)
-    if isinstance(objective, Locate):
-        return _posterior_panel(scene, estimate)
-    if isinstance(objective, Outage):
-        threshold = objective.threshold_on(truth)
-        truly, thought = (truth.to_dbm(grid) < threshold for grid in (truth.signal, estimate.mean))
-        picture = np.array(list(OUTAGE_KEY.values()), np.uint8)[2 * truly + thought]
-        label = f"Below {round(threshold, 1):g} dBm".replace("-", "−")
-        return Panel(label, _with_obstacles(scene, picture), OUTAGE_KEY)
-    label = f"Error: RMSE {estimate_errors(estimate.mean, truth)[truth.ndim > 2]:.3f}"
-    return _painted(scene, label, np.abs(estimate.mean - truth.signal) * truth.span_db, errors)
+def with_flight(panel: Panel, snapshot: Snapshot) -> Panel:
+    return panel._replace(paths=snapshot.paths, samples=snapshot.survey.cells)
 
 
-def agent_panel(scene: Scene, uncertainty: bool = False) -> Panel:
-    """The one map that best shows how an agent is doing."""
-    if scene.estimate is None:
-        return truth_panel(scene)
-    if uncertainty or isinstance(scene.objective, Locate | Outage):
-        return objective_panel(scene, scene.estimate, uncertainty)
-    return estimate_panel(scene, scene.estimate)
+def truth_panel(snapshot: Snapshot) -> Panel:
+    return signal_panel(snapshot.truth, snapshot.truth.signal, "Truth", snapshot.objective)
 
 
-def error_words(scene: Scene) -> tuple[str, str]:
-    """What the objective's error is, and its latest value."""
-    error = float(scene.errors[len(scene.cells)])
-    if isinstance(scene.objective, Locate):
-        return "Metres off the transmitter", f"{error:,.0f} m"
-    if isinstance(scene.objective, Outage):
-        return "Share of free cells misjudged", f"{error:.1%}"
-    if isinstance(scene.objective, FreeCellRmse):
-        return "RMSE on free cells", f"{error:.4f} = {error * scene.truth.span_db:.1f} dB"
-    return "The objective's error", f"{error:.4g}"
+def estimate_panel(snapshot: Snapshot, estimate: Estimate) -> Panel:
+    label = f"Estimate by {snapshot.estimator_name[:22]}"
+    return signal_panel(snapshot.truth, estimate.mean, label, snapshot.objective)
 
 
-def _signal_panel(scene: Scene, label: str, signal: np.ndarray) -> Panel:
-    truth = scene.truth
+def signal_panel(
+    truth: RadioMap, signal: np.ndarray, label: str, objective: Objective | None = None
+) -> Panel:
+    """Colour a signal on the truth's scale, and mark the threshold or transmitters that matter."""
     low, high = map(truth.to_dbm, colours.signal_limits(truth))
     dbm = truth.to_dbm(signal)
-    panel = _painted(scene, label, dbm, Scale((low, high), colours.SIGNAL_COLOURS, "dBm"))
-    if isinstance(scene.objective, Outage):
-        is_out = dbm < scene.objective.threshold_on(truth)
-        beside_coverage = ndimage.binary_dilation(~is_out & ~truth.blocked, _CROSS[truth.ndim])
-        panel.picture[is_out & beside_coverage & ~truth.blocked] = colours.BOUNDARY
-    if isinstance(scene.objective, Locate) and truth.transmitters is not None:
-        panel.marks["true"] = _on_the_map(scene, truth.transmitters)
+    panel = _panel(truth, label, dbm, Scale(colours.SIGNAL_COLOURS, (low, high), "dBm"))
+    if objective and (threshold := objective.threshold_on(truth)) is not None:
+        is_out, is_free = np.reshape([dbm < threshold, ~truth.blocked], (2, -1, *dbm.shape[-2:]))
+        is_near_coverage = ndimage.binary_dilation(~is_out & is_free, NEIGHBOURS_IN_A_LAYER)
+        panel.picture[is_out & is_free & is_near_coverage] = colours.BOUNDARY
+    if objective and objective.scores_transmitter:
+        return panel._replace(transmitters=_on_the_map(truth, truth.transmitters))
     return panel
 
 
-def _posterior_panel(scene: Scene, estimate: Estimate) -> Panel:
+def error_panel(truth: RadioMap, mean: np.ndarray) -> Panel:
+    """Colour an estimate's error. The label's RMSE is over all cells, or a volume's free ones."""
+    rmse = estimate_errors(mean, truth)[truth.ndim > 2]
+    return _decibel_panel(truth, f"Error: RMSE {rmse:.4f}", np.abs(mean - truth.signal))
+
+
+def objective_panel(snapshot: Snapshot, estimate: Estimate, uncertainty: bool) -> Panel | None:
+    """Return the estimate as the objective sees it, or None if the map's error says as much."""
+    truth, objective = snapshot.truth, snapshot.objective
+    if uncertainty and estimate.std is not None:
+        return _decibel_panel(truth, "Uncertainty", estimate.std)
+    if objective.scores_transmitter:
+        guess = estimated_transmitter(estimate, snapshot.survey.site.altitudes_m)
+        true, guessed = _on_the_map(truth, truth.transmitters), _on_the_map(truth, [guess])
+        return _posterior_panel(truth, estimate)._replace(transmitters=true, guesses=guessed)
+    if (threshold := objective.threshold_on(truth)) is not None:
+        truly, thought = (truth.to_dbm(grid) < threshold for grid in (truth.signal, estimate.mean))
+        label = f"Below {round(threshold, 1):g} dBm".replace("-", "−")
+        return _panel(truth, label, 2 * truly + thought, OUTAGE_KEY)
+    if getattr(objective.risk, "__func__", None) is not Objective.risk:  # not the default risk
+        risk = np.asarray(objective.risk(estimate), float)
+        shares = resampled(risk / (risk.max() or 1), truth.shape[-risk.ndim :])
+        return _panel(truth, "Relative risk", shares, Scale(colours.ERROR_COLOURS, (0, 1)))
+    return None
+
+
+def _posterior_panel(truth: RadioMap, estimate: Estimate) -> Panel:
     """An estimator without a posterior shows its map, whose peak is its answer."""
-    chances, guess = (
-        getattr(estimate, key, None) for key in ("transmitter_chances", "transmitter")
-    )
-    if chances is None or chances.shape != scene.truth.shape[-2:]:
-        panel = _signal_panel(scene, "The estimate's peak", estimate.mean)
+    chances = estimate.transmitter_chances
+    if chances is None or chances.shape != truth.shape[-2:]:
+        return signal_panel(truth, estimate.mean, "The estimate's peak")
+    chances = ndimage.uniform_filter(chances, 4)  # its candidates may lie a few cells apart
+    decades = np.log10(np.maximum(chances / (chances.max() or 1), 10.0**-POSTERIOR_DECADES))
+    scale = Scale(colours.POSTERIOR_COLOURS, (-POSTERIOR_DECADES, 0), "log₁₀")
+    return _panel(truth, "Transmitter's posterior", decades, scale)
+
+
+def _decibel_panel(truth: RadioMap, label: str, errors: np.ndarray) -> Panel:
+    scale = Scale(colours.ERROR_COLOURS, (0, colours.error_limit(truth) * truth.span_db), "dB")
+    return _panel(truth, label, errors * truth.span_db, scale)
+
+
+def _panel(truth: RadioMap, label: str, values: np.ndarray, key: Scale | dict) -> Panel:
+    """Colour the values, grey the buildings and hatch the no-fly zones.
+
+    Under a legend, each value is the index of a colour. An (H, W) grid is repeated in each layer.
+    """
+    values, shape = np.broadcast_to(values, truth.shape), truth.shape[-2:]
+    if isinstance(key, Scale):
+        picture = key.paint(values)[..., :3]
     else:
-        chances = ndimage.uniform_filter(chances, 4)  # its candidates may lie a few cells apart
-        decades = np.log10(np.maximum(chances / (chances.max() or 1), 10.0**-POSTERIOR_DECADES))
-        scale = Scale((-POSTERIOR_DECADES, 0), colours.POSTERIOR_COLOURS, "log₁₀")
-        panel = _painted(
-            scene, "Transmitter's posterior", np.broadcast_to(decades, scene.truth.shape), scale
-        )
-    if guess is None:
-        guess = np.argwhere(estimate.mean == estimate.mean.max()).mean(0)[-2:]
-    true, estimated = (_on_the_map(scene, one) for one in (scene.truth.transmitters, [guess]))
-    panel.marks.update(true=true, estimated=estimated)
-    return panel
-
-
-def _on_the_map(scene: Scene, transmitters: Any) -> np.ndarray:
-    return np.clip(np.asarray(transmitters)[:, :2], 0, np.subtract(scene.truth.shape[-2:], 1))
-
-
-def _painted(scene: Scene, label: str, values: np.ndarray, scale: Scale) -> Panel:
-    picture = colours.paint(values, scale.limits, scale.colours)
-    return Panel(label, _with_obstacles(scene, picture), scale)
-
-
-def _with_obstacles(scene: Scene, picture: np.ndarray) -> np.ndarray:
-    truth = scene.truth
+        picture = np.array(list(key.values()), np.uint8)[values]
     picture[truth.blocked] = colours.BUILDING
     if truth.no_fly is not None:
-        shape = truth.no_fly.shape
         stripes = np.indices(shape).sum(0) * HATCHES // max(shape) % 3 == 0
         picture[..., truth.no_fly & stripes, :] = colours.BUILDING
-    return picture
+    return Panel(label, picture.reshape(-1, *shape, 3), key)
+
+
+def _on_the_map(truth: RadioMap, transmitters: Any) -> np.ndarray:
+    """Return each transmitter's [row, col], moved onto the map's edge if it lies beyond."""
+    cells = NO_CELLS if transmitters is None else np.asarray(transmitters)[:, :2]
+    return np.clip(cells, 0, np.subtract(truth.shape[-2:], 1))

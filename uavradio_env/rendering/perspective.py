@@ -1,147 +1,119 @@
-"""A volume's buildings in perspective, and where its cells fall in that picture."""
+"""A volume's buildings in perspective, and where its cells fall in that picture.
+
+The camera looks level, with its lens shifted down to the site, so that walls stay upright. Each
+column of pixels then sees one straight line over the ground. The picture is made by walking along
+those lines, away from the camera: a pixel shows the first cell whose roof rises as high as it.
+"""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 from scipy import ndimage
 
 from uavradio_env.flight.airspace import roofs_m
-from uavradio_env.maps.resize import pooled_max
 from uavradio_env.maps.site import Site
+from uavradio_env.rendering.pen import Theme
 
-Colour = tuple[int, int, int]
-
-MOST_BLOCKS = 160  # a side. A larger grid is drawn coarser
-FINENESS = 2  # it is drawn this much larger and then shrunk, for smooth edges
+FINENESS = 2  # the picture is drawn this much larger and then shrunk, for smooth edges
 BEARING, ELEVATION = math.radians(17), math.radians(41)  # the camera is east of south
+AHEAD = -np.array([math.cos(BEARING), math.sin(BEARING)])  # as (row, col)
+RIGHT = np.array([AHEAD[1], -AHEAD[0]])
 DISTANCE, TOP = 2.4, 0.28  # the camera's, and the top layer's height, in lengths of the site
 MARGIN = 0.03
-SUN_SLOPE = 1.1  # it shines from the south-west
-
-
-class Palette(NamedTuple):
-    background: Colour
-    ground: Colour
-    roof: Colour
-    no_fly: Colour
-
-
-DARK = Palette((27, 31, 41), (47, 53, 68), (138, 148, 170), (150, 60, 70))
-LIGHT = Palette((255, 255, 255), (208, 213, 219), (250, 249, 245), (235, 150, 150))
+SUN_SLOPE = 1.1  # the sun shines from the south-west
+NO_FLY = (200, 100, 105)
 
 
 class Perspective:
-    """Points are (n, 3) as row, col and metres, and pixels (n, 2) as x and y."""
+    """A view of a site. Points are (..., 3) as row, col and metres, and pixels (..., 2) as x and y.
 
-    def __init__(self, site: Site, size: tuple[int, int], palette: Palette) -> None:
+    Attributes:
+        picture: uint8 (height, width, 3), of the `size` (width, height).
+        exaggeration: How many times too tall the heights are drawn.
+    """
+
+    def __init__(self, site: Site, size: tuple[int, int], theme: Theme) -> None:
         assert site.altitudes_m is not None
-        self.size, self._shape, roofs = size, site.shape[1:], roofs_m(site)
-        top_m, length = max(site.altitudes_m[-1], 0.6 * roofs.max()), max(self._shape)
+        roofs, (rows, cols), ceiling_m = roofs_m(site), site.shape[1:], site.altitudes_m[-1]
+        top_m, length = max(ceiling_m, 0.6 * roofs.max()), max(rows, cols)
         self.exaggeration = max(round(TOP * length * site.cell_m / top_m), 1)
-        self._up = self.exaggeration / site.cell_m  # cells, for a metre
+        # Heights are in cells from here on, and foreshortened as a tilted camera would see them.
+        self._up = self.exaggeration / site.cell_m * math.cos(ELEVATION)
+        distance = DISTANCE * max(length, 2.6 * top_m * self._up)
+        self._eye = np.divide(roofs.shape, 2) - distance * AHEAD
+        self._eye_height = distance * math.sin(ELEVATION)
 
-        middle = np.array([*np.divide(self._shape, 2), 0])
-        level = np.array([math.cos(BEARING), math.sin(BEARING), 0])
-        back = level * math.cos(ELEVATION) + [0, 0, math.sin(ELEVATION)]
-        right = np.array([-level[1], level[0], 0])
-        self._eye = middle + DISTANCE * max(length, 2 * top_m * self._up) * back
-        self._axes = np.array([right, np.cross(right, back), -back])
-        self._zoom, self._centre = 1.0, np.zeros(2)
-        rows, cols = self._shape
-        heights_m, is_tower = (0, site.altitudes_m[-1]), roofs > site.altitudes_m[-1]
-        corners = [(r, c, z) for r in (0, rows) for c in (0, cols) for z in heights_m]
-        towers = np.column_stack([np.argwhere(is_tower), roofs[is_tower]])
-        box = self._seen(np.vstack([corners, towers]) * [1, 1, self._up])
-        self._zoom = (1 - 2 * MARGIN) * float((size / np.ptp(box, axis=0)).min())
-        self._centre = np.divide(size, 2) - self._zoom * (box.min(0) + box.max(0)) / 2
-        self.picture, self._depth = self._city(roofs, site.no_fly, palette)
+        corners = [(r, c, z) for r in (-1, rows) for c in (-1, cols) for z in (0, ceiling_m)]
+        towers = np.column_stack([np.argwhere(roofs > ceiling_m), roofs[roofs > ceiling_m]])
+        slopes, depths = self._seen(np.vstack([corners, towers]))
+        self._zoom = (1 - 2 * MARGIN) * (size / np.ptp(slopes, axis=0)).min()
+        self._centre = np.divide(size, 2) - self._zoom * (slopes.min(0) + slopes.max(0)) / 2
+        steps = np.linspace(depths.min(), depths.max(), FINENESS * size[1], dtype=np.float32)
+        self.picture, self._depths = self._city(roofs * self._up, site.no_fly, size, steps, theme)
+        self._tolerance = length / 80
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
-        return self._seen((points + np.array([0.5, 0.5, 0])) * [1, 1, self._up])
+        return self._centre + self._zoom * self._seen(points)[0]
 
     def is_hidden(self, points: np.ndarray) -> np.ndarray:
-        """Whether a building stands between each point and the camera."""
-        x, y = (self.pixels(points) * FINENESS).astype(int).T
-        nearest = self._depth[y.clip(0, len(self._depth) - 1), x.clip(0, self._depth.shape[1] - 1)]
-        return nearest < self._distance(points[:, :2] + 0.5) - max(self._shape) / 80
+        """Return whether a building stands between each point and the camera."""
+        x, y = np.moveaxis(self.pixels(points) * FINENESS, -1, 0).astype(int)
+        pixels = np.ravel_multi_index((x, y), self._depths.shape, mode="clip")
+        return self._depths.take(pixels) < self._seen(points)[1] - self._tolerance
 
-    def stretches(self, points: np.ndarray) -> list[tuple[np.ndarray, bool]]:
-        """A line through the points, as the pixels of its parts and whether each is hidden."""
-        along = np.arange(4 * len(points) - 3) / 4
-        points = np.column_stack(
-            [np.interp(along, np.arange(len(points)), one) for one in points.T]
-        )
-        hidden, pixels = self.is_hidden(points), self.pixels(points)
-        is_kept = np.ones(len(points), bool)
-        is_kept[1:-1] = np.abs(np.diff(points, 2, axis=0)).sum(1) > 1e-6  # the corners
-        ends = [0, *np.flatnonzero(np.diff(hidden)) + 1, len(points) - 1]
-        is_kept[ends] = True
-        return [
-            (pixels[first : last + 1][is_kept[first : last + 1]], bool(hidden[first]))
-            for first, last in zip(ends, ends[1:], strict=False)  # noqa: RUF007
-        ]
-
-    def _seen(self, places: np.ndarray) -> np.ndarray:
-        view = (places - self._eye) @ self._axes.T
-        return self._centre + self._zoom * view[..., :2] / view[..., 2:]
-
-    def _distance(self, places: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(places - self._eye[:2], axis=-1)
+    def _seen(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the slopes, rightwards and down, of the rays to points, and the points' depths."""
+        level = points[..., :2] + 0.5 - self._eye
+        offsets = np.stack([level @ RIGHT, self._eye_height - points[..., 2] * self._up], -1)
+        depths = level @ AHEAD
+        return offsets / depths[..., None], depths
 
     def _city(
-        self, roofs: np.ndarray, no_fly: np.ndarray | None, palette: Palette
+        self,
+        heights: np.ndarray,
+        no_fly: np.ndarray | None,
+        size: tuple[int, int],
+        steps: np.ndarray,
+        theme: Theme,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The picture, and at each of its fine pixels the level distance to a building."""
-        blocks = np.ceil(np.divide(self._shape, max(max(self._shape) / MOST_BLOCKS, 1))).astype(int)
-        side = np.divide(self._shape, blocks)
-        heights = pooled_max(roofs, blocks) * self._up
-        tops = np.where(heights[..., None] > 0, palette.roof, palette.ground).astype(float)
-        if no_fly is not None:
-            tops[pooled_max(no_fly, blocks)] = palette.no_fly
-        tops *= 1 - 0.2 * _in_shadow(heights, side[0])[..., None]
-        # A wall at a slant is a staircase of cells. It is lit as the smooth wall would be.
-        south, east = (-ndimage.gaussian_filter(heights, 1.2, order) for order in ((1, 0), (0, 1)))
-        light = 0.64 + 0.15 * (south - east) / (np.hypot(south, east) * 2**0.5 + 1e-9)
-        walls = light[..., None] * palette.roof
+        """Return the picture, and the depth of what each of its fine pixels shows, as [x, y]."""
+        x_slopes, y_slopes = (
+            ((np.arange(FINENESS * count) + 0.5) / FINENESS - centre) / self._zoom
+            for count, centre in zip(size, self._centre, strict=True)
+        )
+        padded = np.pad(heights, 1, constant_values=-np.inf)  # nothing stands beside the site
+        rays = AHEAD[:, None] + RIGHT[:, None] * x_slopes
+        places = (self._eye[:, None, None] + 1 + rays[..., None] * steps).astype(int)
+        cells = np.ravel_multi_index(tuple(places), padded.shape, mode="clip")  # [x, step]
+        skylines = np.maximum.accumulate((padded.take(cells) - self._eye_height) / steps, axis=1)
+        hits = np.array([np.searchsorted(skyline[:-1], -y_slopes) for skyline in skylines])
+        cells, depths = np.take_along_axis(cells, hits, 1), steps[hits]  # [x, y]
 
-        rows, cols = np.indices(heights.shape).reshape(2, -1)
-        padded, own = np.pad(heights, 1), heights.ravel()
-        is_east = cols * side[1] < self._eye[1]  # the side that faces the camera
-        edge, beside = cols + is_east, padded[rows + 1, cols + 2 * is_east]
-        below = padded[rows + 2, cols + 1]
-        faces = np.array(
-            [
-                [(rows + 1, cols + c, z) for c, z in ((0, below), (1, below), (1, own), (0, own))],
-                [(rows + r, edge, z) for r, z in ((0, beside), (1, beside), (1, own), (0, own))],
-                [(rows + r, cols + c, own) for r, c in ((0, 0), (0, 1), (1, 1), (1, 0))],
-            ]
-        ).transpose(3, 0, 1, 2)  # [block, face, corner, axis]
-        corners = self._seen(faces * [*side, 1]).reshape(-1, 3, 8) * FINENESS
-        # The low steps of a pitched roof are barely shaded, so that true walls stand out.
-        steps = np.column_stack([own - below, own - beside, 0 * own])[..., None]
-        tops, walls = tops.reshape(-1, 1, 3), walls.reshape(-1, 1, 3)
-        colours = (tops + (walls - tops) * (steps / (3 * side[0])).clip(0, 1)).astype(int)
-        middles = (np.column_stack([rows, cols]) + 0.5) * side
-        order = np.argsort(-np.abs(middles - self._eye[:2]).sum(1))
-        place, face = np.column_stack([own > below, own > beside, own >= 0])[order].nonzero()
-        block = order[place]
-
-        size = self.size[0] * FINENESS, self.size[1] * FINENESS
-        picture, depth = Image.new("RGB", size, palette.background), Image.new("F", size, math.inf)
-        paint, note = ImageDraw.Draw(picture), ImageDraw.Draw(depth)
-        distances = np.where(own > 0, self._distance(middles), math.inf)
-        listed = corners[block, face], colours[block, face], distances[block]
-        for outline, colour, distance in zip(*(one.tolist() for one in listed), strict=True):
-            paint.polygon(outline, tuple(colour))
-            note.polygon(outline, distance)
-        return np.array(picture.reduce(FINENESS)), np.array(depth)
+        # A ray comes down on a roof within one step. Lower than that, it has met a wall, or has
+        # passed under the site's near edge.
+        levels = self._eye_height - y_slopes * (depths - steps[1] + steps[0])
+        is_wall = levels < padded.take(cells)
+        faces = np.where(levels < 0, 0, cells + is_wall * padded.size)
+        pixels = _faces(heights, no_fly, theme).reshape(-1, 3).take(faces.T, axis=0)
+        return np.array(Image.fromarray(pixels).reduce(FINENESS)), depths
 
 
-def _in_shadow(heights: np.ndarray, side: float) -> np.ndarray:
+def _faces(heights: np.ndarray, no_fly: np.ndarray | None, theme: Theme) -> np.ndarray:
+    """Return the uint8 colour of each cell's top, then of its walls, in a border of background."""
+    tops = np.where(heights[..., None] > 0, theme.roof, theme.rule).astype(float)
+    if no_fly is not None:
+        tops[no_fly] = NO_FLY
     shade = heights.copy()
     for row in range(len(heights) - 2, -1, -1):
-        cast = shade[row + 1, :-1] - SUN_SLOPE * side * 2**0.5
-        shade[row, 1:] = np.maximum(heights[row, 1:], cast)
-    return shade > heights
+        shade[row, 1:] = np.maximum(heights[row, 1:], shade[row + 1, :-1] - SUN_SLOPE)
+    tops[shade > heights] *= 0.8
+    # A wall at a slant is a staircase of cells. It is lit as the smooth wall would be.
+    south, east = (-ndimage.gaussian_filter(heights, 1.2, order) for order in ((1, 0), (0, 1)))
+    light = 0.64 + 0.15 * (south - east) / (np.hypot(south, east) * 2**0.5 + 1e-9)
+    # The low steps of a pitched roof are barely shaded, so that true walls stand out.
+    steepness = ((heights - ndimage.minimum_filter(heights, 3)) / 3).clip(0, 1)
+    walls = tops + (light[..., None] * theme.roof - tops) * steepness[..., None]
+    faces = np.full((2, *np.add(heights.shape, 2), 3), theme.card, np.uint8)
+    faces[:, 1:-1, 1:-1] = tops, walls
+    return faces

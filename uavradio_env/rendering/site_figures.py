@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 import shapely.plotting
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from uavradio_env.rendering.charts import save_figure
 
@@ -35,7 +33,11 @@ def draw_route(
     earlier: np.ndarray | None,
     transmitters: np.ndarray,
 ) -> None:
-    """Points are (n, 3) metres east, north and up. `zones` has shapes for `ZONE_COLOURS`."""
+    """Save a plan of a route, with its geofence and the `zones` that it passes.
+
+    `route` and the `earlier` samples are (n, 3) metres east, north and up from home, and
+    `transmitters` (n, 2). `zones` holds shapes under the names of `ZONE_COLOURS`.
+    """
     figure = Figure((8, 9), layout="constrained")
     axes = figure.subplots()
     for name, shapes in zones.items():
@@ -69,16 +71,3 @@ def draw_route(
     figure.suptitle(title, fontsize=11, wrap=True)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9, columnspacing=1)
     save_figure(figure, path)
-
-
-def draw_scale_bar(axes: Axes, unit_m: float) -> None:
-    quarter_m = np.ptp(axes.get_xlim()) * unit_m / 4
-    power = 10 ** math.floor(math.log10(quarter_m))
-    bar_m = max(step * power for step in (1, 2, 5) if step * power <= quarter_m)
-    size = bar_m / unit_m
-    label = f"{bar_m:,g} m, north up"
-    axes.add_artist(
-        AnchoredSizeBar(
-            axes.transData, size, label, "lower left", 0.4, 0.5, 4, size_vertical=size / 40
-        )
-    )

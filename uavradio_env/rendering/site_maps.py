@@ -10,40 +10,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap, Normalize, to_rgba
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from PIL import Image
 
 from uavradio_env.fieldwork.rasters.geographic import Geographic
-from uavradio_env.rendering.colours import BUILDING
-from uavradio_env.rendering.site_figures import draw_scale_bar
+from uavradio_env.rendering.colours import BUILDING, OUTAGE_RED, Scale
 
 WIDTH_IN, MAP_WIDTH_IN, DPI = 5.6, 4.85, 150
 METRES_IN_A_DEGREE = 111_200
-GROUND, INK, OUTAGE_RED = "#f1f2f4", "#1d2733", "#c4161c"
+GROUND, INK = "#f1f2f4", "#1d2733"
 RIM = [withStroke(linewidth=2.6, foreground="white")]
 
 
-class Scale(NamedTuple):
-    """With `names`, values are their numbers, from 1. Below `floor` there is no service."""
-
-    colours: Colormap
-    limits: tuple[float, float]
-    label: str
-    names: Sequence[str] = ()
-    floor: float = -np.inf
-
-    def paint(self, values: np.ndarray) -> np.ndarray:
-        """uint8 RGBA, which is clear for NaN."""
-        colours = self.colours(Normalize(*self.limits)(values), bytes=True)
-        colours[values < self.floor] = np.multiply(to_rgba(OUTAGE_RED), 255)
-        return colours
-
-
 class Panel(NamedTuple):
-    """Grids are (H, W), and points are in the grid's plane.
+    """What one map of a site shows. Grids are (H, W), and points are in the grid's plane.
 
     `values` are modelled, and `readings` measured: (n, 2) points, and the value at each or None.
     """
@@ -60,6 +44,7 @@ class Panel(NamedTuple):
 
 
 def draw_panel(frame: Geographic, panel: Panel) -> Image.Image:
+    """Draw one map, north up, with its title, graticule, scale bar and colour bar."""
     extent = frame.west, frame.east, frame.south, frame.north
     tall = (frame.north - frame.south) / (frame.east - frame.west) / frame.east_scale
     map_in = MAP_WIDTH_IN * np.clip(tall, 0.3, 1.15)
@@ -86,19 +71,21 @@ def draw_panel(frame: Geographic, panel: Panel) -> Image.Image:
     _draw_points(axes, frame, panel)
     axes.set(xlim=extent[:2], ylim=extent[2:], facecolor=GROUND)
     _draw_graticule(axes, tall)
-    draw_scale_bar(axes, METRES_IN_A_DEGREE * frame.east_scale)
-    _draw_scale(figure.add_axes((0.14, 0.5 / height_in, 0.78, 0.13 / height_in)), panel.scale)
+    _draw_scale_bar(axes, METRES_IN_A_DEGREE * frame.east_scale)
+    _draw_colour_bar(figure.add_axes((0.14, 0.5 / height_in, 0.78, 0.13 / height_in)), panel.scale)
     return _image(figure)
 
 
 def draw_legend(title: str, scale: Scale) -> Image.Image:
+    """Draw a colour bar by itself, for a viewer that shows the map."""
     figure = Figure((4.4, 1), 100)
     figure.text(0.05, 0.78, title, weight="bold", fontsize=9, parse_math=False)
-    _draw_scale(figure.add_axes((0.05, 0.5, 0.9, 0.17)), scale)
+    _draw_colour_bar(figure.add_axes((0.05, 0.5, 0.9, 0.17)), scale)
     return _image(figure)
 
 
 def side_by_side(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:
+    """Join rows of pictures that all have one size."""
     return Image.fromarray(np.vstack([np.hstack(list(map(np.asarray, row))) for row in rows]))
 
 
@@ -141,7 +128,21 @@ def _draw_graticule(axes: Axes, tall: float) -> None:
     axes.spines[:].set_color("#aab1ba")
 
 
-def _draw_scale(axes: Axes, scale: Scale) -> None:
+def _draw_scale_bar(axes: Axes, unit_m: float) -> None:
+    """Draw a bar of a round length. One unit along the x axis is `unit_m` metres."""
+    quarter_m = np.ptp(axes.get_xlim()) * unit_m / 4
+    power = 10 ** math.floor(math.log10(quarter_m))
+    bar_m = max(step * power for step in (1, 2, 5) if step * power <= quarter_m)
+    size = bar_m / unit_m
+    label = f"{bar_m:,g} m, north up"
+    axes.add_artist(
+        AnchoredSizeBar(
+            axes.transData, size, label, "lower left", 0.4, 0.5, 4, size_vertical=size / 40
+        )
+    )
+
+
+def _draw_colour_bar(axes: Axes, scale: Scale) -> None:
     has_floor = scale.floor > -np.inf
     colours = ScalarMappable(
         Normalize(*scale.limits), scale.colours.with_extremes(under=OUTAGE_RED)

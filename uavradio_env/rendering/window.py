@@ -16,7 +16,7 @@ DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 
 
 def has_display() -> bool:
-    """Where there is no screen, SDL opens its windows invisibly rather than fail."""
+    """Return whether a window would be seen. With no screen, SDL opens one invisibly."""
     if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
         return False  # asking SDL would make Wayland print an error
     try:
@@ -27,7 +27,7 @@ def has_display() -> bool:
 
 
 class Window:
-    """Opens with its first frame. Once the user has closed it, it shows nothing more."""
+    """A window that opens with its first frame. Once the user closes it, it shows nothing more."""
 
     def __init__(self) -> None:
         self.is_open = True
@@ -63,7 +63,7 @@ class Window:
 
 
 def show_film(frames: Iterable[np.ndarray], linger_s: float) -> None:
-    """Play frames and hold the last. Space pauses."""
+    """Play the frames in a window, and hold the last for `linger_s`. Space pauses."""
     window = Window()
     for frame in frames:
         paused = "space" in window.show(frame, FRAMES_PER_SECOND)
