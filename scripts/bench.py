@@ -62,26 +62,23 @@ def run(args: Args) -> None:
     checks.positive("--seconds", args.seconds)
     checks.whole_number("--flights", args.flights, 1, 100_000)
     with claiming(args.picture, overwrite=args.overwrite, suffixes=PICTURES):
-        _run(args)
+        import torch
 
+        from rme_models.devices import choose_device
 
-def _run(args: Args) -> None:
-    import torch
-
-    from rme_models.devices import choose_device
-
-    device = choose_device(args.device)
-    gpu = f", {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores{gpu}; "
-        f"Python {platform.python_version()}, torch {torch.__version__}"
-    )
-    for part in args.parts:
-        for name, figure, comparison in _rows(part, args, str(device)):
-            print(f"{name:<52}{figure:>22}   {comparison}".rstrip(), flush=True)
+        device = choose_device(args.device)
+        gpu = f", {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
+        print(
+            f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores{gpu}; "
+            f"Python {platform.python_version()}, torch {torch.__version__}"
+        )
+        for part in args.parts:
+            for name, figure, comparison in _rows(part, args, str(device)):
+                print(f"{name:<52}{figure:>22}   {comparison}".rstrip(), flush=True)
 
 
 def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:
+    """Return one part's rows of a name, a figure and a comparison. Reading them runs it."""
     from .benchmarks import (
         accuracy,
         policy_lead,

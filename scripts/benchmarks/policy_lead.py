@@ -27,6 +27,7 @@ CASES = {
 
 
 def policy_lead_rows(flights: int) -> Iterator[tuple[str, ...]]:
+    """Compare each task's shipped policy with its best blind route, in each of the `CASES`."""
     for name in TASKS:
         task, anchors = Task(task=name), shipped_anchors(Suite().conditions(name, "default"))
         assert anchors, "the tests check that the shipped anchors fit"

@@ -16,22 +16,21 @@ from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import train_policy
 from rme_models.run_folders import log
 
-from .stepping import PEER, single
-from .timing import rates
+from .stepping import PEER, stepper
+from .timing import rate_of
 
 STEPS = 204_800
 
 
 def policy_training_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
-    """At the usual three seconds it is the whole default run, from an empty pool."""
-    peer = {PEER: single(PEER)}, {PEER: seconds / 2}
-    before = rates(*peer)[PEER]
+    """Time a run from an empty pool. With the usual three seconds, it is the whole default run."""
+    before = rate_of(stepper(PEER), seconds / 2)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
         began = time.perf_counter()
         train_policy(PolicyTraining(Path(out), steps=math.ceil(STEPS * seconds / 3), device=device))
         whole_s = time.perf_counter() - began
         rows = list(csv.DictReader(Path(out, log.FILE).read_text().splitlines()))
-    peer_rate, steps = (before + rates(*peer)[PEER]) / 2, int(rows[-1]["step"])
+    peer_rate, steps = (before + rate_of(stepper(PEER), seconds / 2)) / 2, int(rows[-1]["step"])
     updates_s = np.array([steps / len(rows) / float(row["steps_per_s"]) for row in rows])
 
     for name, spent in ("", updates_s.sum()), (", with set-up and checkpoints", whole_s):

@@ -10,39 +10,34 @@ import psutil
 
 from uavradio_env import ENV_ID, RadioMap, open_maps
 
-from . import stepping
-from .timing import rates
+from .stepping import stepper
+from .timing import rate_of
 
-BASE = {"envs": 16, "samples": 50, "side": 256}
+# For each case: the environments, the samples, and the cells along a side.
 GROWTH = {
-    "16 envs, 50 samples, 256 × 256 cells": {},
-    "10 × the envs": {"envs": 160},
-    "10 × the samples": {"samples": 500},
-    "10 × the cells": {"side": 810},
+    "16 envs, 50 samples, 256 × 256 cells": (16, 50, 256),
+    "10 × the envs": (160, 50, 256),
+    "10 × the samples": (16, 500, 256),
+    "10 × the cells": (16, 50, 810),
 }
 LEAK_STEPS = 1_000_000
 
 
 def scaling_rows(seconds: float) -> Iterator[tuple[str, ...]]:
+    """Measure a large batch's peak memory, any leak, and the costs of a job ten times as large."""
     yield "1,024 envs, all defaults", f"{_apart(_peak_of_a_large_batch):,.0f} MB at most", ""
     for name, estimator in {"no estimator": None, "neural reward": "default"}.items():
         steps = LEAK_STEPS if estimator is None else LEAK_STEPS // 20
         growth = _apart(_growth_over, steps, estimator)
         yield f"{steps:,} steps on fresh maps, {name}", f"{growth:+.1f} MB", ""
-
-    for name, estimator in {"no estimator": None, "neural reward": "default"}.items():
-        results = {case: _apart(_cost, seconds, estimator, BASE | GROWTH[case]) for case in GROWTH}
-        base = next(iter(results.values()))
-        for case, (step_ms, megabytes) in results.items():
-            figures = f"{step_ms:.3g} ms a batch step, {megabytes:,.0f} MB"
-            yield (
-                f"{name}: {case}",
-                figures,
-                f"{step_ms / base[0]:.1f} ×, {megabytes / base[1]:.1f} ×",
-            )
+        costs = [_apart(_cost, seconds, estimator, *size) for size in GROWTH.values()]
+        for case, (step_ms, megabytes) in zip(GROWTH, costs, strict=True):
+            ratios = f"{step_ms / costs[0][0]:.1f} ×, {megabytes / costs[0][1]:.1f} ×"
+            yield f"{name}: {case}", f"{step_ms:.3g} ms a batch step, {megabytes:,.0f} MB", ratios
 
 
 def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call the function in a new process, whose memory holds nothing else."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -52,8 +47,8 @@ def _resident_mb() -> float:
 
 
 def _peak_of_a_large_batch() -> float:
-    """Over more than an episode, so that every environment has changed its map."""
-    work, peak = stepping.batched(1024, warm_up=False), 0.0
+    """Step for more than an episode, so that every environment has changed its map."""
+    work, peak = stepper(ENV_ID, 1024, warm_up=False), 0.0
     for _ in range(130):
         work()
         peak = max(peak, _resident_mb())
@@ -61,7 +56,7 @@ def _peak_of_a_large_batch() -> float:
 
 
 def _growth_over(steps: int, estimator: str | None) -> float:
-    work = stepping.single(ENV_ID, maps="aerial", estimator=estimator)
+    work = stepper(ENV_ID, maps="aerial", estimator=estimator)
     for _ in range(100):
         work()
     before, done = _resident_mb(), 0
@@ -70,16 +65,15 @@ def _growth_over(steps: int, estimator: str | None) -> float:
     return _resident_mb() - before
 
 
-def _cost(seconds: float, estimator: str | None, size: dict[str, int]) -> tuple[float, float]:
-    """The time of a step, and the memory that the batch adds to a warmed-up process."""
+def _cost(
+    seconds: float, estimator: str | None, envs: int, samples: int, side: int
+) -> tuple[float, float]:
+    """Return the milliseconds of a batch's step, and the MB that it adds to a warm process."""
     town = open_maps("urban")[0]
-    stepping.batched(1, maps=town, estimator=estimator)
+    stepper(ENV_ID, maps=town, estimator=estimator)
     before = _resident_mb()
-    tiles = np.ix_(*[np.arange(size["side"]) % town.shape[0]] * 2)
-    maps = [RadioMap(town.signal[tiles], town.blocked[tiles]) for _ in range(size["envs"])]
-    samples = size["samples"]
-    work = stepping.batched(
-        size["envs"], maps=maps, samples=samples, range_m=30 * samples, estimator=estimator
-    )
-    rate = rates({"": work}, {"": seconds})[""]
-    return 1000 * size["envs"] / rate, _resident_mb() - before
+    tiles = np.ix_(*[np.arange(side) % town.shape[0]] * 2)
+    maps = [RadioMap(town.signal[tiles], town.blocked[tiles]) for _ in range(envs)]
+    budgets: dict[str, Any] = {"samples": samples, "range_m": 30 * samples}
+    work = stepper(ENV_ID, envs, maps=maps, estimator=estimator, **budgets)
+    return 1000 * envs / rate_of(work, seconds), _resident_mb() - before

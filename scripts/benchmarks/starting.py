@@ -1,11 +1,14 @@
 """How long things take to start, each in a new interpreter."""
 
 import itertools
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from uavradio_env import open_maps
@@ -23,9 +26,10 @@ LAYOUTS, TRANSMITTERS = 701, 80
 
 
 def starting_rows() -> Iterator[tuple[str, ...]]:
+    """Give the median of three runs of each program, and the time to open a large dataset."""
     for name, arguments in PROGRAMS.items():
-        seconds = sorted(_run(arguments) for _ in range(3))[1]
-        yield name, f"{seconds:.2f} s", ""
+        run = partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
+        yield name, f"{statistics.median(timeit.repeat(run, repeat=3, number=1)):.2f} s", ""
 
     with tempfile.TemporaryDirectory() as folder:
         _imitate_radiomapseer(Path(folder))
@@ -33,12 +37,6 @@ def starting_rows() -> Iterator[tuple[str, ...]]:
         maps = open_maps(folder)
         seconds = time.perf_counter() - began
     yield f"opening a folder of {len(maps):,} RadioMapSeer maps", f"{seconds:.2f} s", ""
-
-
-def _run(arguments: list[str]) -> float:
-    began = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-    return time.perf_counter() - began
 
 
 def _imitate_radiomapseer(root: Path) -> None:

@@ -1,6 +1,7 @@
 """Steps a second, with random actions and resets included."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import gymnasium
@@ -18,96 +19,65 @@ WARM_UP_STEPS = 200  # long enough for the episodes of a batch to end at differe
 REWARD_TIME = 4  # the cases with a reward take this many times longer, to span enough episodes
 
 
-def single(env_id: str, **arguments: Any) -> Work:
-    env = gymnasium.make(env_id, **arguments)
+def stepper(env_id: str, envs: int = 1, warm_up: bool = True, **arguments: Any) -> Work:
+    """Return work that takes random steps in one environment, or in a batch of `envs`."""
+    make = gymnasium.make if envs == 1 else functools.partial(gymnasium.make_vec, num_envs=envs)
+    env, steps = make(env_id, **arguments), STEPS_AT_ONCE if envs == 1 else 1
     env.reset(seed=0)
     env.action_space.seed(0)
 
     def work() -> int:
-        for _ in range(STEPS_AT_ONCE):
+        for _ in range(steps):
             _, _, terminated, truncated, _ = env.step(env.action_space.sample())
-            if terminated or truncated:
+            if envs == 1 and (terminated or truncated):  # a batch resets itself
                 env.reset()
-        return STEPS_AT_ONCE
+        return steps * envs
 
-    return _warmed(work, WARM_UP_STEPS // STEPS_AT_ONCE)
-
-
-def batched(envs: int, warm_up: bool = True, env_id: str = ENV_ID, **arguments: Any) -> Work:
-    env = gymnasium.make_vec(env_id, envs, **arguments)
-    env.reset(seed=0)
-    env.action_space.seed(0)
-
-    def work() -> int:
-        env.step(env.action_space.sample())
-        return envs
-
-    return _warmed(work, WARM_UP_STEPS * warm_up)
+    for _ in range(WARM_UP_STEPS // steps if warm_up else 0):
+        work()
+    return work
 
 
 def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
-    maps = list(open_maps("urban", "train")[:MAPS_IN_MEMORY])
-    aerial = list(open_maps("aerial", "train")[:MAPS_IN_MEMORY])
-    bare: dict[str, Any] = {"maps": maps, "estimator": None}
-    plain = {
-        PEER: single(PEER),
-        "MiniGrid-FourRooms-v0": single("minigrid:MiniGrid-FourRooms-v0"),
-        "no estimator, vector observation": single(ENV_ID, **bare, observation="vector"),
-        "no estimator, map observation": single(ENV_ID, **bare),
-        "no estimator, vector observation, 1,024 batched": batched(
-            1024, **bare, observation="vector"
-        ),
-    }
-    pooled = {
-        "a pool of 32 layouts, 64 batched": batched(64, maps=POOL, device=device),
-        "a pool of 32 layouts": single(ENV_ID, maps=POOL, device=device),
-    }
-    if device != "cpu":
-        pooled["a pool of 32 layouts, 1,024 batched"] = batched(1024, maps=POOL, device=device)
-    fresh = {
-        "all defaults": single(ENV_ID, device=device),
-        "aerial maps in memory, 64 batched": batched(64, maps=aerial, device=device),
-        "aerial maps in memory": single(ENV_ID, maps=aerial, device=device),
-        "urban-net, 16 batched": batched(16, estimator="urban-net", device=device),
-    }
-    if device != "cpu":
-        fresh["aerial maps in memory, 1,024 batched"] = batched(1024, maps=aerial, device=device)
+    """Time the environment over maps, beside CartPole and MiniGrid."""
+    urban, aerial = (list(open_maps(one, "train")[:MAPS_IN_MEMORY]) for one in ("urban", "aerial"))
+    sizes = [64, 1] if device == "cpu" else [64, 1, 1024]
+    bare: dict[str, Any] = {"env_id": ENV_ID, "maps": urban, "estimator": None}
+    plain = {"MiniGrid-FourRooms-v0": stepper("minigrid:MiniGrid-FourRooms-v0")}
+    plain |= _cases("no estimator, map observation", [1], **bare)
+    plain |= _cases("no estimator, vector observation", [1, 1024], **bare, observation="vector")
+    pooled = _cases("a pool of 32 layouts", sizes, ENV_ID, maps=POOL, device=device)
+    fresh = _cases("all defaults", [1], ENV_ID, device=device)
+    fresh |= _cases("aerial maps in memory", sizes, ENV_ID, maps=aerial, device=device)
+    fresh |= _cases("urban-net", [16], ENV_ID, estimator="urban-net", device=device)
     yield from _rows(plain, pooled, fresh, seconds)
 
 
 def volume_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
-    """Apart from the maps' cases, whose tables would share one memory cap with these."""
+    """Time volumes apart from maps, whose estimators' tables would share one memory cap."""
     volumes = list(open_maps("city", "train")[:MAPS_IN_MEMORY])
     bare: dict[str, Any] = {"env_id": VOLUME_ENV_ID, "maps": volumes, "estimator": None}
-    pool: dict[str, Any] = {"env_id": VOLUME_ENV_ID, "maps": VOLUME_POOL, "device": device}
-    plain = {
-        PEER: single(PEER),
-        "3-D, no estimator, map observation": single(**bare),
-        "3-D, no estimator, vector observation, 1,024 batched": batched(
-            1024, **bare, observation="vector"
-        ),
-    }
-    pooled = {
-        "3-D, a pool of 8 layouts, 64 batched": batched(64, **pool),
-        "3-D, a pool of 8 layouts": single(**pool),
-    }
-    fresh = {"3-D, all defaults": single(VOLUME_ENV_ID, device=device)}
-    yield from _rows(plain, pooled, fresh, seconds)
+    usual: dict[str, Any] = {"env_id": VOLUME_ENV_ID, "device": device}
+    plain = _cases("3-D, no estimator, map observation", [1], **bare)
+    plain |= _cases("3-D, no estimator, vector observation", [1024], **bare, observation="vector")
+    pooled = _cases("3-D, a pool of 8 layouts", [64, 1], **usual, maps=VOLUME_POOL)
+    yield from _rows(plain, pooled, _cases("3-D, all defaults", [1], **usual), seconds)
+
+
+def _cases(name: str, sizes: Iterable[int], env_id: str, **arguments: Any) -> dict[str, Work]:
+    """Return the work for each size of batch, under the name of its row."""
+    names = {envs: name if envs == 1 else f"{name}, {envs:,} batched" for envs in sizes}
+    return {row: stepper(env_id, envs, **arguments) for envs, row in names.items()}
 
 
 def _rows(
     plain: dict[str, Work], pooled: dict[str, Work], fresh: dict[str, Work], seconds: float
 ) -> Iterator[tuple[str, ...]]:
-    rewarded = pooled | fresh
+    """Time the cases in turns. The `plain` have no reward, and the `pooled` are warmed up first."""
+    plain, rewarded = {PEER: stepper(PEER)} | plain, pooled | fresh
     cold = [name for name, work in pooled.items() if not settles(work, 2 * seconds)]
     times = dict.fromkeys(plain, seconds) | dict.fromkeys(rewarded, REWARD_TIME * seconds)
     measured = rates(plain | rewarded, times)
     for name, rate in measured.items():
         ratio = f"{rate / measured[PEER]:.3g} × CartPole" + ", still warming up" * (name in cold)
         yield name, f"{rate:,.0f} steps/s", ratio
-
-
-def _warmed(work: Work, times: int) -> Work:
-    for _ in range(times):
-        work()
-    return work

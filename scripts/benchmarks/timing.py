@@ -13,7 +13,7 @@ Work = Callable[[], int]  # does a little, and returns how many units that was
 
 
 def rates(works: Mapping[str, Work], seconds: Mapping[str, float]) -> dict[str, float]:
-    """Units a second. The works take turns, so that a slow spell of the machine hits them all."""
+    """Return units a second. The works take turns, so that a slow spell hits them all alike."""
     totals = {name: np.zeros(2) for name in works}
     for work in works.values():
         work()
@@ -26,6 +26,11 @@ def rates(works: Mapping[str, Work], seconds: Mapping[str, float]) -> dict[str, 
     return {name: units / spent for name, (units, spent) in totals.items()}
 
 
+def rate_of(work: Work, seconds: float) -> float:
+    """Return the units a second of one work."""
+    return rates({"": work}, {"": seconds})[""]
+
+
 def settles(work: Work, seconds: float) -> bool:
     """Work until the rate stops rising, as caches fill, and say whether it did.
 
@@ -33,7 +38,7 @@ def settles(work: Work, seconds: float) -> bool:
     """
     last = 0.0
     for spell in range(WARM_UP_SPELLS):
-        rate = rates({"": work}, {"": seconds * 2**spell})[""]
+        rate = rate_of(work, seconds * 2**spell)
         if rate < RISE * last:
             return True
         last = rate

@@ -16,6 +16,7 @@ WARM_UP_STEPS = 20
 
 
 def training_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
+    """Time the default training for `seconds`. On a GPU, it is also timed with torch.compile."""
     workers = min(os.cpu_count() or 1, MOST_WORKERS)
     for compiled in (False,) if device == "cpu" else (False, True):
         sizes: dict[str, Any] = {} if device == "cpu" else ON_A_GPU | {"workers": workers}
