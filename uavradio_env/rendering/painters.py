@@ -123,27 +123,26 @@ def draw_errors(pen: Pen, card: Rect, snapshots: Sequence[Snapshot]) -> None:
 
 
 def draw_heights(pen: Pen, card: Rect, snapshots: Sequence[Snapshot]) -> None:
-    """Draw each UAV's height and samples against its level flight, and a lone UAV's roofs."""
-    site, altitudes_m = snapshots[0].survey.site, snapshots[0].altitudes_m
-    flights = [
-        (path, snapshot.survey.cells, ink)
-        for snapshot, colour in zip(snapshots, pen.theme.agents, strict=False)
-        for path, ink in zip(
-            snapshot.paths, _path_colours(len(snapshot.paths), colour), strict=True
-        )
-    ]
-    moves = [np.diff(path[:, 1:], axis=0, prepend=path[:1, 1:]) for path, _, _ in flights]
+    """Draw each UAV's height and samples against the metres that it has flown level.
+
+    For one agent, the roofs under its first UAV are drawn too. Two agents each have one colour.
+    """
+    first, site = snapshots[0], snapshots[0].survey.site
+    paths = [path for snapshot in snapshots for path in snapshot.paths]
+    moves = [np.diff(path[:, 1:], axis=0, prepend=path[:1, 1:]) for path in paths]
     distances_m = [np.abs(one).sum(1).cumsum() * site.cell_m for one in moves]
-    farthest_m = max(snapshots[0].survey.range_m / 2, *map(np.max, distances_m))
-    placed = _draw_axes(
-        pen, card, "Height, m", "metres of level flight", farthest_m, 0, altitudes_m[-1]
-    )
-    for (path, cells, ink), distance_m in zip(flights, distances_m, strict=True):
-        if len(flights) == 1:
-            roofs = np.pad(roofs_m(site)[path[:, 1], path[:, 2]], 1)
-            pen.polygon(placed(np.pad(distance_m, 1, "edge"), roofs), pen.theme.rule)
-        points = placed(distance_m, altitudes_m[path[:, 0]])
+    right_m, top_m = max(first.survey.range_m / 2, *map(np.max, distances_m)), first.altitudes_m[-1]
+    placed = _draw_axes(pen, card, "Height, m", "metres of level flight", right_m, 0, top_m)
+    agents = [number // len(first.paths) for number in range(len(paths))]
+    inks: Sequence[Colour] = [pen.theme.agents[agent] for agent in agents]
+    if len(snapshots) == 1:
+        inks = _path_colours(len(paths), inks[0])
+        roofs = np.pad(roofs_m(site)[paths[0][:, 1], paths[0][:, 2]], 1)
+        pen.polygon(placed(np.pad(distances_m[0], 1, "edge"), roofs), pen.theme.rule)
+    for path, distance_m, agent, ink in zip(paths, distances_m, agents, inks, strict=True):
+        points = placed(distance_m, first.altitudes_m[path[:, 0]])
         pen.line(points, ink, 2)
+        cells = snapshots[agent].survey.cells
         visited, sampled = (np.ravel_multi_index(tuple(one.T), site.shape) for one in (path, cells))
         first_visits = np.intersect1d(visited, sampled, return_indices=True)[1]
         pen.dots(points[first_visits], 2, WHITE)
