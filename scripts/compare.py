@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,10 +86,9 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
     weights: dict[str, set[str]] = {name: set() for name in choices}
     headlines = set()
 
-    def noted(
-        sampled: Iterable[SampledMap], advance: Callable[[int], None]
-    ) -> Iterator[SampledMap]:
-        for one in sampled:
+    def noted(sampling: Sampling) -> Iterator[SampledMap]:
+        """The flights, with a note of each map's headline and of the weights that serve it."""
+        for one in surveys.sampled(sampling):
             headlines.add(one.truth.headline)
             for name, choice in choices.items():
                 weights[name].add(choice.name_for(one.truth))
@@ -97,10 +96,7 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
             advance(1)
 
     with counting(len(samplings) * args.flights) as advance:
-        scores = {
-            sampling: score_estimators(choices, noted(surveys.sampled(sampling), advance), ssim)
-            for sampling in samplings
-        }
+        scores = {one: score_estimators(choices, noted(one), ssim) for one in samplings}
     summaries = {sampling: summarise(some) for sampling, some in scores.items()}
     headline = args.headline or ("rmse_free" if "rmse_free" in headlines else "rmse")
 

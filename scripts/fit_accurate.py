@@ -4,18 +4,17 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from rich.table import Table
 
+from rme_models.comparison.scores import score_estimators
+from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
 from uavradio_env.arguments import checks
 from uavradio_env.files.locks import claiming
 from uavradio_env.maps.opening import open_maps
 
 from .output import console, print_table, with_progress
-
-if TYPE_CHECKING:
-    from rme_models.comparison.surveys import SampledMap
 
 MOST_MAPS, MOST_FLIGHTS = 200, 20_000
 RANDOM_SHARE = 0.2  # of the checks, since the error from random samples varies far less
@@ -55,8 +54,6 @@ def _run(args: Args) -> None:
     from rme_models import load_estimator
     from rme_models.accurate.estimator import Accurate
     from rme_models.accurate.fitting.stages import fit_constants
-    from rme_models.comparison.scores import score_estimators
-    from rme_models.comparison.surveys import Sampling, Surveys
     from rme_models.physics.constants import write_constants
     from rme_models.run_folders.versions import versions
 
@@ -64,21 +61,19 @@ def _run(args: Args) -> None:
 
     maps = open_maps(args.maps, args.split).spread(min(MOST_MAPS, args.flights))
     accurate, read = cast(Accurate, load_estimator("accurate")), list(maps)
-    whole, *folds = fit_constants(
-        accurate, read, args.flights, args.folds, args.seed, with_progress
-    )
+    fits = fit_constants(accurate, read, args.flights, args.folds, args.seed, with_progress)
     options = (f"--{key}={getattr(args, key)}" for key in ("maps", "split", "flights", "seed"))
     command = shlex.join(["uavradio", "fit-accurate", *options])
     made = {"command": command, "maps": [one.name for one in read], "versions": versions()}
-    write_constants(args.out, whole.constants, **made)
+    write_constants(args.out, fits[()], **made)
     console.print(f"Wrote {args.out}, from {maps!r}.", soft_wrap=True)
-    if not folds:
+    if not args.folds:
         return
 
-    def held_out(sampler: str, flights: int) -> Iterator["SampledMap"]:
+    def held_out(sampler: str, flights: int) -> Iterator[SampledMap]:
         sampled = Surveys(maps, flights, args.seed).sampled(Sampling(sampler))
         for one in with_progress(sampled, flights):
-            (accurate.constants,) = (c for layouts, c in folds if one.truth.layout in layouts)
+            (accurate.constants,) = (fits[fold] for fold in fits if one.truth.layout in fold)
             yield one
 
     table = Table("Held out, 50 samples", "RMSE", "")
@@ -86,6 +81,6 @@ def _run(args: Args) -> None:
     for sampler, flights in counts.items():
         estimators = {"accurate": accurate} | steps_of(accurate)
         scores = score_estimators(estimators, held_out(sampler, flights), calibration)
-        for name, own in scores.items():
-            table.add_row(f"{sampler}, {flights} flights: {name}", *figures(own, is_timed=False))
+        for name, scored in scores.items():
+            table.add_row(f"{sampler}, {flights} flights: {name}", *figures(scored, is_timed=False))
     print_table(table)

@@ -1,4 +1,4 @@
-"""The mean field of the transmitters that were drawn, once they have been weighed again.
+"""The mean field of the transmitters that were drawn, by their importance weights.
 
 A draw may follow `dominant_path` exactly, as `urban` maps do, or lie `surface_share` of the way
 from it to `surface_paths`, as RadioMapSeer's do. Each of those members has the log weight
@@ -23,67 +23,73 @@ EXACT_PROB = 0.2
 BLUR_CELLS, BLUR_REACH = 1.5, 3  # the edges of shadows are never placed exactly
 
 
-class Weights(NamedTuple):
-    """For each draw."""
+class DrawnTransmitters(NamedTuple):
+    """k transmitters that were drawn from the posterior, and what they say of the n samples."""
 
-    shares: np.ndarray  # as it was drawn
-    weights: np.ndarray  # the sum of its two members'
-    surface_shares: np.ndarray  # their mean
+    places: np.ndarray  # (k, 2)
+    shares: np.ndarray  # (k,), as they were drawn
+    log_likelihoods: np.ndarray  # (k,), by which they were drawn
+    pairs: Pairs  # from the runs at the places themselves, with `surface_paths`
+    values: np.ndarray  # (n,), of the samples
 
 
-class Averaged(NamedTuple):
+class EnsembleMean(NamedTuple):
     """Means over the members, for each cell."""
 
     level: np.ndarray
     between: np.ndarray  # the variance round that, of the draws as they were drawn
-    blurring: np.ndarray  # what blurring the shadows would add to it
+    blurring: np.ndarray  # what blurring the shadows would add to the level
     surface: np.ndarray  # what `surface_paths` would add to `dominant_path`
     shaded: np.ndarray  # the probability of shadow
-    depth: np.ndarray
+    depth: np.ndarray  # as in `Links`
     lead: np.ndarray
 
 
-def weighed_again(
-    constants: Constants,
-    pairs: Pairs,
-    values: np.ndarray,
-    shares: np.ndarray,
-    old: np.ndarray,
-    noise: float = 0.0,
-) -> Weights:
-    assert pairs.surface is not None
-    own, errors = constants.rescoring, constants.likelihood_errors
-    errors = errors._replace(roof=own.roof_factor * errors.roof)
-    shift = np.float32(own.surface_share) * pairs.surface
+def importance_weights(
+    constants: Constants, drawn: DrawnTransmitters, noise: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each draw, the summed weight of its two members, and their mean `surface_share`."""
+    _, shares, old, pairs, values = drawn
+    rescoring, errors = constants.rescoring, constants.likelihood_errors
+    errors = errors._replace(roof=rescoring.roof_factor * errors.roof)
+    shift = np.float32(rescoring.surface_share) * pairs.surface
     new = [
         log_likelihoods(constants.likelihood, errors, pairs, one, values, (noise,))[0]
         for one in (0 * shift, shift)
     ]
-    logits = own.gain * tempering(constants.likelihood, len(values)) * (np.array(new) - old)
+    logits = rescoring.gain * tempering(constants.likelihood, len(values)) * (np.array(new) - old)
     logits += np.log(np.outer([EXACT_PROB, 1 - EXACT_PROB], shares))
-    weights, surface = softmax(logits).sum(0), own.surface_share * softmax(logits, 0)[1]
-    return Weights(shares, weights.astype(np.float32), surface.astype(np.float32))
+    weights, surface = softmax(logits).sum(0), rescoring.surface_share * softmax(logits, 0)[1]
+    return weights.astype(np.float32), surface.astype(np.float32)
 
 
-def averaged(ways: np.ndarray, in_sight: np.ndarray, drawn: Weights) -> Averaged:
-    """From uint8 (draws, 2 or 3, ..., rows, cols) ways, and those draws' levels in sight."""
-    shares, weights, surface_shares = drawn
+def ensemble_mean(
+    ways: np.ndarray,
+    in_sight: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    surface_shares: np.ndarray | None = None,
+) -> EnsembleMean:
+    """The means over k draws, from their uint8 (k, 3, ..., H, W) ways and their levels in sight.
+
+    Without `surface_shares`, only the first two ways are needed.
+    """
     straight, around = ways[:, STRAIGHT] * GREY, ways[:, ROUND] * GREY
     fields = np.maximum(straight, around)
     in_shadow = in_sight - fields >= SHADOW_FROM
     leads = np.where(in_shadow, straight - around, LIT_LEAD).clip(LIT_LEAD, -LIT_LEAD)
     surface = np.zeros_like(fields[0])
-    if ways.shape[1] > SURFACE:
+    if surface_shares is not None:
         surfaces = ways[:, SURFACE] * GREY - fields
         surface = np.tensordot(weights, surfaces, 1)
         fields += surfaces * surface_shares.reshape(-1, *[1] * surface.ndim)
     level, shaded, bright, lead = (
         np.tensordot(weights, one, 1) for one in (fields, in_shadow, in_sight, leads)
     )
-    # The new weights may fall on a few draws, which would hide the doubt.
+    # The importance weights may fall on a few draws, which would understate the variance.
     between, depth = np.tensordot(shares, np.square(fields - level), 1), bright - level
     blurred, surface, lead = (
         ndimage.gaussian_filter(one, BLUR_CELLS, radius=BLUR_REACH, axes=(-2, -1))
         for one in (depth, surface, lead)
     )
-    return Averaged(level, between, depth - blurred, surface, shaded, depth, lead)
+    return EnsembleMean(level, between, depth - blurred, surface, shaded, depth, lead)

@@ -11,7 +11,6 @@ from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
 from rme_models.accurate import learnt
-from rme_models.accurate.calibrated import URBAN_SHAPE
 from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.accurate.located import located, mixed
 from rme_models.accurate.posterior import LEAST_WEIGHT, Mixture, Posterior
@@ -20,7 +19,7 @@ from rme_models.default import is_urban
 from rme_models.family_net.network import FamilyNetwork
 from rme_models.old_unets.samples import SILENT
 from rme_models.physics.constants import Constants, shipped_constants
-from rme_models.physics.scene import Scene
+from rme_models.physics.scene import PropagationScene
 from rme_models.registry import SHIPPED_FOLDER, shipped
 from rme_models.scales import working_range
 from rme_models.stored import changes_to, weights_name
@@ -44,10 +43,14 @@ LEAST_LEAD = 6  # in variance
 
 
 class Accurate(SiteEstimator):
-    """It keeps the simulations of its latest maps, so a call that adds one sample to the last
-    repeats none of them. Its answer never depends on what it has kept.
+    """The estimator that gives the best map: it finds the transmitter, and simulates its field.
 
-    `constants` take the place of the shipped ones, if `uavradio fit-accurate` has made others.
+    It keeps the simulations of its latest maps, so a call that adds one sample to the last repeats
+    none of them. Its answer never depends on what it has kept.
+
+    Attributes:
+        network: What places the walls.
+        constants: Those that `uavradio fit-accurate` has made, or None for the shipped ones.
     """
 
     def __init__(self, network: WallNetwork, name: str, constants: Constants | None = None) -> None:
@@ -59,7 +62,7 @@ class Accurate(SiteEstimator):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        """That of its walls' weights, and a digest of its constants and of the other networks."""
+        """The name of the walls' weights, and a digest of the constants and the other networks."""
         networks = " ".join(map(_shipped_name, (*learnt.SHARES, "filter-net")))
         others = repr(self.constants or shipped_constants()) + networks
         return f"{self._walls_name}+{hashlib.sha256(others.encode()).hexdigest()[:8]}"
@@ -69,15 +72,19 @@ class Accurate(SiteEstimator):
             return self
         return shipped("accurate-volumes", str(self.network.head.weight.device)).for_site(site)
 
-    def scene(self, blocked: np.ndarray | Site) -> Scene:
-        site = as_site(blocked)
-        return self._scene_and_walls(site.blocked, _is_large_urban(site))[0]
+    def scene(self, known: np.ndarray | Site) -> PropagationScene:
+        """The site's walls, with the simulations that have been made among them."""
+        site, changes = as_site(known), changes_to(self.network)
+        factor = math.ceil(max(site.shape) / LONGEST_SIDE)
+        cell_m = float(factor) if is_urban(site) else 1.0
+        mask = site.blocked.tobytes()
+        return self._scene(mask, site.shape, site.offset_walls, factor, cell_m, changes)
 
     # Between its small products, BLAS's idle threads would spin on the cores that simulate.
     @ThreadpoolController().wrap(limits=1, user_api="blas")
     def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
         if not is_unit_scale(values):
-            return self._estimate(as_site(site.blocked), cells, values)
+            return self._estimate(learnt.walls_only(site), cells, values)
         working = replace(site, dbm_range=working_range(site, values))
         scale = Scale.between(working.dbm_range, site.dbm_range)
         found = self._estimate(working, cells, scale.inner(values)).scaled(scale)
@@ -87,31 +94,31 @@ class Accurate(SiteEstimator):
         return found
 
     def _estimate(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
-        blocked, is_large_urban = site.blocked, _is_large_urban(site)
-        is_unit, factor = is_unit_scale(values), square_side(blocked.shape)
-        level, gain = (0.0, 1.0) if is_unit else standard_scale(values)
-        scene, walled = self._scene_and_walls(blocked, is_large_urban)
-        heard = heard_samples(scene, cells // factor, (values - level) / gain, is_unit)
-        may_be_calibrated = is_unit and has_urban_scale(site) and (factor == 1 or is_large_urban)
+        """The mixture of our propagation model, the networks and a formula for open ground."""
+        scene, is_unit = self.scene(site), is_unit_scale(values)
+        scale, factor = Scale() if is_unit else Scale(*standard_scale(values)), scene.factor
+        heard = heard_samples(scene, cells, scale.inner(values), is_unit)
+        may_be_calibrated = is_unit and has_urban_scale(site) and scene.cell_m == factor
         posterior = Posterior(scene, *heard, may_be_calibrated, self.constants)
 
-        def estimate_of(mixture: Mixture, openness: np.ndarray) -> Estimate:
-            mean, variance = (_stretched(grid, factor, blocked.shape) for grid in mixture.field())
-            mean = mean.clip(0, 1) if is_unit else level + gain * mean
-            std, walls = gain * np.sqrt(np.maximum(variance, 0)), Walls.of(blocked, openness)
+        def estimate_of(mixture: Mixture, walls: Walls) -> Estimate:
+            mean, variance = map(scene.at_full_size, mixture.field())
+            mean = mean.clip(0, 1) if is_unit else scale.outer(mean)
+            std = scale.gain * np.sqrt(np.maximum(variance, 0))
             places, probs = mixture.transmitter()
-            where = located(blocked.shape, places * factor + (factor - 1) // 2, probs)
+            where = located(site.shape, places * factor + (factor - 1) // 2, probs)
             return Estimate(mean, std, where, walls=walls, floor=float(values.min(initial=0)))
 
         prob, modelled = posterior.calibrated_prob, posterior.modelled
+        walls = Walls.of(site.blocked, scene.full_openness)
         if modelled and (prob > 1 - LEAST_WEIGHT or is_urban(site)):
-            return estimate_of(modelled, walled)
-        found = learnt.learnt_estimate(blocked, cells, values, str(self.network.head.weight.device))
-        if blocked.mean() < FamilyNetwork.least_built:
-            rival = estimate_of(posterior.unmodelled, ~blocked)
-            found = mixed(rival, found, _share_by_precision(rival, found))
+            return estimate_of(modelled, walls)
+        found = learnt.learnt_estimate(site, cells, values, str(self.network.head.weight.device))
+        if site.blocked.mean() < FamilyNetwork.least_built:
+            formula = estimate_of(posterior.unmodelled, Walls(site.blocked))
+            found = mixed(formula, found, _share_by_precision(formula, found))
         if modelled and prob > LEAST_WEIGHT:
-            found = mixed(estimate_of(modelled, walled), found, prob)
+            found = mixed(estimate_of(modelled, walls), found, prob)
         return found
 
     @ThreadpoolController().wrap(limits=1, user_api="blas")
@@ -124,59 +131,41 @@ class Accurate(SiteEstimator):
         draws: int,
     ) -> PosteriorCovariance:
         """Between (m, 2) [row, col] points, given samples in [0, 1], from `draws` transmitters."""
-        known = as_site(known)
-        blocked, (cells, values) = known.blocked, checked_samples(known, cells, values)
+        site = as_site(known)
+        cells, values = checked_samples(site, cells, values)
         self.check_unit_scale(values)
-        points = checks.cells("points", points, blocked.shape)
-        is_large_urban, factor = _is_large_urban(known), square_side(blocked.shape)
-        scene = self._scene_and_walls(blocked, is_large_urban)[0]
-        samples = heard_samples(scene, cells // factor, values)
-        posterior = Posterior(scene, *samples, factor == 1 or is_large_urban, self.constants)
-        return posterior.whole.posterior_covariance(points // factor, draws)
-
-    def _scene_and_walls(self, blocked: np.ndarray, is_urban: bool) -> tuple[Scene, np.ndarray]:
-        return self._scene(blocked.tobytes(), blocked.shape, is_urban, changes_to(self.network))
+        points, scene = checks.cells("points", points, site.shape), self.scene(site)
+        samples = heard_samples(scene, cells, values)
+        posterior = Posterior(scene, *samples, scene.cell_m == scene.factor, self.constants)
+        return posterior.whole.posterior_covariance(points // scene.factor, draws)
 
     def _new_scene(
-        self, mask: bytes, shape: tuple[int, int], is_urban: bool, changes: int
-    ) -> tuple[Scene, np.ndarray]:
-        """With each cell's openness. Only urban maps' walls are known to lie off their masks."""
-        blocked, factor = np.frombuffer(mask, bool).reshape(shape), square_side(shape)
-        openness = self.network.openness(blocked) if is_urban or shape == URBAN_SHAPE else ~blocked
-        free = np.pad(openness, [(0, -side % factor) for side in shape], "edge")
-        shares = free.reshape(len(free) // factor, factor, -1, factor).mean((1, 3))
-        return Scene(shares, float(factor) if is_urban else 1.0), openness
-
-
-def _is_large_urban(known: Site) -> bool:
-    return is_urban(known) and square_side(known.shape) > 1
-
-
-def square_side(shape: tuple[int, ...]) -> int:
-    return math.ceil(max(shape) / LONGEST_SIDE)
+        self, mask: bytes, shape: Any, offset_walls: bool, factor: int, cell_m: float, changes: int
+    ) -> PropagationScene:
+        """`changes` to the network's weights are only a part of the cache's key."""
+        blocked = np.frombuffer(mask, bool).reshape(shape)
+        openness = self.network.openness(blocked) if offset_walls else ~blocked
+        return PropagationScene(openness, factor, cell_m)
 
 
 def heard_samples(
-    scene: Scene, cells: np.ndarray, values: np.ndarray, is_unit: bool = True
+    scene: PropagationScene, cells: np.ndarray, values: np.ndarray, is_unit: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One sample to a cell of the scene, less the silent ones that were probably inside a wall."""
-    by_a_wall = ndimage.minimum_filter(scene.openness, 3)[tuple(cells.T)] < 0.5
+    """One sample to a square of the scene, less silent ones that were probably inside a wall."""
+    squares = cells // scene.factor
+    by_a_wall = ndimage.minimum_filter(scene.openness, 3)[tuple(squares.T)] < 0.5
     heard = ~(by_a_wall & (values < SILENT) & is_unit)
-    return merge_samples(cells[heard], values[heard], cells[heard] @ (scene.shape[1], 1))
+    return merge_samples(squares[heard], values[heard], squares[heard] @ (scene.shape[1], 1))
 
 
-def _stretched(grid: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
-    if factor > 1:
-        grid = ndimage.zoom(grid, factor, order=1, mode="nearest", grid_mode=True)
-    return grid[: shape[0], : shape[1]]
+def _share_by_precision(formula: Estimate, networks: Estimate) -> float:
+    """The weight of the formula for open ground against the networks.
 
-
-def _share_by_precision(one: Any, other: Any) -> float:
-    """With no buildings to hide anything, a formula that fits the samples exactly can be trusted,
-    and is more exact than any network. Otherwise it is too sure, so it must lead by far.
+    With no buildings to hide anything, a formula that fits the samples exactly can be trusted, and
+    is more exact than any network. Otherwise it is too sure, so it must lead by far.
     """
-    own, others = (np.mean(np.square(each.std, dtype=float)) for each in (one, other))
-    return float(others**2 / ((LEAST_LEAD * own) ** 2 + others**2))
+    first, second = (np.mean(np.square(one.std, dtype=float)) for one in (formula, networks))
+    return float(second**2 / ((LEAST_LEAD * first) ** 2 + second**2))
 
 
 @cache

@@ -9,10 +9,9 @@ from scipy.special import softmax
 
 from rme_models.accurate import fitted
 from rme_models.accurate.calibrated import URBAN_SHAPE, Calibrated
-from rme_models.accurate.hypothesis import Hypothesis, Survey
+from rme_models.accurate.hypothesis import Hypothesis, LocatingSamples
 from rme_models.accurate.shadowed import Shadowed
 from rme_models.physics.constants import Constants, Gate
-from rme_models.physics.scene import GREY
 
 BARRED = -1e3  # the logit of `Calibrated` where it is no rival
 
@@ -20,42 +19,43 @@ BARRED = -1e3  # the logit of `Calibrated` where it is no rival
 class Rivals:
     """Every hypothesis, on the same samples. A scene of larger squares has no `calibrated`."""
 
-    def __init__(self, survey: Survey, constants: Constants) -> None:
-        self._survey = survey
-        self.calibrated = Calibrated(survey, constants) if survey.scene.cell_m == 1 else None
-        self.shadowed = Shadowed(survey)
-        self.fitted = fitted.hypotheses(survey)
+    def __init__(self, samples: LocatingSamples, constants: Constants) -> None:
+        self._samples, self._constants = samples, constants
+        self.calibrated = Calibrated(samples, constants) if samples.scene.cell_m == 1 else None
+        self.shadowed = Shadowed(samples)
+        self.fitted = fitted.hypotheses(samples)
 
     def features(self) -> Gate:
-        """Each is scaled to vary by about 1."""
-        scene, _, cells, values = self._survey
-        first, root = self.calibrated or self.shadowed, 5 * np.sqrt(len(cells))
-        own, shadowed, in_town, *others = (
+        """The regression's inputs. Each is scaled to vary by about 1."""
+        values, first = self._samples.values, self.calibrated or self.shadowed
+        root = 5 * np.sqrt(len(values))
+        modelled, shadowed, in_town, *others = (
             one.transmitters.log_evidence for one in (first, self.shadowed, *self.fitted)
         )
         return Gate(
             constant=1.0,
             samples=root / 25,
-            usual_grid=float(scene.shape == URBAN_SHAPE),
+            usual_grid=float(self._samples.scene.shape == URBAN_SHAPE),
             large_squares=float(self.calibrated is None),
-            calibrated=own / root if self.calibrated else 0.0,
+            calibrated=modelled / root if self.calibrated else 0.0,
             shadowed=shadowed / root,
             in_town=in_town / root,
             in_the_open=max(others) / root,
-            lead=np.sign(own - shadowed) * (np.sqrt(abs(own - shadowed) + 4) - 2),
+            lead=np.sign(modelled - shadowed) * (np.sqrt(abs(modelled - shadowed) + 4) - 2),
             mean_level=5 * values.mean(),
             power_offset=20 * abs(self._errors(self.shadowed).mean()),
             typical_error=np.log(np.median(np.abs(self._errors(first))) + 0.003),
         )
 
-    def judged(self, constants: Constants) -> tuple[float, dict[Hypothesis, float]]:
-        """The probability of `Calibrated` or `Shadowed`, and each one's share of it."""
-        logits = np.array([constants.calibrated_gate, constants.shadowed_gate]) @ self.features()
+    def classify(self) -> tuple[float, dict[Hypothesis, float]]:
+        """The probability that `Calibrated` or `Shadowed` holds, and each one's share of that."""
+        slopes = np.array([self._constants.calibrated_gate, self._constants.shadowed_gate])
+        logits = slopes @ self.features()
         logits[0] = logits[0] if self.calibrated else BARRED
         shares = zip((self.calibrated, self.shadowed), softmax(logits).tolist(), strict=True)
         return float(1 - softmax([*logits, 0])[2]), {one: share for one, share in shares if one}
 
     def _errors(self, hypothesis: Hypothesis) -> np.ndarray:
-        """Of its likeliest transmitter's field, at the samples."""
+        """The samples, less the field of the hypothesis's likeliest transmitter."""
         likeliest = hypothesis.transmitters.places[[hypothesis.transmitters.probs.argmax()]]
-        return self._survey.values - self._survey.ways_to(likeliest).max(1)[:, 0] * GREY
+        return self._samples.values - self._samples.levels_from(likeliest)[:, 0]

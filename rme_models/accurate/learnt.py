@@ -1,5 +1,6 @@
 """What `accurate` makes of a map that its own propagation model does not explain."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from rme_models.accurate.located import Located
 from rme_models.classical.gaussian_process import posterior_mean
 from rme_models.family_net.posterior import REACH
 from rme_models.registry import shipped
-from uavradio_env import Estimate
+from uavradio_env import Estimate, Site
 from uavradio_env.estimation.fields import stretched
 from uavradio_env.estimation.samples import as_site, is_unit_scale, shows_scale, thinned
 
@@ -18,9 +19,12 @@ MOST_LEARNT = 160  # the most samples of a flight in their training
 KRIGING_SQUARES = 38  # at most 1,444 samples, which keeps it quick
 
 
-def learnt_estimate(
-    blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, device: str
-) -> Estimate:
+def walls_only(site: Site) -> Site:
+    """The site that a bare mask stands for, but with this one's statement of where walls lie."""
+    return replace(as_site(site.blocked), offset_walls=site.offset_walls)
+
+
+def learnt_estimate(site: Site, cells: np.ndarray, values: np.ndarray, device: str) -> Estimate:
     """The mean of both networks, each with and without the level of the samples.
 
     A network that trusts the level is far off on maps that are scaled unlike those it has learnt.
@@ -28,25 +32,24 @@ def learnt_estimate(
     that lie round a transmitter. Samples that are denser than either network has met also krige
     what they got wrong.
     """
+    site = walls_only(site)
     networks: list[Any] = [shipped(name, device) for name in SHARES]
-    found = [one.from_samples(as_site(blocked), cells, values) for one in networks]
+    found = [one.from_samples(site, cells, values) for one in networks]
     homing, is_unit = _homing_share(found[-1], cells), is_unit_scale(values)
     usual = [(1 - homing) * share for share in SHARES.values()]
     shares = [*usual[:-1], usual[-1] + homing]
     first = found[np.argmax(shares)]
     outside = first.walls.openness()[tuple(cells.T)] > 0.5
     if is_unit and shows_scale(values[outside]):
-        found += [one.scale_free(blocked, cells[outside], values[outside]) for one in networks]
+        found += [one.scale_free(site, cells[outside], values[outside]) for one in networks]
         shares += usual
-    mean = np.average([stretched(one.field, blocked.shape) for one in found], 0, shares)
+    mean = np.average([stretched(one.field, site.shape) for one in found], 0, shares)
     # A mean errs less than its members do, so their geometric mean suits its spread.
-    log_std = np.average(
-        [np.log(stretched(one.field_std, blocked.shape)) for one in found], 0, shares
-    )
+    log_std = np.average([np.log(stretched(one.field_std, site.shape)) for one in found], 0, shares)
     if outside.sum() > MOST_LEARNT:
         errors = cells[outside], (values - mean[tuple(cells.T)])[outside]
-        errors = thinned(*errors, blocked.shape, KRIGING_SQUARES)
-        mean += posterior_mean(blocked, *errors)
+        errors = thinned(*errors, site.shape, KRIGING_SQUARES)
+        mean += posterior_mean(site.blocked, *errors)
     mean, counts = mean.clip(0, 1) if is_unit else mean, first.transmitter_counts
     transmitter = first.transmitter if counts.sum() >= 0.5 else None
     posterior = Located(transmitter, counts, counts / max(counts.sum(), 1))
@@ -54,5 +57,6 @@ def learnt_estimate(
 
 
 def _homing_share(estimate: Estimate, cells: np.ndarray) -> float:
+    """The share of the samples that lie round one of the estimate's transmitters."""
     distances = cdist(cells, [estimate.transmitter, *estimate.transmitters]).min(1)
     return np.count_nonzero(distances < REACH * max(estimate.mean.shape)) / max(len(cells), 1)

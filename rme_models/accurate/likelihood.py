@@ -11,7 +11,7 @@ that many share counts once. The scale s² is that of the errors so far, and sta
 weight of `scale_samples`. A sample says less of later ones if it is an outlier or was in sight.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from rme_models.physics.errors import (
     nugget_of,
     rates_of,
 )
-from rme_models.physics.scene import GREY, ROUND, SHADOW_FROM, STRAIGHT, SURFACE, Scene
+from rme_models.physics.scene import GREY, ROUND, SHADOW_FROM, STRAIGHT, SURFACE, PropagationScene
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.simulation.map_physics.dominant_path import level_in_sight
 
@@ -34,7 +34,7 @@ EDGE_DEPTH, LIT_LEAD = f32(0.08), f32(-0.2)  # of a shadow at its edge, where th
 OUTLIER_DENSITY = f32(1e-3)
 USUAL_SAMPLES = 32
 ERROR, LIT_ERROR, LIT_PROB, NUGGET, ALL_TERMS = range(TERMS, TERMS + 5)
-LANES = 64  # transmitters that are judged side by side, as the processor's vectors allow
+LANES = 64  # transmitters that are scored side by side, as the processor's vectors allow
 
 
 class Pairs(NamedTuple):
@@ -43,11 +43,13 @@ class Pairs(NamedTuple):
     links: Links
     in_sight: np.ndarray  # the level if there were no buildings
     is_lit: np.ndarray
-    surface: np.ndarray | None  # what `surface_paths` adds to the level, if it was run
+    surface: Any  # what `surface_paths` adds to the level, or None if it was not run
 
     @classmethod
-    def of(cls, scene: Scene, ways: np.ndarray, cells: np.ndarray, places: np.ndarray) -> "Pairs":
-        """From the uint8 (n, 2 or 3, m) levels of the ways between those cells and places."""
+    def of(
+        cls, scene: PropagationScene, ways: np.ndarray, cells: np.ndarray, places: np.ndarray
+    ) -> "Pairs":
+        """From the uint8 (n, 2 or 3, m) grey levels of the ways between the cells and places."""
         down, right = np.subtract(cells.T[:, :, None], places.T[:, None], dtype=f32)
         in_sight = level_in_sight(np.sqrt(down * down + right * right))
         straight, around = ways[:, STRAIGHT] * GREY, ways[:, ROUND] * GREY
@@ -61,7 +63,7 @@ class Pairs(NamedTuple):
 
 
 def tempering(constants: Likelihood, samples: int) -> float:
-    """The errors are less independent than any likelihood assumes, the more so among many."""
+    """The likelihood's exponent. Errors are less independent than assumed, more so among many."""
     share = max(samples, 1) / USUAL_SAMPLES
     return min(constants.tempering * share**-constants.tempering_decay, 1.0)
 
@@ -81,7 +83,11 @@ def log_likelihoods(
     values: np.ndarray,
     noises: tuple[float, ...] = (0.0,),
 ) -> np.ndarray:
-    """(noises, m) nats, untempered. `shift` adds to the level in shadow, and a noise is a std."""
+    """The (noises, m) log likelihood of each transmitter, in nats and untempered.
+
+    `shift` (n, m) adds to the model's level in shadow. Each of `noises` is a standard deviation of
+    the readings' noise, on the [0, 1] scale.
+    """
     (count, width), depth = pairs.in_sight.shape, pairs.links.depth
     lit_error = values.astype(f32)[:, None] - pairs.in_sight
     mistaken = f32(constants.mistaken_prob / (1 + constants.mistaken_prob))

@@ -10,7 +10,8 @@ from uavradio_env import Estimate
 
 
 class Located(NamedTuple):
-    """
+    """The posterior over the transmitters, as an `Estimate` takes it.
+
     Attributes:
         transmitter: The (row, col) that misses by least on average, or the surest of several. It is
             the likeliest if it probably lies off the map, and None if the samples point to none.
@@ -29,7 +30,7 @@ class Located(NamedTuple):
 
 
 def located(shape: tuple[int, ...], places: np.ndarray, probs: np.ndarray) -> Located:
-    """From one transmitter's (m, 2) possible places, which may lie off the map."""
+    """The posterior from one transmitter's (m, 2) possible places, which may lie off the map."""
     grid, transmitter = np.zeros(shape, np.float32), None
     inside = ((places >= 0) & (places < shape)).all(1)
     np.add.at(grid, tuple(places[inside].T), probs[inside])
@@ -43,7 +44,7 @@ def located(shape: tuple[int, ...], places: np.ndarray, probs: np.ndarray) -> Lo
 
 
 def mixed(one: Estimate, other: Estimate, share: float) -> Estimate:
-    """`one` is true with the probability `share`. The likelier gives `transmitter`."""
+    """The mixture in which `one` has the probability `share`. The likelier gives `transmitter`."""
 
     def mean_of(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return second + np.float32(share) * (first - second)

@@ -11,22 +11,25 @@ from scipy.spatial.distance import cdist
 from rme_models.accurate import fitted
 from rme_models.accurate.calibrated import Calibrated
 from rme_models.accurate.gate import Rivals
-from rme_models.accurate.hypothesis import Hypothesis, PosteriorCovariance, Survey, moments
+from rme_models.accurate.hypothesis import Hypothesis, LocatingSamples, PosteriorCovariance, moments
 from rme_models.accurate.shadowed import Shadowed
 from rme_models.filter_net.draws import SCATTERING
 from rme_models.physics.constants import Constants, shipped_constants
-from rme_models.physics.scene import Scene
+from rme_models.physics.scene import PropagationScene
 from uavradio_env.estimation.samples import thinned
 
 LEAST_WEIGHT = 0.02
 DRAWS = 48
 MOST_RUNS, STRONGEST = 128, 32
-FIRST_RUNS, SAMPLES_PER_RUN, MOST_JUDGES = 24, 6, 80
+FIRST_RUNS, SAMPLES_PER_RUN, MOST_LOCATING = 24, 6, 80
 KRIGING_SQUARES = 32
 
 
 class Mixture:
-    """Hypotheses, less the unlikely ones, with `weights` that sum to 1."""
+    """Hypotheses, less the unlikely ones, with `weights` that sum to 1.
+
+    `samples` are the cells and values that correct each hypothesis's field.
+    """
 
     def __init__(
         self, weights: Mapping[Any, float], samples: tuple[np.ndarray, np.ndarray]
@@ -54,7 +57,7 @@ class Mixture:
         return mean, between + np.tensordot(shares, predicted[:, 1], 1)
 
     def posterior_covariance(self, points: np.ndarray, draws: int) -> PosteriorCovariance:
-        """At (n, 2) points. It leaves out how the hypotheses differ from each other."""
+        """The covariance at (n, 2) points. It leaves out how the hypotheses differ."""
         covariance, nugget = np.zeros((len(points), len(points))), np.zeros(len(points))
         for one, weight in self.weights.items():
             part = one.posterior_covariance(*self._samples, points, math.ceil(draws * weight))
@@ -64,14 +67,20 @@ class Mixture:
 
 
 class Posterior:
-    """`calibrated_prob` is the probability that the map follows our propagation model with one
-    transmitter. `modelled` mixes the two hypotheses that say so, and is None if `may_be_calibrated`
-    is false: the values are known not to be on RadioMapSeer's scale. `whole` adds the fitted ones.
+    """The probability of each hypothesis, given samples on the scene's grid.
+
+    Args:
+        may_be_calibrated: False if the values are known not to be on RadioMapSeer's scale.
+
+    Attributes:
+        calibrated_prob: The probability that the map follows our propagation model, with one
+            transmitter.
+        modelled: The mixture of the two hypotheses that say so, or None if they are ruled out.
     """
 
     def __init__(
         self,
-        scene: Scene,
+        scene: PropagationScene,
         cells: np.ndarray,
         values: np.ndarray,
         may_be_calibrated: bool = True,
@@ -83,52 +92,58 @@ class Posterior:
         self._fitted: dict[fitted.Fitted, float] = {}
         if len(cells) and not may_be_calibrated:
             return
-        constants, survey = constants or shipped_constants(), judging_survey(scene, cells, values)
+        constants = constants or shipped_constants()
+        locating = locating_samples(scene, cells, values)
         if not len(cells):
-            prior = Calibrated(survey, constants) if scene.cell_m == 1 else Shadowed(survey)
+            prior = Calibrated(locating, constants) if scene.cell_m == 1 else Shadowed(locating)
             self.calibrated_prob, self.modelled = 1.0, Mixture({prior: 1.0}, self._samples)
             return
-        rivals = Rivals(survey, constants)
-        self.calibrated_prob, shares = rivals.judged(constants)
+        rivals = Rivals(locating, constants)
+        self.calibrated_prob, shares = rivals.classify()
         self.modelled = Mixture(shares, self._samples)
-        if len(survey.cells) == len(cells):
+        if len(locating.cells) == len(cells):
             self._fitted = rivals.fitted
 
     @cached_property
     def unmodelled(self) -> Mixture:
-        """The hypotheses that assume no constant. There must be a sample."""
+        """The mixture of the hypotheses that assume no constant. There must be a sample."""
         if not self._fitted:
-            used = _scattered(self._cells, self._values)
-            survey = Survey.of(self._scene, self._cells[used], self._values[used])
-            self._fitted = fitted.hypotheses(survey)
+            scattered = _scattered(self._cells, self._values)
+            self._fitted = fitted.hypotheses(LocatingSamples(self._scene, *scattered))
         return Mixture(self._fitted, self._samples)
 
     @cached_property
     def whole(self) -> Mixture:
-        prob, own = self.calibrated_prob, self.modelled.weights if self.modelled else {}
-        weights = {one: prob * weight for one, weight in own.items()}
+        """The mixture of `modelled` and `unmodelled`."""
+        prob, modelled = self.calibrated_prob, self.modelled.weights if self.modelled else {}
+        weights = {one: prob * weight for one, weight in modelled.items()}
         if 1 - prob >= LEAST_WEIGHT:
             weights |= {one: (1 - prob) * weight for one, weight in self.unmodelled.weights.items()}
         return Mixture(weights, self._samples)
 
 
-def judging_survey(scene: Scene, cells: np.ndarray, values: np.ndarray) -> Survey:
-    """Each sample costs a run, and one beside an earlier one says little more of the transmitter.
+def locating_samples(
+    scene: PropagationScene, cells: np.ndarray, values: np.ndarray
+) -> LocatingSamples:
+    """At most 80 well-spread samples are used to locate the transmitter.
 
-    So those are taken that lie farthest from all earlier ones, and the strongest.
+    Each costs a run, and one beside an earlier one says little more. So the strongest is taken,
+    and the samples that lie farthest from all earlier ones.
     """
-    used = _scattered(cells, values)
-    apart = np.where(np.tri(len(used), k=-1), cdist(cells[used], cells[used]), np.inf)
-    novelty = apart.min(1, initial=np.inf)
-    novelty[values[used].argsort()[-1:]] = np.inf
-    count = min(FIRST_RUNS + len(cells) // SAMPLES_PER_RUN, MOST_JUDGES)
-    used = used[np.argsort(-novelty, kind="stable")[:count]]
-    return Survey.of(scene, cells[used], values[used])
+    count = min(FIRST_RUNS + len(cells) // SAMPLES_PER_RUN, MOST_LOCATING)
+    cells, values = _scattered(cells, values)
+    novelty = np.where(np.tri(len(cells), k=-1), cdist(cells, cells), np.inf).min(1, initial=np.inf)
+    novelty[values.argsort()[-1:]] = np.inf
+    used = np.argsort(-novelty, kind="stable")[:count]
+    return LocatingSamples(scene, cells[used], values[used])
 
 
-def _scattered(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """They go by their cells alone, so that most stay the same when samples come or go."""
+def _scattered(cells: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At most MOST_RUNS samples: the strongest, and others that are chosen by their cells alone,
+    so that most stay the same when samples come or go.
+    """
     if len(values) <= MOST_RUNS:
-        return np.arange(len(values))
+        return cells, values
     scattered = (cells @ SCATTERING % 1).argsort()[: MOST_RUNS - STRONGEST]
-    return np.union1d(scattered, values.argsort()[-STRONGEST:])
+    used = np.union1d(scattered, values.argsort()[-STRONGEST:])
+    return cells[used], values[used]

@@ -1,8 +1,10 @@
 """Ordinary kriging."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from rme_models.classical.grid import CellByCell, Layers, blocks, conditioned_on
+from rme_models.classical.grid import CellByCell, Layers
+from rme_models.conditioning import ConditionedProcess, blocks
 from uavradio_env import Estimate, Site
 from uavradio_env.estimation.samples import PRIOR_MEAN
 
@@ -21,9 +23,8 @@ class Kriging(CellByCell):
         points = layers.points(cells)
         # The weights sum to 0, so a sill changes nothing, and one this high makes a covariance.
         sill = 2 * np.ptp(points, axis=0).sum() + 1
-        conditional = conditioned_on(points, lambda distances: sill - distances, 0)
-        of_values, of_ones = conditional.solve(np.column_stack([values, np.ones(len(values))])).T
-        constant = of_values.sum() / of_ones.sum()
-        weights = constant * of_ones - of_values
-        means = [layers.distances(some, points) @ weights for some in blocks(flat, len(cells))]
-        return Estimate(np.concatenate(means) + constant)
+        process = ConditionedProcess(lambda distances: sill - distances, points, 0)
+        level = np.average(values, weights=process.solve(np.ones(len(values))))
+        weights, targets = process.solve(level - values), layers.points(layers.cells(flat))
+        means = [cdist(targets[some], points) @ weights for some in blocks(len(flat), len(cells))]
+        return Estimate(level + np.concatenate(means))

@@ -1,6 +1,5 @@
 """A picture of a comparison: a row for each metric, with 95% intervals."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,59 +10,49 @@ from matplotlib.figure import Figure
 
 from rme_models.comparison.summary import TITLES, Summary
 from rme_models.comparison.surveys import Sampling
-from uavradio_env.rendering.charts import save_figure
+from uavradio_env.rendering.charts import draw_bars, draw_curve, save_figure
 
 AXES = {"samples": "samples", "noise_db": "noise, dB"}
 
 
 def draw_comparison(results: Mapping[Sampling, Summary], headline: str, path: Path) -> None:
-    """Curves against the samples or the noise if either varies, with a column for each other
-    setting. Otherwise the estimators stand side by side for each sampler."""
-    varied = [key for key in AXES if len({getattr(one, key) for one in results}) > 1]
-    along = varied[0] if varied else "sampler"
-    columns: dict[str, list[Sampling]] = {}
-    for one in results:
-        title = one.sampler + f", {one.noise_db:g} dB" * (len(varied) == 2) if varied else ""
-        columns.setdefault(title, []).append(one)
-    metrics, names = (headline, "psnr", "ssim"), list(next(iter(results.values())))
+    """Draws curves against the samples or the noise if either varies, and otherwise bars.
 
-    if varied:
-        figure = Figure((2.4 + 3.2 * len(columns), 7.4), layout="constrained")
-        grid = figure.subplots(3, len(columns), sharex=True, sharey="row", squeeze=False)
-    else:
-        figure = Figure((3 + 3 * max(2.4, len(results)), 3.2), layout="constrained")
-        grid = figure.subplots(1, 3)[:, None]
+    Each sampler has a column, and one for each noise if both the samples and the noise vary.
+    """
+    varied = [key for key in AXES if len({getattr(one, key) for one in results}) > 1]
+    columns: dict[str, list[Sampling]] = {}
+    for one in sorted(results, key=lambda one: (one.samples, one.noise_db)):
+        title = one.sampler + f", {one.noise_db:g} dB" * (len(varied) == 2)
+        columns.setdefault(title, []).append(one)
+    names = list(next(iter(results.values())))
+
+    figure = Figure((2.4 + 3.2 * len(columns), 7.4), layout="constrained")
+    grid = figure.subplots(3, len(columns), sharex="row", sharey="row", squeeze=False)
     for panels, (title, samplings) in zip(grid.T, columns.items(), strict=True):
-        samplings = sorted(samplings) if varied else samplings
-        places = [getattr(one, along) for one in samplings]
-        for axes, metric in zip(panels, metrics, strict=True):
-            series = [[results[one][name][metric] for one in samplings] for name in names]
-            _draw_panel(axes, places, series, bool(varied))
-            axes.set(ylabel=TITLES[metric], xlabel=AXES.get(along, ""))
-            if varied:
-                axes.label_outer()
         panels[0].set_title(title, parse_math=False)
-    grid[0, 0].set_ylim(bottom=0)
-    legend = figure.legend(grid[0, 0].containers, names, loc="outside right center", frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+        for axes, metric in zip(panels, (headline, "psnr", "ssim"), strict=True):
+            series = [[results[one][name][metric] for one in samplings] for name in names]
+            if varied:
+                places = [getattr(one, varied[0]) for one in samplings]
+                for number, figures in enumerate(series):
+                    draw_series(axes, places, figures, number)
+                axes.set(xlabel=AXES[varied[0]], ylabel=TITLES[metric])
+            else:
+                draw_bars(axes, names, [(one["value"], one["interval"]) for (one,) in series])
+                axes.set_xlabel(TITLES[metric])
+    if varied:
+        grid[0, 0].set_ylim(bottom=0)
+        legend = figure.legend(grid[0, 0].lines, names, loc="outside right center", frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
     save_figure(figure, path)
 
 
-def _draw_panel(
-    axes: Axes, places: list[Any], series: Sequence[Sequence[dict[str, Any]]], joined: bool
+def draw_series(
+    axes: Axes, places: Any, figures: Sequence[dict[str, Any]], number: int, **style: Any
 ) -> None:
-    if not joined:
-        axes.set_xticks(range(len(places)), [one.replace(",", "\n") for one in places])
-        axes.set_xlim(-0.5, len(places) - 0.5)
-        for label in axes.get_xticklabels():
-            label.set_parse_math(False)
-    shifts = (np.arange(len(series)) - (len(series) - 1) / 2) * 0.6 / len(series)
-    for figures, shift, marker in zip(series, shifts, itertools.cycle("osD^vP*"), strict=False):
-        values = np.array([one["value"] for one in figures], float)
-        ends = np.array([one["interval"] or (np.nan, np.nan) for one in figures]).T
-        where = places if joined else np.arange(len(places)) + shift
-        style: dict[str, Any] = {"marker": marker, "linestyle": "-" if joined else "none"}
-        axes.errorbar(where, values, np.abs(ends - values), markersize=5, capsize=2, **style)
-    axes.grid(axis="y", alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
+    """Draws the `number`th curve through figures' values, with a band for their intervals."""
+    values = np.array([one["value"] for one in figures], float)
+    band = np.transpose([one["interval"] or (np.nan, np.nan) for one in figures])
+    draw_curve(axes, places, values, band, number, **style)

@@ -1,7 +1,8 @@
 """The one loop that scores estimators, and the figures that follow from their scores.
 
 A figure is an array: the measured value, and then its value in each bootstrap resample of the
-layouts. Scores of the same flights share their resamples, so arithmetic on figures is paired.
+layouts. Scores of the same flights share their resamples, so arithmetic on figures is paired. A
+single layout cannot be resampled, and its resamples are NaN.
 """
 
 import time
@@ -18,7 +19,6 @@ from uavradio_env import Estimate, RadioMap
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.estimation.estimator import estimate_once
-from uavradio_env.maps.site import Site
 
 # Gives more columns for one flight.
 Measure = Callable[[Estimate, RadioMap], dict[str, Any]]
@@ -26,24 +26,35 @@ Measure = Callable[[Estimate, RadioMap], dict[str, Any]]
 
 @dataclass(frozen=True)
 class Scores:
-    """A value for each flight in each column: `rmse`, `rmse_free`, `cells`, `free_cells`,
-    `seconds`, and whatever else was measured."""
+    """One estimator's scores on some flights. Each method gives a figure.
+
+    Attributes:
+        columns: A value for each flight under `rmse`, `rmse_free`, `cells`, `free_cells`,
+            `seconds`, and whatever else was measured.
+        layouts: The layout of each flight's map.
+    """
 
     columns: Mapping[str, Sequence[Any]]
     layouts: Sequence[str]
 
     def mean(self, values: Any, weights: Any = None) -> np.ndarray:
-        return resampled_figure(values, self.layouts, weights)
+        """The weighted mean of a value for each flight."""
+        weights = np.ones(len(values)) if weights is None else weights
+        resampled = metrics.resampled_mean(values, weights, self.layouts)
+        if len(set(self.layouts)) == 1:
+            resampled[:] = np.nan
+        return np.append(np.average(values, weights=weights), resampled)
 
     def rmse(self) -> np.ndarray:
         """√(Σ squared error / Σ cells) over all flights, on the [0, 1] scale."""
         return np.sqrt(self.mean(np.square(self.columns["rmse"]), self.columns["cells"]))
 
     def rmse_free(self) -> np.ndarray:
+        """The RMSE over the cells outside the buildings."""
         return np.sqrt(self.mean(np.square(self.columns["rmse_free"]), self.columns["free_cells"]))
 
     def psnr(self) -> np.ndarray:
-        """In dB. Its resamples move with those of the RMSE."""
+        """The PSNR in dB. Its resamples move with those of the RMSE."""
         rmse, measured = self.rmse(), metrics.psnr(self.columns["rmse"], self.columns["cells"])
         with np.errstate(divide="ignore", invalid="ignore"):
             return measured + 20 * np.log10(rmse[0] / rmse)
@@ -55,7 +66,7 @@ class Scores:
 def score_estimators(
     estimators: Mapping[str, Any], sampled: Iterable[SampledMap], *measures: Measure
 ) -> dict[str, Scores]:
-    """Each estimator is a name, a folder, an object, or an `EstimatorChoice`."""
+    """Scores each estimator, which is a name, a folder, an object, or an `EstimatorChoice`."""
     choices = {
         name: one if isinstance(one, EstimatorChoice) else EstimatorChoice(one)
         for name, one in estimators.items()
@@ -64,7 +75,7 @@ def score_estimators(
     layouts = []
     for truth, cells, values in sampled:
         layouts.append(truth.layout)
-        site = Site.of(truth)
+        site = truth.site
         sizes = {"cells": truth.blocked.size, "free_cells": int(np.sum(~truth.blocked))}
         for name, choice in choices.items():
             estimator, began = choice.for_map(truth), time.perf_counter()
@@ -87,8 +98,10 @@ def ssim(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:
     return {"ssim": float(np.mean(list(map(metrics.ssim, *layers))))}
 
 
-def resampled_figure(values: Any, layouts: Sequence[str], weights: Any = None) -> np.ndarray:
-    """The weighted mean of a value for each flight."""
-    weights = np.ones(len(values)) if weights is None else weights
-    resampled = metrics.resampled_mean(values, weights, layouts)
-    return np.append(np.average(values, weights=weights), resampled)
+def value_and_interval(figure: np.ndarray) -> dict[str, Any]:
+    """A figure's `value` and 95% `interval`, as JSON can hold them: None unless they are finite."""
+    is_finite = np.isfinite(figure)
+    return {
+        "value": float(figure[0]) if is_finite[0] else None,
+        "interval": metrics.interval(figure[1:]) if is_finite.all() else None,
+    }

@@ -7,8 +7,7 @@ import numpy as np
 from rich import box
 from rich.table import Table
 
-from rme_models.comparison.scores import Scores
-from rme_models.metrics import interval
+from rme_models.comparison.scores import Scores, value_and_interval
 
 ERRORS = ("rmse", "rmse_free")
 METRICS = (*ERRORS, "psnr", "ssim")
@@ -18,35 +17,24 @@ STYLES = {"rmse": ".4f", "rmse_free": ".4f", "psnr": ".2f", "ssim": ".3f"}
 Summary = dict[str, dict[str, dict[str, Any]]]
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def summarise(scores: Mapping[str, Scores]) -> Summary:
     """By estimator and metric: a `value`, its 95% `interval`, and its paired `change` against each
     other estimator, which is a share for the errors and a difference for PSNR and SSIM.
 
     What is not finite is None, and so are intervals over a single layout.
     """
-    figures = {name: {key: getattr(one, key)() for key in METRICS} for name, one in scores.items()}
-    has_intervals = len(set(next(iter(scores.values())).layouts)) > 1
-
-    def plain(figure: np.ndarray) -> dict[str, Any]:
-        is_finite = np.isfinite(figure)
-        return {
-            "value": float(figure[0]) if is_finite[0] else None,
-            "interval": interval(figure[1:]) if has_intervals and is_finite.all() else None,
-        }
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def change(name: str, other: str, key: str) -> dict[str, Any]:
-        own, theirs = figures[name][key], figures[other][key]
-        return plain(own / theirs - 1 if key in ERRORS else own - theirs)
-
-    return {
-        name: {
-            key: plain(figure)
-            | {"change": {other: change(name, other, key) for other in figures if other != name}}
-            for key, figure in own.items()
-        }
-        for name, own in figures.items()
-    }
+    summary: Summary = {name: {} for name in scores}
+    for key in METRICS:
+        figures = {name: getattr(one, key)() for name, one in scores.items()}
+        for name, figure in figures.items():
+            changes = {
+                other: value_and_interval(figure / theirs - 1 if key in ERRORS else figure - theirs)
+                for other, theirs in figures.items()
+                if other != name
+            }
+            summary[name][key] = value_and_interval(figure) | {"change": changes}
+    return summary
 
 
 def summary_table(summary: Summary, headline: str) -> Table:

@@ -47,7 +47,7 @@ class Likelihood(NamedTuple):
 
 
 class Rescoring(NamedTuple):
-    """How the transmitters that were drawn are weighed again: see `ensemble.py`."""
+    """The importance weights of the transmitters that were drawn: see `ensemble.py`."""
 
     surface_share: float = 0.6
     gain: float = 0.5

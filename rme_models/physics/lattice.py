@@ -1,4 +1,4 @@
-"""Judging every open cell as the transmitter's place, at a fraction of the cost."""
+"""Scoring every open cell as the transmitter's place, at a fraction of the cost."""
 
 from collections.abc import Callable
 

@@ -7,10 +7,12 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from rme_models.physics.lattice import Lattice
 from rme_models.physics.surface_paths import surface_levels
+from uavradio_env.estimation.fields import stretched
 from uavradio_env.maps.resize import to_grey
 from uavradio_env.simulation.map_physics.dominant_path import level_in_sight, simulate_paths
 
@@ -21,18 +23,28 @@ KEPT_FIELDS, KEPT_SURFACES = 224, 64
 WALLED_CELLS = 2.0
 
 
-class Scene:
-    """Fields are kept, so that one more sample costs one more run of the propagation model."""
+class PropagationScene:
+    """Runs the propagation models among one map's walls, and keeps the latest fields.
 
-    def __init__(self, openness: np.ndarray, cell_m: float = 1.0) -> None:
-        self.shape, self.openness, self.cell_m = openness.shape, openness, cell_m
-        self.walls = openness < min(0.5, openness.max())
+    Its own grid, of `shape` (H, W), has one cell for each square of `factor` cells of the map.
+
+    Args:
+        full_openness: The chance that each of the map's cells lies outside the walls.
+        cell_m: The side that the models take a square to have.
+    """
+
+    def __init__(self, full_openness: np.ndarray, factor: int = 1, cell_m: float = 1.0) -> None:
+        self.full_openness, self.factor, self.cell_m = full_openness, factor, cell_m
+        free = np.pad(full_openness, [(0, -side % factor) for side in full_openness.shape], "edge")
+        self.openness = free.reshape(len(free) // factor, factor, -1, factor).mean((1, 3))
+        self.walls = self.openness < min(0.5, self.openness.max())
+        self.shape = rows, cols = self.walls.shape
         nearest = ndimage.distance_transform_edt(self.walls, None, False, True)
         self._nearest_open = np.ravel_multi_index(tuple(nearest), self.shape)
-        rows, cols = self.shape
+        # A view, indexed [transmitter's row, its column, row, column], of one grid of offsets.
         apart = np.hypot(*np.ogrid[1 - rows : rows, 1 - cols : cols])
-        # Centred on the transmitter, and large enough for any cell to be it.
-        self._in_sight = level_in_sight(apart * cell_m)
+        self._in_sight = sliding_window_view(level_in_sight(apart * cell_m), self.shape)[::-1, ::-1]
+        # These hold no reference to the scene, so its memory is freed as soon as it is dropped.
         known = self.walls, self._nearest_open
         self._field = lru_cache(KEPT_FIELDS)(partial(_simulate, *known, cell_m))
         self._surface = lru_cache(KEPT_SURFACES)(
@@ -41,6 +53,7 @@ class Scene:
 
     @cached_property
     def lattice(self) -> Lattice:
+        """The open cells, as the places where a transmitter may stand."""
         return Lattice(self.walls)
 
     @cached_property
@@ -50,16 +63,17 @@ class Scene:
 
     @cached_property
     def clearance(self) -> np.ndarray:
-        """How many cells each lies from the nearest wall."""
+        """How many cells each cell lies from the nearest wall."""
         if not self.walls.any():
             return np.full(self.shape, np.inf, np.float32)
         return ndimage.distance_transform_edt(~self.walls).astype(np.float32)
 
     def fields(self, cells: np.ndarray, surface: bool = False) -> np.ndarray:
-        """uint8 (n, 2, H, W) grey levels, by the STRAIGHT way and the way ROUND the buildings. If
-        asked, and for cells of 1 m only, a third is that of the best way over their SURFACE.
+        """The uint8 (n, 2, H, W) grey levels of transmitters at (n, 2) cells.
 
-        A cell in a wall takes those of the nearest open cell.
+        They are those of the STRAIGHT way and of the way ROUND the buildings. If `surface`, and for
+        cells of 1 m only, a third is that of the best way over the buildings' SURFACE. A cell in a
+        wall takes the levels of the nearest open cell.
         """
         sources = self._nearest_open[tuple(cells.T)].tolist()
         with ThreadPoolExecutor(min(torch.get_num_threads(), os.cpu_count() or 1)) as threads:
@@ -69,23 +83,23 @@ class Scene:
                 fields = [np.r_[two, [one]] for two, one in zip(fields, surfaces, strict=True)]
         return np.array(fields, np.uint8).reshape(-1, 2 + surface, *self.shape)
 
-    def strongest(self, cells: np.ndarray) -> np.ndarray:
-        """uint8 (n, H, W): the stronger of the two ways."""
-        return self.fields(cells).max(1)
+    def levels(self, cells: np.ndarray) -> np.ndarray:
+        """The (n, H, W) signals of transmitters at (n, 2) cells, on the [0, 1] scale."""
+        return self.fields(cells).max(1) * GREY
+
+    def in_sight(self, cells: np.ndarray) -> np.ndarray:
+        """What `levels` would give if there were no buildings."""
+        return self._in_sight[tuple(cells.T)]
+
+    def at_full_size(self, grid: np.ndarray) -> np.ndarray:
+        """An (H, W) grid, interpolated bilinearly over the map's own cells."""
+        rows, cols = self.full_openness.shape
+        return stretched(grid, tuple(self.factor * side for side in self.shape))[:rows, :cols]
 
     def forget(self) -> None:
         """Frees the fields that are kept."""
         self._field.cache_clear()
         self._surface.cache_clear()
-
-    def unshadowed(self, cell: np.ndarray) -> np.ndarray:
-        """The field of a transmitter at this cell if there were no buildings."""
-        return _centred(self._in_sight, *cell)
-
-
-def _centred(in_sight: np.ndarray, row: int, col: int) -> np.ndarray:
-    rows, cols = (side // 2 + 1 for side in in_sight.shape)
-    return in_sight[rows - 1 - row :, cols - 1 - col :][:rows, :cols]
 
 
 def _simulate(
@@ -103,6 +117,6 @@ def _simulate_surface(
     source: int,
 ) -> np.ndarray:
     place, straight = divmod(source, walls.shape[1]), field_of(source)[STRAIGHT]
-    is_lit = (_centred(in_sight, *place) - straight * GREY < SHADOW_FROM) & ~walls
+    is_lit = (in_sight[place] - straight * GREY < SHADOW_FROM) & ~walls
     levels = (surface_levels(walls, is_lit, *place) + 0.5).clip(0, 255).astype(np.uint8)
     return np.where(is_lit, straight, levels).take(nearest_open)

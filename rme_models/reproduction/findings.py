@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from rme_models import theory
-from rme_models.comparison.scores import Scores, resampled_figure
+from rme_models.comparison.scores import Scores
 from rme_models.comparison.surveys import Sampling
-from rme_models.reproduction.plan import Cell, Model, trained
+from rme_models.reproduction.plan import RANDOM, ST_TBS, Cell, Model, trained
 from rme_models.reproduction.runner import ExperimentRunner
 
 # The paper names no kernel, radius or noise for Section IV. The spread is RadioMapSeer's.
@@ -18,22 +18,29 @@ MOST_FLIGHTS_FOR_THEORY = 500
 
 
 class Findings:
+    """The figures of one test set. `train` and `test` are samplings, and a `network` of None is the
+    main RadioUNet.
+    """
+
     def __init__(self, runner: ExperimentRunner, maps: str) -> None:
         self.runner, self.maps = runner, maps
         self.held_out = runner.test_sets[maps]
         self.label = self.held_out.label
-        self.has_intervals = len(set(self.held_out.layouts)) > 1
         self.scores = cache(self._scores)
         self.pooled = cache(lambda model, test: self.scores(model, test).rmse())
 
     def rmse(self, train: Sampling, test: Sampling, network: str | None = None) -> np.ndarray:
         return self.pooled(trained(train, network), test)
 
+    def shift(self, scattered: Sampling, flown: Sampling) -> list[np.ndarray]:
+        """The RMSE of R → R, R → T and T → T, tested with these random and flown samples."""
+        return [self.rmse(RANDOM, scattered), self.rmse(RANDOM, flown), self.rmse(ST_TBS, flown)]
+
     def swapped(self, sampling: Sampling, network: str) -> np.ndarray:
         """The RMSE under its own kind of sampling, when the readings are another map's."""
         return self.scores(trained(sampling, network), sampling, True).rmse()
 
-    def unevenness(self, train: Sampling, test: Sampling, network: str) -> np.ndarray:
+    def rmse_std(self, train: Sampling, test: Sampling, network: str) -> np.ndarray:
         """The standard deviation of single flights' RMSE."""
         scores = self.scores(trained(train, network), test)
         each = np.array(scores.columns["rmse"])
@@ -55,9 +62,8 @@ class Findings:
     def _over_flights(self, sampling: Sampling, of: Callable[[np.ndarray], float]) -> np.ndarray:
         every = -(-len(self.held_out.flights) // MOST_FLIGHTS_FOR_THEORY)
         flights = self.runner.cells(sampling, self.maps)[::every]
-        return resampled_figure(list(map(of, flights)), self.held_out.layouts[::every])
+        return Scores({}, self.held_out.layouts[::every]).mean(list(map(of, flights)))
 
     def _scores(self, model: Model, test: Sampling, swapped: bool = False) -> Scores:
-        return Scores(
-            self.runner.result(Cell(model, test, self.maps, swapped)), self.held_out.layouts
-        )
+        columns = self.runner.result(Cell(model, test, self.maps, swapped))
+        return Scores(columns, self.held_out.layouts)

@@ -1,10 +1,10 @@
 """Which model meets which samples, for each of the experiments."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
 from rme_models.comparison.surveys import Sampling
+from rme_models.registry import UNMASKED
 from rme_models.reproduction.study import BACKBONE, Study
 
 URBAN, AERIAL, ALSO = "urban", "aerial", "also"  # the test sets
@@ -13,13 +13,16 @@ INTERPOLATORS = ("kriging", "cubic")  # which the paper does not tell of the bui
 
 
 class Model(NamedTuple):
+    """A network to train, or a finished estimator."""
+
     name: str
     trained_with: str | None = None  # a sampler; None for an estimator that is taken as it is
-    masked: bool = False  # buildings are set to 0 afterwards
     is_main: bool = False  # Table I's RadioUNet, which a preset may train for longer
 
 
 class Cell(NamedTuple):
+    """One score of the report: a model, tested with these samples of this test set."""
+
     model: Model
     sampling: Sampling
     maps: str
@@ -58,10 +61,6 @@ def trained(sampling: Sampling, network: str | None = None) -> Model:
     return Model(network or BACKBONE, sampling.sampler, is_main=network is None)
 
 
-def urban_sets(study: Study) -> list[str]:
-    return [URBAN, ALSO] if study.also_test else [URBAN]
-
-
 def routes(study: Study) -> dict[str, Sampling]:
     """Table II's samplers, by the paper's names."""
     effort = f",generations={study.sizes.generations}"
@@ -71,24 +70,24 @@ def routes(study: Study) -> dict[str, Sampling]:
 
 
 def untrained(study: Study) -> list[Model]:
-    classical = [Model(name, None, m) for m, name in product((False, True), INTERPOLATORS)]
-    return list(dict.fromkeys(classical + [Model(name) for name in study.estimators]))
+    """The interpolators as the paper has them, then with the buildings, and the user's."""
+    names = [*(name + UNMASKED for name in INTERPOLATORS), *INTERPOLATORS, *study.estimators]
+    return list(map(Model, dict.fromkeys(names)))
 
 
 def all_cells(study: Study) -> list[Cell]:
-    aerial = (Cell(trained(train), test, AERIAL) for train, test in product(BOTH, BOTH))
-    urban = (Cell(*pair, maps) for maps in urban_sets(study) for pair in _urban_pairs(study))
-    controls = (
-        Cell(trained(sampling, network), sampling, maps, swapped=True)
-        for maps, network, sampling in product(urban_sets(study), study.all_networks, BOTH)
-    )
-    return list(dict.fromkeys([*urban, *controls, *aerial]))
-
-
-def _urban_pairs(study: Study) -> Iterator[tuple[Model, Sampling]]:
+    """Every score that the report needs, once."""
     swept = [sampling for sweep in SWEEPS.values() for pair in sweep.values() for sampling in pair]
-    yield from product(map(trained, BOTH), [*routes(study).values(), *HYBRIDS.values(), *swept])
-    yield from product([trained(train, BACKBONE) for train in TIGHTENING], TIGHTENING)
-    networks = [trained(train, network) for network in study.all_networks for train in BOTH]
-    yield from product(networks + untrained(study), BOTH)
-    yield BLIND, NO_SAMPLES
+    networks = {trained(train, name): train for name in study.all_networks for train in BOTH}
+    pairs = [
+        *product(map(trained, BOTH), [*routes(study).values(), *HYBRIDS.values(), *swept]),
+        *product([trained(train, BACKBONE) for train in TIGHTENING], TIGHTENING),
+        *product([*networks, *untrained(study)], BOTH),
+        (BLIND, NO_SAMPLES),
+    ]
+    cells = []
+    for maps in (URBAN, ALSO) if study.also_test else (URBAN,):
+        cells += [Cell(*pair, maps) for pair in pairs]
+        cells += [Cell(*pair, maps, swapped=True) for pair in networks.items()]
+    cells += [Cell(trained(train), test, AERIAL) for train, test in product(BOTH, BOTH)]
+    return list(dict.fromkeys(cells))

@@ -1,7 +1,6 @@
 """Writing a study's report: one HTML page that holds its own pictures, and the same as JSON."""
 
 import base64
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +24,11 @@ NO_EFFECT_ON_RESULTS = ("out", "device", "workers", "ray", "overwrite")
 
 
 def claim_folder(study: Study) -> None:
+    """Refuses a folder that holds other files, or a report with other settings."""
     folder = study.folder
     if (folder / DATA).exists():
-        earlier = read_record(folder / DATA, FORMAT, FORMAT_VERSION, settings=dict)
-        changed = [
-            k for k, value in _settings(study).items() if earlier["settings"].get(k) != value
-        ]
+        earlier = read_record(folder / DATA, FORMAT, FORMAT_VERSION, settings=dict)["settings"]
+        changed = [key for key, value in _settings(study).items() if earlier.get(key) != value]
         if changed and not study.overwrite:
             raise FileExistsError(
                 f"{folder} holds a report with other settings ({', '.join(changed)}). Choose "
@@ -42,11 +40,12 @@ def claim_folder(study: Study) -> None:
 
 
 def write_report(runner: ExperimentRunner) -> Path:
+    """Writes the page, its figures and its JSON from the stored results, and returns the page."""
     study, sets = runner.study, runner.test_sets
     found = {key: Findings(runner, key) for key in (URBAN, ALSO, AERIAL) if key in sets}
     parts, images = {}, {}
     for key, title, note, tables, figure in sections(found):
-        parts[key] = {"title": title, "note": note, "tables": list(map(asdict, tables))}
+        parts[key] = {"title": title, "note": note, "tables": tables}
         if figure:
             path = study.folder / "figures" / f"{key}.png"
             save_figure(figure, path)
@@ -59,10 +58,7 @@ def write_report(runner: ExperimentRunner) -> Path:
         "versions": versions(),
         "test_sets": {key: _description(one) for key, one in found.items()},
         "networks": [runner.settings(job) | runner.errors(job) for job in networks],
-        "claims": {
-            claim: {maps: asdict(verdict) for maps, verdict in by_maps.items()}
-            for claim, by_maps in claims.verdicts(found).items()
-        },
+        "claims": claims.verdicts(found),
         "sections": parts,
     }
     write_json(study.folder / DATA, report, indent=1)

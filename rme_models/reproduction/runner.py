@@ -13,9 +13,8 @@ import numpy as np
 from rme_models import load_estimator
 from rme_models.comparison.scores import score_estimators, ssim
 from rme_models.comparison.surveys import SampledMap, Sampling
-from rme_models.registry import UNMASKED
 from rme_models.reproduction.held_out import open_test_sets
-from rme_models.reproduction.plan import AERIAL, BOTH, INTERPOLATORS, Cell, Model, routes
+from rme_models.reproduction.plan import AERIAL, BOTH, Cell, Model, routes
 from rme_models.reproduction.study import PAPER_NETWORKS, Study
 from rme_models.run_folders import log
 from rme_models.training.settings import EstimatorTraining
@@ -27,7 +26,6 @@ from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.files.digests import code_digest, digest, maps_digest, package_digest
 from uavradio_env.files.storage import read_record, write_json
 from uavradio_env.maps.simulated import is_simulated
-from uavradio_env.maps.site import Site
 
 FORMAT, FORMAT_VERSION = "uavradio-study-result", 1
 # For urban and aerial maps: the epochs, and the training maps of the dataset that they stand for.
@@ -50,7 +48,7 @@ Job = Training | Drawing | Cell
 
 
 class ExperimentRunner:
-    """Calling it does a job and stores the result."""
+    """Does the jobs of one study. Calling it with a job does that job and stores the result."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.test_sets = study, open_test_sets(study)
@@ -96,44 +94,44 @@ class ExperimentRunner:
             return load_estimator(folder, self.study.device, model.name)
         if naming.is_own(model.name):
             return naming.own("estimator", model.name)()
-        is_papers = model.name in INTERPOLATORS and not model.masked
-        return EstimatorChoice(model.name + UNMASKED * is_papers, self.study.device).for_map(
-            self.test_sets[maps].read(0)
-        )
+        return EstimatorChoice(model.name, self.study.device).for_map(self.test_sets[maps].read(0))
 
     def settings(self, job: Training) -> dict[str, Any]:
+        """The settings of `train-rme` for this network."""
         sizes, name = self.study.sizes, job.model.name
         maps, side = self._sizes[job.aerial]
         epoch = math.ceil(maps / sizes.training["batch_size"])
         is_fast = name in ("filter-net", "family-net", "urban-net", "general-net")
-        is_published = name in (*PAPER_NETWORKS, "radiownet")
         settings = {
             "network": name,
-            "width": sizes.other_widths.get(name, sizes.width) if is_published else 1.0,
+            "width": 1.0,
             "coarsen": 1 if is_fast else min(math.ceil(side / (sizes.network_side or side)), 16),
-            "sample_mask": sizes.sample_mask and is_published and name != "radioformer",
+            "sample_mask": False,
             "maps": (self._sources[job.aerial],),
             "split": "train",
             "samplers": (job.model.trained_with,),
             "samples": (50, 50),
             "noise_db": 0.0,
-            "steps": sizes.other_steps.get(name, sizes.steps) or EPOCHS[job.aerial][0] * epoch,
+            "steps": sizes.steps or EPOCHS[job.aerial][0] * epoch,
             "keep": "best",
             "seed": self.study.seed,
             **sizes.training,
+            **(sizes.published if name in (*PAPER_NETWORKS, "radiownet") else {}),
+            **sizes.by_network.get(name, {}),
             **(sizes.main if job.model.is_main and not job.aerial else {}),
         }
         every = max(settings["steps"] // CHECKPOINTS, 2) if sizes.steps else epoch
         return settings | {"checkpoint_every": every}
 
     def errors(self, job: Training) -> dict[str, float | None]:
-        """At a network's last step. Maps with no val split give no validation error."""
+        """A network's errors at its last step. Maps with no val split give no validation error."""
         with (self.path(job).parent / log.FILE).open(newline="", encoding="utf-8") as file:
             *_, last = csv.DictReader(file)
         logged = {key.split("/")[1]: float(last[key]) for key in last if key.startswith("rmse/")}
         return {"training_rmse": logged.get("train"), "validation_rmse": logged.get("val")}
 
     def _place(self, job: Job) -> str:
+        """The result's path in the folder, which holds a digest of all that it depends on."""
         if isinstance(job, Training):
             code = code_digest("network", job.model.name)
             key = digest(self.settings(job), self._identities[job.aerial], code, self._code)
@@ -149,24 +147,23 @@ class ExperimentRunner:
         else:  # a network's name carries a digest of its weights
             model = getattr(self.estimator(job.model, job.maps), "name", job.model.name)
         flights = self._place(drawing_for(job.sampling, job.maps))
-        how = (job.model.masked, job.swapped, job.sampling.noise_db, self._has_ssim(job))
+        how = (job.swapped, job.sampling.noise_db, self._has_ssim(job))
         return f"scores/{digest(model, flights, *how)}.json"
 
     def _has_ssim(self, cell: Cell) -> bool:
-        """It costs as much as an estimate, and only Tables I and II show it."""
+        """SSIM costs as much as an estimate, and only Tables I and II show it."""
         return cell.model.is_main and cell.sampling in (*BOTH, *routes(self.study).values())
 
     def _answer(self, cell: Cell) -> str:
         """A digest of one estimate, which tells when the user's estimator has new weights."""
         truth = self.test_sets[cell.maps].read(0)
         cells = draw_samples("random", truth, seed=0)
-        survey = (Site.of(truth), cells, read_samples(truth, cells))
-        mean = estimate_once(self.estimator(cell.model, cell.maps), *survey).mean
+        estimator = self.estimator(cell.model, cell.maps)
+        mean = estimate_once(estimator, truth.site, cells, read_samples(truth, cells)).mean
         return digest(mean.round(4).tolist())
 
     def _score(self, cell: Cell) -> dict[str, Any]:
-        estimator = self.estimator(cell.model, cell.maps)
-        estimators = {"": estimator}
+        estimators = {"": self.estimator(cell.model, cell.maps)}
         measures = [ssim] if self._has_ssim(cell) else []
         sampled = self.sampled(cell.sampling, cell.maps)
         if cell.swapped:  # far apart in the list, because neighbours may share a layout

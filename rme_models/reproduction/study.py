@@ -12,21 +12,26 @@ PAPER_NETWORKS = ("pmnet", "unet", "cbam", BACKBONE, "radiodun", "radioformer")
 
 @dataclass(frozen=True)
 class Preset:
-    """`steps` of None means the epochs of the paper's nearest public code.
+    """The sizes of a study.
 
-    `training` holds more settings for `train-rme`. `main` changes them for the urban RadioUNets of
-    Tables I, II and IV, so that a small budget goes where it matters most.
+    Attributes:
+        steps: Of training. None means the epochs of the paper's nearest public code.
+        training: More settings for `train-rme`.
+        generations: Of the genetic samplers of Table II.
+        network_side: Larger maps are coarsened to this many cells a side for the networks.
+        published: Settings for the paper's architectures alone.
+        by_network: Changes to those, for single architectures.
+        main: Changes for the urban RadioUNets of Tables I, II and IV, so that a small budget goes
+            where it matters most.
     """
 
     steps: int | None
     training: dict[str, Any]
     test_flights: int
     generations: int = 40
-    network_side: int | None = None  # larger maps are coarsened to this for the networks
-    width: float = 1.0
-    other_widths: dict[str, float] = field(default_factory=dict)
-    other_steps: dict[str, int] = field(default_factory=dict)
-    sample_mask: bool = False
+    network_side: int | None = None
+    published: dict[str, Any] = field(default_factory=dict)
+    by_network: dict[str, dict[str, Any]] = field(default_factory=dict)
     main: dict[str, Any] = field(default_factory=dict)
 
 
@@ -38,17 +43,18 @@ PRESETS = {
         test_flights=2,
         generations=1,
         network_side=64,
-        width=0.06,
+        published={"width": 0.06},
     ),
     "cpu": Preset(
         steps=600,
         training=_ON_A_CPU | {"batch_size": 16, "validation_maps": 32},
         test_flights=200,
         network_side=64,
-        width=0.25,
-        other_widths={"pmnet": 0.125, "radioformer": 0.5},
-        other_steps={"radioformer": 1500},  # attention is slow to start
-        sample_mask=True,
+        published={"width": 0.25, "sample_mask": True},
+        by_network={
+            "pmnet": {"width": 0.125},
+            "radioformer": {"width": 0.5, "sample_mask": False, "steps": 1500},  # slow to start
+        },
         main={"steps": 9000, "width": 0.4, "learning_rate": 3e-3, "validation_maps": 96},
     ),
     "paper": Preset(

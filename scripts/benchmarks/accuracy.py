@@ -11,11 +11,10 @@ from scipy.stats import spearmanr
 from rme_models import load_estimator
 from rme_models.accurate.calibrated import Calibrated
 from rme_models.accurate.estimator import Accurate, heard_samples
-from rme_models.accurate.posterior import DRAWS, judging_survey
-from rme_models.comparison.scores import Scores, score_estimators
+from rme_models.accurate.posterior import DRAWS, locating_samples
+from rme_models.comparison.scores import Scores, score_estimators, value_and_interval
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
 from rme_models.default import fits_urban_net
-from rme_models.metrics import interval
 from rme_models.physics.constants import shipped_constants
 from uavradio_env import Estimate, RadioMap, draw_samples, read_samples
 from uavradio_env.maps.opening import open_held_out
@@ -23,16 +22,8 @@ from uavradio_env.rendering.figures import draw_reconstructions
 
 from .unusual_maps import CASES, NOISE_DB, unusual_map
 
-ESTIMATORS = (
-    "accurate",
-    "filter-net",
-    "family-net",
-    "urban-net",
-    "general-net",
-    "gp",
-    "kriging",
-    "cubic",
-)
+NETWORKS = ("filter-net", "family-net", "urban-net", "general-net")
+ESTIMATORS = ("accurate", *NETWORKS, "gp", "kriging", "cubic")
 VOLUME_ESTIMATORS = ("accurate", "volume-net", "gp", "kriging")
 SAMPLERS = ("st-tbs", "random")
 # Each adds one part to the last. `accurate` itself adds the rival explanations.
@@ -100,13 +91,13 @@ class _Ablation:
         scene = self.accurate.scene(blocked)
         samples = heard_samples(scene, cells, values.astype(float))
         constants = self.accurate.constants or shipped_constants()
-        calibrated = Calibrated(judging_survey(scene, *samples), constants)
+        calibrated = Calibrated(locating_samples(scene, *samples), constants)
         if self.steps <= 2:
             likeliest = calibrated.transmitters.places[[calibrated.transmitters.probs.argmax()]]
-            field = scene.strongest(likeliest)[0] / 255
+            field = scene.levels(likeliest)[0]
         elif self.steps == 3:
-            places, shares, _ = calibrated.drawn(DRAWS)
-            field = np.tensordot(shares, scene.strongest(places), 1) / 255
+            drawn, _ = calibrated.draw(DRAWS)
+            field = np.tensordot(drawn.shares, scene.levels(drawn.places), 1)
         elif self.steps == 4:
             field = calibrated.ensemble(DRAWS)[0].level
         else:
@@ -115,22 +106,21 @@ class _Ablation:
 
 
 def calibration(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:
+    """A `Measure` of how well the estimate's `std` and `transmitter` match the truth."""
     found: dict[str, Any] = {}
     if estimate.std is not None:
-        free = ~truth.blocked
-        error, std = np.abs(estimate.mean - truth.signal)[free], estimate.std[free]
-        found["held"] = np.mean(error <= NINETY_PERCENT * std)
-        found["excess"] = np.sqrt(
-            np.mean((estimate.mean - truth.signal) ** 2) / np.mean(estimate.std**2)
-        )
-        found["ranked"] = np.stack([error, std])[:, ::RANKED_EVERY]
-    transmitter = getattr(estimate, "transmitter", None)
-    if transmitter and truth.transmitters is not None and len(truth.transmitters) == 1:
-        found["miss_m"] = np.hypot(*(truth.transmitters[0] - transmitter)[:2]) * truth.cell_m
+        error, std, free = np.abs(estimate.mean - truth.signal), estimate.std, ~truth.blocked
+        found["held"] = np.mean(error <= NINETY_PERCENT * std, where=free)
+        found["excess"] = np.sqrt(np.mean(error**2) / np.mean(std**2))
+        found["ranked"] = np.stack([error[free], std[free]])[:, ::RANKED_EVERY]
+    if estimate.transmitter and truth.transmitters is not None and len(truth.transmitters) == 1:
+        miss = truth.transmitters[0] - estimate.transmitter
+        found["miss_m"] = np.hypot(*miss[:2]) * truth.cell_m
     return found
 
 
 def figures(scores: Scores, is_timed: bool) -> tuple[str, str]:
+    """The RMSE with its interval, and notes on whatever else was measured, for a table's row."""
     columns, rmse = scores.columns, scores.rmse()
     notes = [f"free {scores.rmse_free()[0]:.4f}"]
     if "held" in columns:
@@ -142,5 +132,6 @@ def figures(scores: Scores, is_timed: bool) -> tuple[str, str]:
         notes.append(f"transmitter missed by {np.median(columns['miss_m']):.1f} m")
     if is_timed:
         notes.append(f"{1000 * np.median(columns['seconds']):,.0f} ms")
-    low, high = interval(rmse[1:])
-    return f"{rmse[0]:.4f} [{low:.3f}, {high:.3f}]", ", ".join(notes)
+    ends = value_and_interval(rmse)["interval"]
+    bracket = f" [{ends[0]:.3f}, {ends[1]:.3f}]" if ends else ""
+    return f"{rmse[0]:.4f}{bracket}", ", ".join(notes)

@@ -102,9 +102,7 @@ def test_ten_thousand_samples_improve_on_fifty(accurate, urban_maps):
 
 def test_draws_follow_the_posterior():
     places = np.argwhere(np.ones((30, 30))) - 5
-    transmitters = TransmitterPosterior.from_likelihood(
-        places, 0.0, -np.square(places - (4, 15)).sum(1) / 18
-    )
+    transmitters = TransmitterPosterior(places, 0.0, -np.square(places - (4, 15)).sum(1) / 18)
     drawn, shares = transmitters.draws(48)
     assert shares @ places[drawn] == pytest.approx((4, 15), abs=0.3)
     assert shares @ np.square(places[drawn] - (4, 15)) == pytest.approx((9, 9), abs=1.5)
@@ -113,7 +111,8 @@ def test_draws_follow_the_posterior():
 def test_the_fitted_evidence_is_a_students_t_density():
     cells, values = np.array([(0, 0), (0, 5), (7, 2), (3, 3)]), np.array([0.3, 0.35, 0.28, 0.4])
     apart = np.linalg.norm(cells[:, None] - cells, axis=2)
-    fit = fitted._fit(fitted.NOWHERE, np.zeros((4, 1)), values, apart, 6.0, 0.3)
+    shapeless = fitted.Shapes(fitted.NOWHERE, np.zeros((4, 1)), None)
+    fit = fitted.Fitted(cells, values, shapeless, 6.0, 0.3)
     # With the level unknown, only differences between readings have a density.
     contrasts = np.diff(np.eye(4), axis=0)
     shape = contrasts @ (np.exp(-apart / 6) + 0.3 * np.eye(4)) @ contrasts.T

@@ -24,7 +24,7 @@ from rme_models.physics.constants import (
 )
 from rme_models.physics.errors import Links, covariances, error_terms, nugget_of, rates_of
 from rme_models.physics.lattice import Lattice
-from rme_models.physics.scene import ROUND, SURFACE, Scene
+from rme_models.physics.scene import ROUND, SURFACE, PropagationScene
 from uavradio_env import draw_samples, open_maps, pack_maps, read_samples
 
 
@@ -76,7 +76,9 @@ def test_close_readings_that_share_an_error_count_for_less():
 def test_surface_paths_cross_a_long_building_and_go_round_a_short_one():
     openness = np.ones((60, 100))
     openness[:, 30:40] = 0
-    levels = Scene(openness).fields(np.array([(30, 10)]), surface=True)[0, SURFACE, 30, 40:]
+    levels = PropagationScene(openness).fields(np.array([(30, 10)]), surface=True)[
+        0, SURFACE, 30, 40:
+    ]
     beyond_m = np.arange(1, 61)
     length_m = math.hypot(20, 23.5) + 9 + np.hypot(beyond_m, 23.5)
     bends = math.atan2(23.5, 20) + np.arctan2(23.5, beyond_m)
@@ -86,7 +88,11 @@ def test_surface_paths_cross_a_long_building_and_go_round_a_short_one():
     assert np.all((straight - 12 < levels) & (levels < straight + 1))
 
     openness[:27] = openness[34:] = 1
-    ways = Scene(openness).fields(np.array([(30, 10)]), surface=True)[0, :, 28:33, 60:].astype(int)
+    ways = (
+        PropagationScene(openness)
+        .fields(np.array([(30, 10)]), surface=True)[0, :, 28:33, 60:]
+        .astype(int)
+    )
     assert ways[ROUND].min() > 0
     assert np.abs(ways[SURFACE] - ways[ROUND]).max() <= 1
 

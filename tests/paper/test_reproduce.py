@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rme_models
+from rme_models.comparison.scores import Scores
 from rme_models.registry import SHIPPED_FOLDER
 from rme_models.reproduction import claims
 from rme_models.reproduction.held_out import open_test_sets
@@ -149,9 +150,16 @@ def test_extra_test_maps_leave_out_the_layouts_that_are_trained_on(packed):
 def test_a_verdict_needs_the_whole_interval():
     noise = np.append(0, np.random.default_rng(0).normal(size=2000))
     clear, close, wrong = ((noise, 2 * noise + lead) for lead in (3, 1, -3))
-    assert claims.judge({"a": clear}) == claims.Verdict("held", [])
-    assert claims.judge({"a": clear, "b": close}).verdict == "unclear"
-    assert claims.judge({"b": close, "c": wrong}).verdict == "did not hold"
+
+    def judged(**comparisons):
+        return claims.judge(("claim", name, *both) for name, both in comparisons.items())["claim"]
+
+    assert judged(a=clear) == {"verdict": "held", "exceptions": []}
+    assert judged(a=clear, b=close)["verdict"] == "unclear"
+    assert judged(b=close, c=wrong)["verdict"] == "did not hold"
+    assert judged(c=wrong, b=close)["verdict"] == "did not hold"
+    one_layout = (Scores({}, ["only"] * 2).mean(values) for values in ([1, 1], [5, 5]))
+    assert judged(a=one_layout)["verdict"] == "unclear"
 
 
 @pytest.mark.parametrize("wrong", ["--preset gpu", "--networks unett", "--samplers lost:f"])

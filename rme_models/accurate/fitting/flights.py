@@ -1,12 +1,13 @@
 """The flights that the constants are fitted to."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
-from rme_models.accurate.estimator import Accurate, heard_samples, square_side
-from rme_models.physics.scene import SHADOW_FROM, Scene
+from rme_models.accurate.estimator import Accurate, heard_samples
+from rme_models.physics.scene import SHADOW_FROM, PropagationScene
 from uavradio_env import RadioMap, draw_samples, read_samples
 
 SAMPLERS = {
@@ -22,8 +23,10 @@ EASY_SHARE = 0.3
 
 
 class Flight(NamedTuple):
+    """The heard samples of one flight, and its weight in the fit."""
+
     truth: RadioMap
-    scene: Scene
+    scene: PropagationScene
     cells: np.ndarray
     values: np.ndarray
     weight: float = 1.0
@@ -43,8 +46,7 @@ def flight_over(
     rng: np.random.Generator | None = None,
 ) -> Flight:
     scene, values = accurate.scene(truth.site), read_samples(truth, cells, noise_db, rng)
-    heard = heard_samples(scene, cells // square_side(truth.shape), values.astype(float))
-    return Flight(truth, scene, *heard)
+    return Flight(truth, scene, *heard_samples(scene, cells, values.astype(float)))
 
 
 def hard_flights(
@@ -56,18 +58,19 @@ def hard_flights(
     assert truth.transmitters is not None
     for _ in range(tries):
         flight = flight_over(accurate, truth, draw_cells(truth, rng))
-        in_sight = flight.scene.unshadowed(truth.transmitters[0])[tuple(flight.cells.T)]
+        in_sight = flight.scene.in_sight(truth.transmitters[0])[tuple(flight.cells.T)]
         share = EASY_SHARE if (in_sight - flight.values < SHADOW_FROM).any() else 1.0
         if len(flight.cells) and rng.random() < share:
             yield flight._replace(weight=1 / share)
 
 
 def heard_cells(flight: Flight, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Spread evenly over the cells that lie outside the walls and hear the signal."""
+    """So many cells, spread evenly over those that lie outside the walls and hear the signal."""
     heard = np.argwhere(~flight.scene.walls & (flight.truth.signal > 0))
     return heard[((np.arange(count) + rng.random(count)) * len(heard) / count).astype(int)]
 
 
-def weights_of(flights: list[Flight]) -> np.ndarray:
-    weights = np.array([flight.weight for flight in flights], np.float32)
-    return weights / weights.sum()
+def weights_of(examples: Sequence[Any]) -> torch.Tensor:
+    """The weights of the examples' flights, which sum to 1."""
+    weights = np.array([one.flight.weight for one in examples], np.float32)
+    return torch.from_numpy(weights / weights.sum())

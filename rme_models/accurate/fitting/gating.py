@@ -4,19 +4,20 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import optimize
+from scipy.special import log_softmax
 
 from rme_models.accurate.estimator import Accurate
 from rme_models.accurate.fitting.flights import Flight, draw_cells, flight_over
 from rme_models.accurate.gate import BARRED, Rivals
-from rme_models.accurate.posterior import judging_survey
+from rme_models.accurate.posterior import locating_samples
 from rme_models.physics.constants import Constants, Gate
 from uavradio_env import RadioMap, draw_samples, open_maps
 
 CALIBRATED, SHADOWED, OTHER = range(3)
 _UNKNOWN_POWER = "placement=anywhere,power_std_db=6,shadowing_db=2"
 _DRAWN = "constants=drawn,placement=anywhere"
+_MASTS = "physics=masts,transmitters=3,cell_m=4"
 # For each source: the right answer, its share of the flights, and the prior weight of them all.
 SOURCES = {
     "urban": (CALIBRATED, 0.06, 0.1),
@@ -29,11 +30,7 @@ SOURCES = {
     f"urban,physics=diffraction,dense=true,{_DRAWN}": (OTHER, 0.17, 0.3),
     f"urban,physics=multipath,scale=drawn,{_DRAWN}": (OTHER, 0.08, 0.1),
     f"urban,scale=drawn,{_DRAWN}": (OTHER, 0.06, 0.05),
-    f"urban,size=128,physics=masts,transmitters=3,cell_m=4,scale=drawn,{_DRAWN}": (
-        OTHER,
-        0.08,
-        0.2,
-    ),
+    f"urban,size=128,{_MASTS},scale=drawn,{_DRAWN}": (OTHER, 0.08, 0.2),
     "aerial,height_m=any": (OTHER, 0.06, 0.2),
 }
 # The weights of flights over the given maps, and of more that stay in shadow. Those are the ones
@@ -45,58 +42,65 @@ FEW_SHARE, FEW_SAMPLES = 0.3, (1, 16)
 RIDGE = 1e-4
 
 
-class Gating(NamedTuple):
-    layout: str | None  # of a given map
-    source: str
-    answer: int
-    has_calibrated: bool
+class GateExample(NamedTuple):
+    layout: str | None  # of a given map; simulated ones are never held out
+    source: str  # a key of GIVEN or of SOURCES
     features: Gate
 
 
-def given_examples(
-    accurate: Accurate, constants: Constants, truth: RadioMap, count: int, rng: np.random.Generator
-) -> Iterator[Gating]:
-    for _ in range(count):
-        flight = _flown(accurate, truth, _cells(truth, rng), CALIBRATED, rng)
+def gate_example(flight: Flight, source: str, constants: Constants) -> GateExample:
+    rivals = Rivals(locating_samples(flight.scene, flight.cells, flight.values), constants)
+    return GateExample(flight.truth.layout if source in GIVEN else None, source, rivals.features())
+
+
+def layout_examples(
+    accurate: Accurate,
+    constants: Constants,
+    maps: Sequence[RadioMap],
+    source: str,
+    rng: np.random.Generator,
+) -> Iterator[GateExample]:
+    """One flight, which may be short or noisy, over each of some maps of one layout."""
+    if rng.random() < FEW_SHARE:
+        sampler = str(rng.choice(["random", "varied-tbs", "homing"]))
+        cells = draw_samples(sampler, maps[0], int(rng.integers(*FEW_SAMPLES)), rng)
+    else:
+        cells = draw_cells(maps[0], rng)
+    for truth in maps:
+        noise_db = rng.uniform(0, MOST_NOISE_DB) * (rng.random() < NOISY_SHARES[_answer(source)])
+        flight = flight_over(accurate, truth, cells, noise_db, rng)
         if len(flight.cells):
-            yield Gating(truth.layout, "any", CALIBRATED, *_features(flight, constants))
-
-
-def in_shadow_example(flight: Flight, constants: Constants) -> Gating:
-    return Gating(flight.truth.layout, "in shadow", CALIBRATED, *_features(flight, constants))
+            yield gate_example(flight, source, constants)
 
 
 def simulated_examples(
     accurate: Accurate, constants: Constants, count: int, rng: np.random.Generator
-) -> Iterator[Gating]:
-    for source, (answer, share, _) in SOURCES.items():
-        layouts = max(round(share * count / MAPS_PER_FLIGHT), 1)
-        for layout in _by_layout(source, layouts):
-            cells = _cells(layout[0], rng)
-            for truth in layout:
-                flight = _flown(accurate, truth, cells, answer, rng)
-                if len(flight.cells):
-                    yield Gating(None, source, answer, *_features(flight, constants))
+) -> Iterator[GateExample]:
+    """About `count` examples, from all the SOURCES."""
+    for source, (_, share, _) in SOURCES.items():
+        for maps in _by_layout(source, max(round(share * count / MAPS_PER_FLIGHT), 1)):
+            yield from layout_examples(accurate, constants, maps, source, rng)
 
 
-def fit_gate(constants: Constants, examples: Sequence[Gating]) -> Constants:
-    _, sources, answers, has_calibrated, features = map(np.array, zip(*examples, strict=True))
+def fit_gate(constants: Constants, examples: Sequence[GateExample]) -> Constants:
+    """Fit the multinomial logistic regression, with a ridge."""
+    _, sources, features = map(np.array, zip(*examples, strict=True))
     priors = [GIVEN.get(one) or SOURCES[one][2] for one in sources]
-    weights = torch.tensor(np.divide(priors, (sources[:, None] == sources).sum(1)))
-    barred = torch.tensor(np.outer(~has_calibrated, (BARRED, 0, 0)))
+    weights = np.divide(priors, (sources[:, None] == sources).sum(1))
+    targets = weights[:, None] * np.eye(3)[list(map(_answer, sources))]
+    barred = np.outer([one.features.large_squares for one in examples], (BARRED, 0, 0))
 
-    def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        slopes = torch.tensor(flat.reshape(-1, 2), requires_grad=True)
-        logits = torch.nn.functional.pad(torch.tensor(features) @ slopes, (0, 1)) + barred
-        surprise = torch.nn.functional.cross_entropy(
-            logits, torch.tensor(answers), reduction="none"
-        )
-        value = weights @ surprise + RIDGE * slopes.square().sum()
-        return value.item(), torch.autograd.grad(value, slopes)[0].numpy().ravel()
+    def cost(slopes: np.ndarray) -> float:
+        logits = np.pad(features @ slopes.reshape(-1, 2), ((0, 0), (0, 1))) + barred
+        return RIDGE * slopes @ slopes - np.vdot(targets, log_softmax(logits, 1))
 
-    slopes = optimize.minimize(cost, np.zeros(2 * len(Gate())), jac=True).x.reshape(-1, 2)
+    slopes = optimize.minimize(cost, np.zeros(2 * len(Gate()))).x.reshape(-1, 2)
     calibrated, shadowed = map(Gate._make, slopes.T.tolist())
     return constants._replace(calibrated_gate=calibrated, shadowed_gate=shadowed)
+
+
+def _answer(source: str) -> int:
+    return CALIBRATED if source in GIVEN else SOURCES[source][0]
 
 
 def _by_layout(source: str, layouts: int) -> list[list[RadioMap]]:
@@ -107,22 +111,3 @@ def _by_layout(source: str, layouts: int) -> list[list[RadioMap]]:
     for truth in open_maps(f"{source},{pool}", "train"):
         found.setdefault(truth.layout, []).append(truth)
     return list(found.values())
-
-
-def _cells(truth: RadioMap, rng: np.random.Generator) -> np.ndarray:
-    if rng.random() < FEW_SHARE:
-        sampler = str(rng.choice(["random", "varied-tbs", "homing"]))
-        return draw_samples(sampler, truth, int(rng.integers(*FEW_SAMPLES)), rng)
-    return draw_cells(truth, rng)
-
-
-def _flown(
-    accurate: Accurate, truth: RadioMap, cells: np.ndarray, answer: int, rng: np.random.Generator
-) -> Flight:
-    noise_db = rng.uniform(0, MOST_NOISE_DB) * (rng.random() < NOISY_SHARES[answer])
-    return flight_over(accurate, truth, cells, noise_db, rng)
-
-
-def _features(flight: Flight, constants: Constants) -> tuple[bool, Gate]:
-    rivals = Rivals(judging_survey(flight.scene, flight.cells, flight.values), constants)
-    return rivals.calibrated is not None, rivals.features()

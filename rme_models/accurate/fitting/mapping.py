@@ -8,12 +8,17 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rme_models.accurate.calibrated import Calibrated
-from rme_models.accurate.correction import Kriging
-from rme_models.accurate.ensemble import BLUR_REACH, Averaged, averaged, weighed_again
+from rme_models.accurate.correction import ErrorKriging
+from rme_models.accurate.ensemble import (
+    BLUR_REACH,
+    DrawnTransmitters,
+    EnsembleMean,
+    ensemble_mean,
+    importance_weights,
+)
 from rme_models.accurate.fitting.flights import Flight, heard_cells, weights_of
 from rme_models.accurate.fitting.optimiser import fit_groups
-from rme_models.accurate.likelihood import Pairs
-from rme_models.accurate.posterior import DRAWS, judging_survey
+from rme_models.accurate.posterior import DRAWS, locating_samples
 from rme_models.physics.constants import Constants
 from rme_models.physics.scene import GREY, SURFACE
 
@@ -24,32 +29,32 @@ LOSS_SCALE, RESCORING_SCALE = 10.0, 2.0
 BAND, BAND_STDS = 0.9, 1.645
 
 
-class Mapping(NamedTuple):
-    """`ways` (draws, 3, cells, 7, 7) surround the `cells`: the samples, and then the probes."""
+class MappingExample(NamedTuple):
+    """A flight, its drawn transmitters, and their fields round its samples and PROBES probes."""
 
     flight: Flight
-    judging: tuple[Pairs, np.ndarray, np.ndarray, np.ndarray]  # as `weighed_again` takes them
-    places: np.ndarray
-    cells: np.ndarray
-    ways: np.ndarray
-
-    @property
-    def signal(self) -> np.ndarray:
-        return self.flight.truth.signal[tuple(self.cells[-PROBES:].T)]
+    drawn: DrawnTransmitters
+    cells: np.ndarray  # the samples, and then the probes
+    ways: np.ndarray  # (draws, 3, cells, 7, 7)
+    signal: np.ndarray  # the truth at the probes
 
 
-def mapping_example(flight: Flight, constants: Constants, rng: np.random.Generator) -> Mapping:
-    scene, survey = flight.scene, judging_survey(flight.scene, flight.cells, flight.values)
-    places, shares, old = Calibrated(survey, constants).drawn(DRAWS)
-    ways, (rows, cols) = scene.fields(places, surface=True), survey.cells.T
-    pairs = Pairs.of(scene, ways[:, :, rows, cols].T, survey.cells, places)
-    cells = np.concatenate([flight.cells, heard_cells(flight, PROBES, rng)])
-    return Mapping(flight, (pairs, survey.values, shares, old), places, cells, _round(ways, cells))
+def mapping_example(
+    flight: Flight, constants: Constants, rng: np.random.Generator
+) -> MappingExample:
+    samples = locating_samples(flight.scene, flight.cells, flight.values)
+    drawn, ways = Calibrated(samples, constants).draw(DRAWS)
+    probes = heard_cells(flight, PROBES, rng)
+    cells, signal = np.concatenate([flight.cells, probes]), flight.truth.signal[tuple(probes.T)]
+    return MappingExample(flight, drawn, cells, _windows(ways, cells), signal)
 
 
-def fit_rescoring(constants: Constants, examples: Sequence[Mapping]) -> Constants:
-    def errors(tried: Constants, example: Mapping) -> np.ndarray:
-        _, weights, shares = weighed_again(tried, *example.judging)
+def fit_rescoring(constants: Constants, examples: Sequence[MappingExample]) -> Constants:
+    """Fit the constants of the draws' importance weights."""
+    flight_weights = weights_of(examples)
+
+    def errors(tried: Constants, example: MappingExample) -> np.ndarray:
+        weights, shares = importance_weights(tried, example.drawn)
         ways = example.ways[:, :, -PROBES:, BLUR_REACH, BLUR_REACH] * GREY
         fields = ways[:, :SURFACE].max(1)
         return weights @ (fields + shares[:, None] * (ways[:, SURFACE] - fields)) - example.signal
@@ -58,35 +63,32 @@ def fit_rescoring(constants: Constants, examples: Sequence[Mapping]) -> Constant
         constants,
         ("rescoring",),
         lambda tried: np.array([errors(tried, one) for one in examples]),
-        lambda found: RESCORING_SCALE * _map_loss(found, examples),
+        lambda found: RESCORING_SCALE * _map_loss(found, flight_weights),
         ROUNDS,
     )
 
 
-def fit_correction(constants: Constants, examples: Sequence[Mapping]) -> Constants:
-    """And then the spread."""
-    ensembles, signal = (
-        [_ensemble(constants, one) for one in examples],
-        [e.signal for e in examples],
-    )
+def fit_correction(constants: Constants, examples: Sequence[MappingExample]) -> Constants:
+    """Fit the kriging constants, then calibrate the predictive standard deviation."""
+    ensembles, weights = [_ensemble(constants, one) for one in examples], weights_of(examples)
 
-    def predicted(tried: Constants) -> tuple[np.ndarray, np.ndarray]:
-        found = [
-            Kriging(tried, *ensemble).predict(np.arange(len(one.flight.cells)), one.flight.values)
-            for ensemble, one in zip(ensembles, examples, strict=True)
-        ]
-        means, parts = ([one[k][..., -PROBES:] for one in found] for k in range(2))
-        return np.subtract(means, signal), np.array(parts)
+    def errors_and_parts(tried: Constants) -> tuple[np.ndarray, np.ndarray]:
+        errors, parts = [], []
+        for (flight, _, cells, _, signal), ensemble in zip(examples, ensembles, strict=True):
+            kriging = ErrorKriging(tried, flight.scene, cells, *ensemble)
+            mean, variances = kriging.predict(np.arange(len(flight.cells)), flight.values)
+            errors.append(mean[-PROBES:] - signal)
+            parts.append(variances[:, -PROBES:])
+        return np.array(errors), np.array(parts)
 
-    groups = "correction", "correction_errors"
     constants = fit_groups(
         constants,
-        groups,
-        lambda c: predicted(c)[0],
-        lambda e: LOSS_SCALE * _map_loss(e, examples),
+        ("correction", "correction_errors"),
+        lambda tried: errors_and_parts(tried)[0],
+        lambda errors: LOSS_SCALE * _map_loss(errors, weights),
         ROUNDS,
     )
-    return _fit_spread(constants, *predicted(constants), _weights(examples))
+    return _fit_spread(constants, *errors_and_parts(constants), weights)
 
 
 def _fit_spread(
@@ -106,31 +108,29 @@ def _fit_spread(
     return fit_groups(constants, ("spread",), lambda c: np.log(c.spread @ parts), loss, 2 * ROUNDS)
 
 
-def _ensemble(constants: Constants, example: Mapping) -> tuple[Averaged, np.ndarray, np.ndarray]:
-    """As `Kriging` takes it."""
-    scene, places, cells = example.flight.scene, example.places, example.cells
-    drawn = weighed_again(constants, *example.judging)
-    in_sight = np.array([_round(scene.unshadowed(place), cells) for place in places])
-    grids, weights = averaged(example.ways, in_sight, drawn), drawn.weights
-    mean = Averaged._make(grid[:, BLUR_REACH, BLUR_REACH] for grid in grids)
-    walled = scene.walled[tuple(cells.T)] + weights @ scene.walled[tuple(places.T)]
-    return mean, (cells - weights @ places).T.astype(np.float32), walled
+def _ensemble(
+    constants: Constants, example: MappingExample
+) -> tuple[EnsembleMean, np.ndarray, np.ndarray]:
+    """What `Calibrated.ensemble` gives, at the example's cells alone."""
+    flight, drawn, cells, ways, _ = example
+    weights, surface_shares = importance_weights(constants, drawn)
+    in_sight = _windows(flight.scene.in_sight(drawn.places), cells)
+    grids = ensemble_mean(ways, in_sight, drawn.shares, weights, surface_shares)
+    mean = EnsembleMean._make(grid[:, BLUR_REACH, BLUR_REACH] for grid in grids)
+    return mean, drawn.places, weights
 
 
-def _round(grids: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """All that the blur reads round each cell."""
+def _windows(grids: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The (..., cells, 7, 7) parts of (..., H, W) grids that the blur reads round each cell."""
     padded = np.pad(grids, [(0, 0)] * (grids.ndim - 2) + [(BLUR_REACH,) * 2] * 2, "symmetric")
     windows = sliding_window_view(padded, (2 * BLUR_REACH + 1,) * 2, (-2, -1))
     return windows[..., cells[:, 0], cells[:, 1], :, :]
 
 
-def _map_loss(errors: torch.Tensor, examples: Sequence[Mapping]) -> torch.Tensor:
-    return (_weights(examples) @ _with_walls(errors.square()).sqrt()).log()
+def _map_loss(errors: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """The logarithm of the flights' mean RMSE."""
+    return (weights @ _with_walls(errors.square()).sqrt()).log()
 
 
 def _with_walls(squares: torch.Tensor) -> torch.Tensor:
     return squares.mean(1) + WALL_ERROR**2
-
-
-def _weights(examples: Sequence[Mapping]) -> torch.Tensor:
-    return torch.from_numpy(weights_of([one.flight for one in examples]))

@@ -1,10 +1,11 @@
 """Fitting positive constants through compiled code, which has no gradient."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 import torch
-from scipy import optimize
+from scipy.optimize import minimize
 
 from rme_models.physics.constants import Constants
 
@@ -24,14 +25,13 @@ def fit_groups(
     The outputs are costly, so each round takes them to be linear in the constants' logarithms, by
     finite differences, and finds the least loss nearby.
     """
-    start = np.log(np.concatenate([getattr(constants, group) for group in groups]))
+    olds = {group: getattr(constants, group) for group in groups}
+    start = np.log(np.concatenate(list(olds.values())))
 
     def moved(moves: np.ndarray) -> Constants:
         values = iter(np.exp(start + moves).tolist())
-        olds = {group: getattr(constants, group) for group in groups}
-        return constants._replace(
-            **{group: old._make(next(values) for _ in old) for group, old in olds.items()}
-        )
+        news = {group: old._make(islice(values, len(old))) for group, old in olds.items()}
+        return constants._replace(**news)
 
     def cost(found: torch.Tensor, moves: torch.Tensor) -> torch.Tensor:
         return loss(found) + RIDGE * moves.square().sum()
@@ -47,9 +47,7 @@ def fit_groups(
         slopes = (torch.stack(list(map(_tensor, nudged))) - here) / STEP
         for _ in range(3):
             bounds, options = [(-reach, reach)] * len(moves), {"maxiter": 20}
-            step = optimize.minimize(
-                linear_cost, 0 * moves, jac=True, bounds=bounds, options=options
-            ).x
+            step = minimize(linear_cost, 0 * moves, jac=True, bounds=bounds, options=options).x
             there = _tensor(outputs(moved(moves + step)))
             if cost(there, _tensor(moves + step)) < cost(here, _tensor(moves)):
                 moves, here = moves + step, there

@@ -1,7 +1,7 @@
 """The whole fit, stage by stage, for all the maps and for each fold of their layouts."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,6 @@ GIVEN_GATE_SHARE, SIMULATED_GATE_SHARE = 0.25, 0.6  # of the number of flights
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
-class Fit(NamedTuple):
-    held_out: Collection[str]  # layouts
-    constants: Constants
-
-
 def fit_constants(
     accurate: Accurate,
     maps: Sequence[RadioMap],
@@ -28,21 +23,19 @@ def fit_constants(
     folds: int,
     seed: int,
     progress: Progress = lambda items, total: items,
-) -> list[Fit]:
-    """The fit to all the maps, and then one without each fold.
+) -> dict[tuple[str, ...], Constants]:
+    """The constants that are fitted without each fold, by its layouts. The key () leaves none out.
 
     Running the propagation models takes most of the time, so the folds share their examples. Those
     of the later stages hold the draws and evidences of the likelihood that was fitted to all maps.
     """
     layouts = _checked_layouts(maps, folds)
-    fits = [Fit((), Constants()), *(Fit(layouts[k::folds], Constants()) for k in range(folds))]
+    fits = dict.fromkeys([(), *(tuple(layouts[k::folds]) for k in range(folds))], Constants())
     rng, tries = np.random.default_rng(seed), -(-flights // len(maps))
 
-    def refitted(fit: Any, examples: list[Any], layout_of: Callable[[Any], Any]) -> list[Fit]:
-        return [
-            Fit(out, fit(constants, [one for one in examples if layout_of(one) not in out]))
-            for out, constants in progress(fits, len(fits))
-        ]
+    def refit(fit: Any, examples: list[Any], layout_of: Callable[[Any], Any] = _layout_of) -> None:
+        for out in progress(list(fits), len(fits)):
+            fits[out] = fit(fits[out], [one for one in examples if layout_of(one) not in out])
 
     by_map, located = [], []
     for truth in progress(maps, len(maps)):
@@ -51,22 +44,24 @@ def fit_constants(
             located += [locating.locating_example(one, errors, rng) for one in flown]
             by_map.append(flown)
             flown[0].scene.forget()
-    fits = refitted(locating.fit_likelihood, located, _layout_of)
+    refit(locating.fit_likelihood, located)
 
-    shared, mapped, gated = fits[0].constants, [], []
+    shared, mapped, gated = fits[()], [], []
     for flown in progress(by_map, len(by_map)):
         mapped += [mapping.mapping_example(one, shared, rng) for one in flown[::2]]
-        gated += [gating.in_shadow_example(one, shared) for one in flown[1::2] if one.weight == 1]
+        in_shadow = (one for one in flown[1::2] if one.weight == 1)
+        gated += [gating.gate_example(one, "in shadow", shared) for one in in_shadow]
         flown[0].scene.forget()
-    fits = refitted(mapping.fit_rescoring, mapped, _layout_of)
-    fits = refitted(mapping.fit_correction, mapped, _layout_of)
+    refit(mapping.fit_rescoring, mapped)
+    refit(mapping.fit_correction, mapped)
 
     count = round(SIMULATED_GATE_SHARE * flights)
     gated += progress(gating.simulated_examples(accurate, shared, count, rng), count)
     for truth in progress(maps, len(maps)):
-        count = max(round(GIVEN_GATE_SHARE * tries), 1)
-        gated += gating.given_examples(accurate, shared, truth, count, rng)
-    return refitted(gating.fit_gate, gated, lambda one: one.layout)
+        for _ in range(max(round(GIVEN_GATE_SHARE * tries), 1)):
+            gated += gating.layout_examples(accurate, shared, [truth], "any", rng)
+    refit(gating.fit_gate, gated, lambda one: one.layout)
+    return fits
 
 
 def _layout_of(example: Any) -> str:

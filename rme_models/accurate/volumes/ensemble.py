@@ -1,10 +1,10 @@
 """Transmitters drawn from a survey's posterior, each with a run of the propagation model."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rme_models.accurate.hypothesis import TransmitterPosterior
+from rme_models.accurate.hypothesis import systematic_draws
 from rme_models.registry import shipped
 from rme_models.volume_net.filtering import Filter
 from rme_models.volume_net.horizons import FRAME
@@ -18,7 +18,7 @@ from uavradio_env.simulation.antennas import ISOTROPIC
 from uavradio_env.simulation.volume_physics import over_roofs
 
 FINE = Resolution(points=FRAME, heights=4, squares=FRAME)
-TEMPERING = 0.8  # the model's runs judge the draws again, so these should err on the wide side
+TEMPERING = 0.8  # the model's runs weigh the draws again, so these should err on the wide side
 MOST_FILTERED = 256
 ABOVE_ROOF_M = 1.0
 
@@ -28,17 +28,11 @@ def shipped_filter() -> Any:
     return shipped("volume-net@a0532a08", "cpu")
 
 
-class Draws(NamedTuple):
-    """Arrays or tensors, for D draws."""
+class VolumeEnsemble:
+    """Turns readings of one site into the inputs of `Kriger`.
 
-    places_m: np.ndarray  # (D, 3): down, across and up
-    shares: np.ndarray  # of the draws, which sum to 1
-    log_chances: np.ndarray  # under the filter, less the likeliest's
-    powers: np.ndarray
-
-
-class Ensemble:
-    """It keeps its latest runs, so surveys of one volume share those that they both draw."""
+    It keeps the runs of its latest draws, so surveys of one volume share the runs that both draw.
+    """
 
     def __init__(self, site: Site, likelihood: Likelihood) -> None:
         self.scene, self._likelihood = Scene.of(site, Skyline(*roofs_of(site), FINE)), likelihood
@@ -58,38 +52,53 @@ class Ensemble:
             running.update(np.full(len(own[0]), survey), *own)
         return np.mean(list(running.states.values()), 0)
 
-    def draws(self, state: np.ndarray, count: int) -> tuple[Draws, list[np.ndarray]]:
-        """Up to `count`, and each one's (L, FRAME²) gain over free space, in bels."""
+    def inputs(
+        self, state: np.ndarray, count: int, cells: np.ndarray, values: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Draws up to `count` transmitters from the filter's state, and describes the readings.
+
+        `KrigedVolume` lists the arrays. One reading that is not counted stands for none.
+        """
         skyline, logs = self.scene.skyline, state[LOG_JOINT] - state[LOG_JOINT].max()
         places = skyline.places(np.arange(len(logs)))
         chances = np.exp(TEMPERING * logs.astype(float))
-        posterior = TransmitterPosterior(places[:, :2].astype(int), chances / chances.sum(), 0.0)
-        drawn, shares = posterior.draws(count)
+        drawn, shares = systematic_draws(places[:, :2].astype(int), chances / chances.sum(), count)
         self._runs = {
             one: self._runs[one] if one in self._runs else self._run(*places[one].tolist())
             for one in drawn.tolist()
         }
-        places_m = (places[drawn] * np.append(skyline.sides_m, 1)).astype(np.float32)
-        return Draws(places_m, shares, logs[drawn], state[POWER, drawn]), list(self._runs.values())
+        is_counted = len(cells) > 0
+        if not is_counted:
+            cells, values = np.zeros((1, 3), int), np.zeros(1)
+        side_m = FRAME * np.sqrt(skyline.sides_m.prod())
+        arrays: dict[str, Any] = {
+            "places_m": places[drawn] * np.append(skyline.sides_m, 1),
+            "shares": shares,
+            "log_chances": logs[drawn],
+            "powers": state[POWER, drawn],
+            "facts": [side_m, skyline.roof_m + 2 * EARTH_M, self.scene.usual_power],
+            "levels": values.clip(0)[:, None] * self.scene.span,
+            "counted": np.full((len(values), 1), is_counted),
+        }
+        arrays["points_m"], arrays["excess"] = self.points(self.on_frame(cells))
+        return {key: np.asarray(array, np.float32) for key, array in arrays.items()}
 
-    def points_m(self, flat: np.ndarray) -> np.ndarray:
-        """(n, 3), from indices into (L, FRAME, FRAME)."""
+    def points(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (n, 3) metres of indices into (L, FRAME, FRAME), and the latest draws' (D, n) gains
+        over free space there, in bels.
+        """
         skyline, (layers, rest) = self.scene.skyline, np.divmod(flat, FRAME**2)
         ground_m = np.column_stack(np.divmod(rest, FRAME)) * skyline.sides_m
-        return np.column_stack([ground_m, skyline.altitudes_m[layers]]).astype(np.float32)
+        points_m = np.column_stack([ground_m, skyline.altitudes_m[layers]]).astype(np.float32)
+        return points_m, np.array([run.take(flat) for run in self._runs.values()])
 
     def on_frame(self, cells: np.ndarray) -> np.ndarray:
-        """Those indices, of the site's (n, 3) cells."""
+        """The indices into (L, FRAME, FRAME) of the site's (n, 3) cells."""
         rows, cols = (nearest(self.scene.shape[axis], FRAME)[cells[:, axis]] for axis in (1, 2))
         return (cells[:, 0] * FRAME + rows) * FRAME + cols
 
-    def facts(self) -> np.ndarray:
-        """The side of the site in metres, a roof's height, and a usual transmitter's power."""
-        skyline = self.scene.skyline
-        side_m = FRAME * np.sqrt(skyline.sides_m.prod())
-        return np.array([side_m, skyline.roof_m + 2 * EARTH_M, self.scene.usual_power], np.float32)
-
     def _run(self, row: float, col: float, height_m: float) -> np.ndarray:
+        """A transmitter's gain over free space in bels, flattened from (L, FRAME, FRAME)."""
         rows, cols = self._heights_m.shape
         row, col = nearest(FRAME, rows)[int(row)], nearest(FRAME, cols)[int(col)]
         place = float(row), float(col), max(height_m, self._heights_m.item(row, col) + ABOVE_ROOF_M)
@@ -98,4 +107,4 @@ class Ensemble:
         excess_db = over_roofs.excess_db(over_roofs.find_paths(scene), self._frequency_mhz)
         if (rows, cols) != (FRAME, FRAME):
             excess_db = excess_db[:, nearest(FRAME, rows)].take(nearest(FRAME, cols), 2)
-        return excess_db.reshape(len(altitudes_m), -1) / np.float32(10)
+        return excess_db.ravel() / np.float32(10)

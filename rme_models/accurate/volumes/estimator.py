@@ -1,13 +1,10 @@
 """What `accurate` hands volumes to."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 
-from rme_models.accurate.volumes.ensemble import Ensemble, shipped_filter
-from rme_models.accurate.volumes.network import Kriger, Points, Posterior
-from rme_models.accurate.volumes.surveys import as_survey, points_at, survey_arrays
+from rme_models.accurate.volumes.ensemble import VolumeEnsemble, shipped_filter
+from rme_models.accurate.volumes.network import KrigedVolume, Kriger
 from rme_models.networks.precision import float32_inference
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.posterior import VolumePosterior
@@ -24,7 +21,7 @@ STD_SHARE = 0.85
 
 
 class AccurateVolumes(SiteEstimator):
-    """`name` has the digests of its own weights and of the filter's."""
+    """The estimator of volumes. `name` has the digests of its weights and of the filter's."""
 
     def __init__(self, network: Kriger, name: str) -> None:
         self.network, self._filter = network, shipped_filter()
@@ -43,18 +40,17 @@ class AccurateVolumes(SiteEstimator):
         kept = np.linspace(0, len(cells), count, endpoint=False, dtype=int)
         cells, values = cells[kept], values[kept]
 
-        ensemble = Ensemble(site, self._filter.network.likelihood)
+        ensemble = VolumeEnsemble(site, self._filter.network.likelihood)
         state = ensemble.filtered(cells, values)
-        draws, runs = ensemble.draws(state, max(int(DRAWS * share), FEWEST_DRAWS))
-        survey = as_survey(self._tensors(survey_arrays(ensemble, draws, runs, cells, values)))
-        posterior, everywhere = Posterior(self.network, survey), np.arange(runs[0].size)
+        inputs = ensemble.inputs(state, max(int(DRAWS * share), FEWEST_DRAWS), cells, values)
+        kriged = KrigedVolume(self.network, {key: self._batch(one) for key, one in inputs.items()})
+        everywhere = np.arange(site.shape[0] * FRAME**2)
         parts = np.array_split(everywhere, len(everywhere) * (len(cells) + DRAWS) // PAIRS_AT_ONCE)
-        targets = (Points(*self._tensors(points_at(ensemble, runs, one)).values()) for one in parts)
-        found = torch.cat([torch.cat(posterior.at(some)) for some in targets], 1).cpu().numpy()
+        moments = [torch.cat(kriged.at(*map(self._batch, ensemble.points(one)))) for one in parts]
+        found = torch.cat(moments, 1).cpu().numpy()
         mean, std = found.reshape(2, -1, FRAME, FRAME) * (1 / ensemble.scene.span)
         where = VolumePosterior(state, ensemble.scene, site)
         return Estimate(mean.clip(max=1), STD_SHARE * std, where, site, Walls(site.blocked))
 
-    def _tensors(self, arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
-        device = self.network.one.device
-        return {key: torch.as_tensor(one[None], device=device) for key, one in arrays.items()}
+    def _batch(self, array: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(array[None], device=self.network.one.device)
