@@ -14,14 +14,17 @@ Numbers = Sequence[float] | np.ndarray
 
 
 def pooled_rmse(rmse: Numbers, cells: Numbers) -> float:
-    """The root of the squared error summed over maps and divided by their cells."""
+    """√(Σ cells × rmse² / Σ cells), from each map's RMSE and its number of cells."""
     if np.shape(rmse) != np.shape(cells) or not np.sum(cells):
         raise ValueError("Pooling needs an RMSE and a count of cells for each of one or more maps.")
     return float(np.sqrt(np.average(np.square(rmse), weights=cells)))
 
 
 def psnr(rmse: Numbers, cells: Numbers) -> float:
-    """In dB, for a data range of 1: the mean over batches of 128 maps, from each map's RMSE."""
+    """The peak signal-to-noise ratio in dB, −10 log₁₀(mean squared error), on the [0, 1] scale.
+
+    It takes each map's RMSE and number of cells, and averages over batches of 128 maps.
+    """
     batch = np.arange(len(rmse)) // PSNR_BATCH
     squared = np.bincount(batch, np.square(rmse) * cells) / np.bincount(batch, cells)
     with np.errstate(divide="ignore"):
@@ -29,7 +32,10 @@ def psnr(rmse: Numbers, cells: Numbers) -> float:
 
 
 def ssim(estimate: np.ndarray, truth: np.ndarray) -> float:
-    """Of one map, for a data range of 1: a Gaussian window of 11 cells, and no 5-cell border."""
+    """The structural similarity of two (H, W) maps on the [0, 1] scale.
+
+    The window is Gaussian and 11 cells wide, and a border of 5 cells is left out.
+    """
     from skimage.metrics import structural_similarity
 
     if np.shape(estimate) != np.shape(truth) or min(np.shape(truth)) < SSIM_WINDOW:
@@ -39,7 +45,7 @@ def ssim(estimate: np.ndarray, truth: np.ndarray) -> float:
 
 
 def robustness_gain(rmse: Any, shifted_rmse: Any) -> Any:
-    """G_rob: the share by which an RMSE lies below that of Random → ST-TBS."""
+    """G_rob = 1 − rmse / shifted_rmse, where the second is the RMSE of Random → ST-TBS."""
     return 1 - rmse / shifted_rmse
 
 
@@ -59,13 +65,14 @@ def resampled_mean(values: Numbers, weights: Numbers, layouts: Sequence[str]) ->
 
 
 def resampled_rmse(rmse: Numbers, cells: Numbers, layouts: Sequence[str]) -> np.ndarray:
+    """The pooled RMSE of each bootstrap resample of the layouts."""
     return np.sqrt(resampled_mean(np.square(rmse), cells, layouts))
 
 
 def resampled_runs(scores: np.ndarray) -> np.ndarray:
     """The stratified bootstrap of Agarwal et al. 2021: each task's runs are drawn on their own.
 
-    Both are indexed [resample, run, task]. The first axis of `scores` may have one entry for all.
+    `scores` and the result are indexed [resample, run, task]. `scores` may have a single resample.
     """
     _, runs, tasks = scores.shape
     draws = np.random.default_rng(1).integers(runs, size=(RESAMPLES, runs, tasks))
@@ -85,6 +92,6 @@ def performance_profile(scores: np.ndarray, thresholds: Numbers) -> np.ndarray:
 
 
 def interval(resampled: np.ndarray) -> tuple[Any, Any]:
-    """The central 95% along the first axis."""
+    """The ends of the central 95% of the resamples, which lie along the first axis."""
     low, high = np.percentile(resampled, [2.5, 97.5], axis=0).tolist()
     return low, high

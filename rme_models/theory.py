@@ -19,17 +19,18 @@ class RiskSplit(NamedTuple):
 
 
 def within(radius: float) -> OfDistance:
-    """The proximity of inequality 6."""
+    """The proximity of inequality 6: φ(d) = 1 if d is at most `radius` cells, and otherwise 0."""
     return lambda distances: distances <= radius
 
 
 def exponential_kernel(length: float, std: float = 1.0) -> OfDistance:
+    """The covariance k(d) = std² exp(−d / length), with d and `length` in cells."""
     checks.positive("length", length)
     return lambda distances: std**2 * np.exp(distances / -length)
 
 
 def pair_proximity(cells: Any, proximity: OfDistance) -> float:
-    """T_φ: the mean over pairs of samples of φ(their distance in cells)."""
+    """T_φ: the mean over pairs of the (n, 2) `cells` of φ(their distance in cells)."""
     points = _points(cells)
     if len(points) < 2:
         raise ValueError("Pair proximity needs at least two samples.")
@@ -42,7 +43,7 @@ def mutual_information(cells: Any, kernel: OfDistance, noise_std: float) -> floa
 
 
 def second_order_information(cells: Any, kernel: OfDistance, noise_std: float) -> float:
-    """The same by equation 7. It is close only while `expansion_radius` is well below 1."""
+    """`mutual_information` by equation 7, which is close only if `expansion_radius` is small."""
     matrix = _information_matrix(cells, kernel, noise_std)
     return float(np.log(matrix.diagonal()).sum() / 2 - np.square(_coupling(matrix)).sum() / 4)
 
@@ -54,7 +55,7 @@ def expansion_radius(cells: Any, kernel: OfDistance, noise_std: float) -> float:
 
 
 def split_risk(random_on_random: Any, random_on_flights: Any, flights_on_flights: Any) -> RiskSplit:
-    """From three mean squared errors, each named as (trained with) on (tested with)."""
+    """Equation 9, from mean squared errors that are named as (trained with) on (tested with)."""
     return RiskSplit(random_on_flights - flights_on_flights, flights_on_flights - random_on_random)
 
 

@@ -21,6 +21,8 @@ MERGED_SHARE = 0.4
 
 
 class WallNetwork(nn.Module):
+    """A small residual CNN, which says of each cell on an outline whether it hears the signal."""
+
     estimator_class = "rme_models.accurate.estimator:Accurate"
     loss_class = "rme_models.accurate.walls:WallLoss"
 
@@ -43,7 +45,10 @@ class WallNetwork(nn.Module):
 
     @float32_inference
     def openness(self, blocked: np.ndarray) -> np.ndarray:
-        """The walls' offset runs along one diagonal, so the mirror image in it is a second view."""
+        """The (H, W) chance that each cell lies outside the walls.
+
+        The walls' offset runs along one diagonal, so the mirror image in it is a second view.
+        """
         both = self._prob(blocked), _mirrored(self._prob(_mirrored(blocked)))
         return np.where(outline(blocked), np.mean(both, 0), ~blocked)
 
@@ -55,6 +60,8 @@ class WallNetwork(nn.Module):
 
 
 class WallExamples:
+    """Crops of one map's mask, with the walls that its signal shows."""
+
     def __init__(self, radio_map: RadioMap) -> None:
         blocked = radio_map.blocked
         walled = np.where(outline(blocked), radio_map.signal == 0, blocked)
@@ -79,6 +86,8 @@ class WallExamples:
 
 
 class WallLoss(Loss):
+    """The cross-entropy over the cells on the outlines."""
+
     def examples_of(self, first_map: RadioMap) -> type[WallExamples]:
         return WallExamples
 

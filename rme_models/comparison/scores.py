@@ -86,7 +86,7 @@ def score_estimators(
                 row |= measure(estimate, truth)
             for key, value in row.items():
                 columns[name][key].append(value)
-    return {name: Scores(dict(own), layouts) for name, own in columns.items()}
+    return {name: Scores(dict(found), layouts) for name, found in columns.items()}
 
 
 def ssim(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:

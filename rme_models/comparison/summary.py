@@ -43,11 +43,11 @@ def summary_table(summary: Summary, headline: str) -> Table:
     table = Table("estimator", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for key in shown:
         table.add_column(f"{TITLES[key]} [95%]", justify="right")
-    for name, own in summary.items():
-        table.add_row(name, *(_written(own[key], STYLES[key]) for key in shown))
+    for name, figures in summary.items():
+        table.add_row(name, *(_written(figures[key], STYLES[key]) for key in shown))
         if name != first:
             styles = {key: "+.0%" if key in ERRORS else f"+{STYLES[key]}" for key in shown}
-            changes = (_written(own[key]["change"][first], styles[key]) for key in shown)
+            changes = (_written(figures[key]["change"][first], styles[key]) for key in shown)
             table.add_row("  against the first", *changes)
     return table
 

@@ -16,12 +16,16 @@ ROAD_SAMPLERS = ("road-random", "ga-c", "ga-s")
 
 
 class Sampling(NamedTuple):
+    """How a survey is taken: the sampler, its number of readings, and their noise's deviation."""
+
     sampler: str
     samples: int = 50
     noise_db: float = 0.0
 
 
 class SampledMap(NamedTuple):
+    """One survey: a map, its (n, 2) sampled cells, and the (n,) readings on the [0, 1] scale."""
+
     truth: RadioMap
     cells: np.ndarray
     values: np.ndarray
@@ -55,13 +59,14 @@ class Surveys:
     def sampled(
         self, sampling: Sampling, drawn: Iterable[np.ndarray] | None = None
     ) -> Iterator[SampledMap]:
-        """`drawn` is what `draw` gave earlier, if that was kept."""
+        """Each flight's map and readings. `drawn` is what `draw` gave earlier, if that was kept."""
         drawn = self.draw(sampling.sampler, sampling.samples) if drawn is None else drawn
         for (index, turn), cells in zip(self.flights, drawn, strict=True):
             truth, seed = self.read(index), [index, turn, self.seed, 1]
             yield SampledMap(truth, cells, read_samples(truth, cells, sampling.noise_db, seed))
 
     def read(self, index: int) -> RadioMap:
+        """A map, which stays in memory while there is room."""
         if index in self._kept:
             return self._kept[index]
         radio_map = self.maps[index]

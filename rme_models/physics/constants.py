@@ -92,6 +92,8 @@ class Gate(NamedTuple):
 
 
 class Constants(NamedTuple):
+    """All the constants, in the eight groups that their file has."""
+
     likelihood: Likelihood = Likelihood()
     likelihood_errors: Errors = Errors()
     rescoring: Rescoring = Rescoring()
@@ -108,7 +110,7 @@ def shipped_constants() -> Constants:
 
 
 def read_constants(path: str | Path) -> Constants:
-    """From a file that `uavradio fit-accurate` wrote."""
+    """Reads the constants from a JSON file that `uavradio fit-accurate` wrote."""
     kinds: dict[str, type] = dict.fromkeys(Constants._fields, dict)
     record, groups = read_record(Path(path), FORMAT, FORMAT_VERSION, **kinds), []
     for name, group in Constants()._asdict().items():
@@ -122,6 +124,7 @@ def read_constants(path: str | Path) -> Constants:
 
 
 def write_constants(path: Path, constants: Constants, **provenance: Any) -> None:
+    """Writes the constants to four digits, after the `provenance` that says how they were made."""
     groups = {
         name: {key: float(f"{value:.4g}") for key, value in group._asdict().items()}
         for name, group in constants._asdict().items()

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,18 @@ def test_a_new_sample_repeats_no_simulation_and_gives_a_fresh_estimators_answer(
     assert len(set(sources)) == len(sources) > 0
     fresh = pickle.loads(pickle.dumps(accurate)).estimate(blocked, cells, values)
     assert_same(*((one.mean, one.std, one.posterior) for one in (fresh, last)))
+
+
+@pytest.mark.usefixtures("quick_accurate")
+def test_the_site_and_not_its_shape_says_whether_walls_lie_off_the_mask(accurate, urban_maps):
+    for truth in (urban_maps[0], open_maps("urban,size=128", "test")[0]):
+        _, cells, values = survey(truth, n=12)
+        offset, on_mask = (
+            accurate.estimate(replace(truth.site, offset_walls=stated), cells, values).mean
+            for stated in (True, False)
+        )
+        assert not on_mask[truth.blocked].any()
+        assert estimate_errors(offset, truth)[0] < estimate_errors(on_mask, truth)[0]
 
 
 def test_dbm_on_a_large_grid_with_the_transmitter_outside(accurate):
