@@ -81,6 +81,13 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    """The value as a bool. 0 and 1 will do, since that is how MATLAB saves one."""
+    if np.ndim(value) or value not in (True, False):
+        raise ValueError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
+
+
 def grid_shape(name: str, shape: tuple[int, ...], ndim: int = 2) -> None:
     if len(shape) != ndim or min(shape) < 1:
         axes = ", ".join(("layers", "rows", "columns")[-ndim:])

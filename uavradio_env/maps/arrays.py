@@ -30,6 +30,7 @@ _DIMENSIONS = {
     "layout": 0,
     "name": 0,
     "family": 0,
+    "offset_walls": 0,
     "altitudes_m": 1,
     "floor_dbm": 0,
     "power_dbm": 0,

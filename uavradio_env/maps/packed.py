@@ -18,7 +18,7 @@ from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.maps.source import GivenMaps, MapSource
 
-FORMAT, FORMAT_VERSION = "uavradio-maps", 3
+FORMAT, FORMAT_VERSION = "uavradio-maps", 4
 SUFFIXES = (".h5", ".hdf5")
 MAPS_PER_PART = 128
 _ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly", "heights_m")
@@ -105,6 +105,7 @@ def _packing(path: Path, maps: MapSource) -> Iterator[tuple[h5py.Group, Disk]]:
 
 def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
     group.attrs.update({key: getattr(radio_map, key) for key in _ATTRIBUTES})
+    group.attrs["offset_walls"] = radio_map.offset_walls
     if radio_map.frequency_mhz:
         group.attrs["frequency_mhz"] = radio_map.frequency_mhz
     if isinstance(radio_map, RadioVolume):
@@ -122,10 +123,13 @@ def read_map(group: h5py.Group) -> RadioMap:
     kind = RadioVolume if layers else RadioMap
     for key in arrays.keys() - {"transmitters"}:
         checks.grid_shape(key, arrays[key].shape, kind.ndim if key in _LAYERED else 2)
+    # Before version 4 a map did not state this, and it was scored by the following rule.
+    was_offset = group.attrs["family"] == "urban" or arrays["signal"].shape == (256, 256)
     return kind(
         **layers,
         **{key: read_array(array) for key, array in arrays.items()},
         **{key: group.attrs[key] for key in _ATTRIBUTES},
         frequency_mhz=group.attrs.get("frequency_mhz"),
+        offset_walls=group.attrs.get("offset_walls", was_offset),
         is_on_scale=True,  # what was stored always opens
     )

@@ -1,13 +1,13 @@
 """One radio map: the signal at every cell of a grid, and the buildings on it."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from uavradio_env.arguments import checks
-from uavradio_env.maps.site import Site
+from uavradio_env.maps.site import Site, read_only
 
 URBAN_GAIN_RANGE = (-147.0, -47.84)  # RadioMapSeer's path gains, in dB
 URBAN_DBM_RANGE = (-124.0, -24.84)  # the same, from its 23 dBm transmitter
@@ -40,6 +40,8 @@ class RadioMap:
         no_fly: bool (H, W), true on cells that are mapped but may not be entered.
         heights_m: float32 (H, W) heights of the buildings, where known.
         frequency_mhz: The carrier's, where known.
+        offset_walls: Whether the walls that stop the signal lie half a cell above and right of
+            those in `blocked`, as RadioMapSeer's do. By default, only the family "urban" has them.
         is_on_scale: Pass True to vouch for a `signal` that is almost all so near 0 that it would
             be refused as linear power.
     """
@@ -59,6 +61,7 @@ class RadioMap:
     no_fly: np.ndarray | None = None
     heights_m: np.ndarray | None = None
     frequency_mhz: float | None = None
+    offset_walls: bool | None = field(default=None, kw_only=True)
     is_on_scale: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -76,6 +79,9 @@ class RadioMap:
         self.cell_m = checks.positive("cell_m", self.cell_m)
         self.dbm_range = _dbm_range(self.dbm_range)
         self.family = checks.one_of("family", self.family, FAMILIES)
+        if self.offset_walls is None:
+            self.offset_walls = self.family == "urban"
+        self.offset_walls = checks.flag("offset_walls", self.offset_walls)
         for name in ("roads", "no_fly"):
             if (grid := getattr(self, name)) is not None:
                 setattr(self, name, same_shape(name, checks.mask(name, grid), self.shape[-2:]))
@@ -126,7 +132,10 @@ class RadioMap:
     @property
     def site(self) -> Site:
         """What is known of the place before a flight."""
-        return Site.of(self)
+        known = {one.name: read_only(getattr(self, one.name, None)) for one in fields(Site)}
+        if self.family == "urban" and self.transmitters is not None and len(self.transmitters) > 1:
+            known["family"] = "custom"
+        return Site(**known)
 
     @property
     def obstacles(self) -> np.ndarray:

@@ -94,6 +94,7 @@ class RadioMapSeer(MapSource):
                 frequency_mhz=URBAN_MHZ,
                 roads=self._mask(roads) if roads else None,
                 transmitters=self._transmitters(key, signal.shape),
+                offset_walls=True,
             )
         except ValueError as error:
             raise ValueError(f"{file_tree.shown(self._gains[key])}: {error}") from error
@@ -153,6 +154,7 @@ class RadioMap3DSeer(RadioMapSeer):
                 heights_m=np.interp(roofs, (1, 255), ROOFS_M, left=0),
                 frequency_mhz=ROOFTOP_MHZ,
                 transmitters=self._transmitters(key, signal.shape),
+                offset_walls=True,
             )
         except ValueError as error:
             raise ValueError(f"{file_tree.shown(self._gains[key])}: {error}") from error

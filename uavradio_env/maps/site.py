@@ -1,13 +1,10 @@
 """What is known of a place before the flight."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from uavradio_env.maps.radio_map import RadioMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +29,10 @@ class Site:
     altitudes_m: np.ndarray | None = None
     offset_walls: bool = False
 
-    @classmethod
-    def of(cls, radio_map: "RadioMap") -> "Site":
-        known = {one.name: read_only(getattr(radio_map, one.name, None)) for one in fields(cls)}
-        has_several = radio_map.transmitters is not None and len(radio_map.transmitters) > 1
-        if has_several and radio_map.family == "urban":
-            known["family"] = "custom"
-        known["offset_walls"] = radio_map.family == "urban" or radio_map.shape == (256, 256)
-        return cls(**known)
+    @staticmethod
+    def of(radio_map: Any) -> "Site":
+        """The same as `radio_map.site`."""
+        return radio_map.site
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -52,6 +45,7 @@ class Site:
 
 
 def read_only(value: Any) -> Any:
+    """A view of an array that cannot be written to. Any other value is returned as it is."""
     if isinstance(value, np.ndarray):
         value = value.view()
         value.flags.writeable = False

@@ -14,11 +14,11 @@ from uavradio_env.files.hdf5 import LazyFile, creating, read_array, write_arrays
 from uavradio_env.files.storage import check_output
 from uavradio_env.flight.rules import READING_LIMITS
 from uavradio_env.maps.packed import read_map, write_map
-from uavradio_env.maps.site import Site
+from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.presets import TASK_OF_ID
 from uavradio_env.rollouts.episode import NOT_RECORDED, Episode
 
-FORMAT, FORMAT_VERSION = "uavradio-rollouts", 3
+FORMAT, FORMAT_VERSION = "uavradio-rollouts", 4
 _ARRAYS = ("actions", "rewards", "cells", "values")
 _GROUPS = ("infos", "observations")
 
@@ -107,13 +107,18 @@ def write_rollouts(
                 write_arrays(group.create_group(key), getattr(episode, key))
 
             # Episodes on one map share a single copy of it, through an HDF5 hard link.
-            truth = episode.radio_map
-            grids = truth.signal, *vars(Site.of(truth)).values()
-            digests = (zlib.crc32(grid.tobytes()) for grid in grids if isinstance(grid, np.ndarray))
-            identity = (truth.name, truth.layout, truth.cell_m, truth.dbm_range, *digests)
+            identity = _identity(episode.radio_map)
             if identity in written:
                 group["map"] = file[written[identity]]
             else:
-                write_map(group.create_group("map"), truth)
+                write_map(group.create_group("map"), episode.radio_map)
                 written[identity] = group["map"].name
             disk.check()
+
+
+def _identity(radio_map: RadioMap) -> tuple[object, ...]:
+    """A key that is equal for two maps if all of their attributes are."""
+    return tuple(
+        (value.shape, zlib.crc32(value.tobytes())) if isinstance(value, np.ndarray) else repr(value)
+        for value in vars(radio_map).values()
+    )

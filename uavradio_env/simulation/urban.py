@@ -81,8 +81,7 @@ class Urban:
         checks.number("cell_m", self.cell_m, 1, 10)
         checks.one_of("scale", self.scale, ("fixed", "min-max", "drawn"))
         checks.number("height_m", self.height_m, 1, 200)
-        if self.dense not in (True, False):
-            raise ValueError(f"dense must be true or false, not {self.dense!r}.")
+        checks.flag("dense", self.dense)
         if self.walls == "":
             is_offset = self.cell_m == 1 and self.physics != "masts"
             object.__setattr__(self, "walls", "offset" if is_offset else "flush")
@@ -128,6 +127,7 @@ class Urban:
             roads=city.roads,
             frequency_mhz=URBAN_MHZ if is_usual else None,
             transmitters=cells,
+            offset_walls=self.walls == "offset",
             is_on_scale=True,
         )
 
