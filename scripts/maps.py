@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import tyro
@@ -50,6 +50,8 @@ class Args:
     """What SpectrumNet's grey levels 0 and 255 stand for. -120 and 60 if left out."""
     altitudes_m: tuple[float, ...] = ()
     """The height of each band of a GeoTIFF that does not name them."""
+    offset_walls: bool = False
+    """State that the walls of .npz maps lie half a cell off their masks, as RadioMapSeer's do."""
     overwrite: bool = False
 
 
@@ -63,6 +65,8 @@ def run(args: Args) -> None:
 
 def _run(args: Args) -> None:
     options = {key: vars(args)[key] for key in DATASET_OPTIONS if vars(args)[key] not in (None, ())}
+    if args.offset_walls:
+        options["offset_walls"] = True
     maps = open_maps(args.source, args.split, **options)
     if args.limit is not None:
         maps = maps[: checks.whole_number("--limit", args.limit, 1)]
@@ -72,9 +76,7 @@ def _run(args: Args) -> None:
     inspected = list(maps.spread(MAPS_TO_INSPECT))
     print(describe(maps, inspected))
     if args.pack:
-        origin = [maps_digest(args.source), options, package_digest("uavradio_env")]
-        with counting(len(maps)) as advance:
-            pack_in_parts(maps, args.pack, origin, args.overwrite, advance)
+        pack(maps, args.pack, [maps_digest(args.source), options], args.overwrite, None)
         print(f"Packed {len(maps):,} maps into {args.pack}.")
     if args.show:  # last, or the picture would stand in the way of a rerun
         from uavradio_env.rendering.figures import draw_maps
@@ -84,8 +86,15 @@ def _run(args: Args) -> None:
         print(f"Drew {len(drawn)} maps in {args.show}.")
 
 
+def pack(maps: MapSource, out: Path, origin: Any, overwrite: bool, per_part: int | None) -> None:
+    """Pack maps with a progress bar. A rerun goes on, unless `origin` or our code has changed."""
+    with counting(len(maps)) as advance:
+        depends_on = [origin, package_digest("uavradio_env")]
+        pack_in_parts(maps, out, depends_on, overwrite, advance, per_part)
+
+
 def _built_share(one: RadioMap) -> float:
-    """Of a volume's ground, since its layers may all lie above the roofs."""
+    """The share of the ground that is built on. A volume's layers may all lie above its roofs."""
     if isinstance(one, RadioVolume) and one.heights_m is not None:
         return float(np.mean(one.heights_m > 0))
     return float(one.blocked.mean())
@@ -99,15 +108,15 @@ def _layers(one: RadioMap) -> list[RadioMap]:
 
 
 def describe(maps: MapSource, inspected: list[RadioMap] | None = None) -> str:
+    """A few lines on a source's splits, grids and signal, from a dozen of its maps."""
     inspected = inspected or list(maps.spread(MAPS_TO_INSPECT))
     splits = ", ".join(f"{split} {len(maps.in_split(split)):,}" for split in SPLITS[1:])
     grids = {f"{' x '.join(map(str, m.shape))} cells of {m.cell_m:g} m" for m in inspected}
     volumes = [m for m in inspected if isinstance(m, RadioVolume)]
     layers = {", ".join(f"{one:g}" for one in m.altitudes_m) + " m" for m in volumes}
     scales = {"{:g} to {:g} dBm".format(*m.dbm_range) for m in inspected}
-    low, middle, high = np.percentile(
-        np.concatenate([m.to_dbm(m.signal[~m.blocked]) for m in inspected]), [5, 50, 95]
-    )
+    free_dbm = np.concatenate([m.to_dbm(m.signal[~m.blocked]) for m in inspected])
+    low, middle, high = np.percentile(free_dbm, [5, 50, 95])
     lines = [
         repr(maps),
         *([f"Splits by layout: {splits}"] if maps.split == "all" else []),

@@ -1,6 +1,6 @@
 """`uavradio simulate`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,22 +9,16 @@ import tyro
 from uavradio_env import open_maps
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.vectors.masts import Mast, read_masts
-from uavradio_env.files.digests import maps_digest, package_digest
+from uavradio_env.files.digests import maps_digest
 from uavradio_env.files.locks import claiming
-from uavradio_env.maps.packed import SUFFIXES, pack_in_parts
+from uavradio_env.maps.packed import SUFFIXES
 from uavradio_env.maps.simulated import MAX_MAPS_PER_LAYOUT
-from uavradio_env.simulation.cities.places import Footprints, Place, SionnaScene
+from uavradio_env.simulation.cities.footprint_city import FootprintCity
 from uavradio_env.simulation.city_volumes import CityVolumes
 from uavradio_env.simulation.own_city import OwnCity
-from uavradio_env.simulation.volume_physics.sionna_rt import OWN_SCENES, import_sionna
+from uavradio_env.simulation.volume_physics.sionna_rt import OWN_SCENES, RayTracer, import_sionna
 
-from .maps import describe
-from .output import counting
-
-OF_THE_SIMULATOR = (
-    *("size", "cell_m", "altitudes_m", "frequency_mhz", "power_dbm", "floor_dbm"),
-    *("mount", "antenna", "model_error"),
-)
+from .maps import describe, pack
 
 
 @dataclass(frozen=True)
@@ -78,7 +72,8 @@ class Args:
 
 
 def run(args: Args) -> None:
-    options = {key: vars(args)[key] for key in OF_THE_SIMULATOR}
+    # Arguments set the simulator's options of the same name, but for --transmitters.
+    options = {key: getattr(args, key) for key in asdict(args).keys() & asdict(CityVolumes())}
     options["transmitters"] = checks.whole_number("--per-volume", args.per_volume, 1, 64)
     if is_flat := args.map_at_m is not None:
         options["altitudes_m"] = (checks.positive("--map-at-m", args.map_at_m),)
@@ -92,34 +87,26 @@ def run(args: Args) -> None:
         rays = checks.whole_number("--rays", args.rays, 1000, 10**9)
         import_sionna()
     with claiming(args.out, overwrite=args.overwrite, suffixes=SUFFIXES):
-        place, masts = _place(args), _masts(args)
-        drawing = (args.together, args.per_window, rays, args.seed, is_flat, args.inside)
-        city = OwnCity(place, Path(args.city).stem, simulator, masts, *drawing)
-        volumes = city.spread(
-            len(city) if args.limit is None else checks.whole_number("--limit", args.limit, 1)
-        )
-        is_file = args.city not in OWN_SCENES
+        place, masts = _place_and_masts(args)
+        drawing = (args.together, args.per_window, args.inside, args.seed)
+        city = OwnCity(place, Path(args.city).stem, simulator, masts, *drawing, rays, is_flat)
+        count = len(city) if args.limit is None else checks.whole_number("--limit", args.limit, 1)
+        volumes, is_file = city.spread(count), args.city not in OWN_SCENES
         origin = [repr(replace(args, overwrite=False)), masts, is_file and maps_digest(args.city)]
-        origin.append(package_digest("uavradio_env"))
-        with counting(len(volumes)) as advance:
-            pack_in_parts(volumes, args.out, origin, args.overwrite, advance, 1 if rays else None)
+        pack(volumes, args.out, origin, args.overwrite, 1 if rays else None)
     print(describe(open_maps(args.out)))
     print(f"Packed {len(volumes):,} {'maps' if is_flat else 'volumes'} into {args.out}.")
 
 
-def _is_scene(city: str) -> bool:
-    return city in OWN_SCENES or city.lower().endswith(".xml")
-
-
-def _place(args: Args) -> Place:
-    if _is_scene(args.city):
-        return SionnaScene(args.city)
-    return Footprints(checks.path(args.city), args.default_height_m)
-
-
-def _masts(args: Args) -> list[Mast]:
-    masts = read_masts(args.transmitters, _is_scene(args.city)) if args.transmitters else []
+def _place_and_masts(args: Args) -> tuple[FootprintCity | RayTracer, list[Mast]]:
+    """Read the buildings, and the transmitters that the user has placed among them."""
+    place: FootprintCity | RayTracer
+    if is_scene := args.city in OWN_SCENES or args.city.lower().endswith(".xml"):
+        place = RayTracer.of_scene(args.city)
+    else:
+        place = FootprintCity(checks.path(args.city), args.default_height_m)
+    masts = read_masts(args.transmitters, is_scene) if args.transmitters else []
     if args.at:
-        east, north = args.at[:2] if _is_scene(args.city) else args.at[1::-1]
+        east, north = args.at[:2] if is_scene else args.at[1::-1]
         masts.append(Mast(east, north, checks.number("--at's height", args.at[2], 0.1, 10_000)))
-    return masts
+    return place, masts

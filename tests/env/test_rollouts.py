@@ -42,6 +42,19 @@ def test_episodes_read_back_exactly_and_share_their_maps(episodes, tmp_path):
         assert file["episodes/0/map"] == file["episodes/2/map"] != file["episodes/1/map"]
 
 
+@pytest.mark.parametrize(
+    "change", [{"offset_walls": True}, {"family": "aerial"}, {"transmitters": [[1, 2]]}]
+)
+def test_maps_that_differ_in_one_attribute_are_stored_apart(small_maps, tmp_path, change):
+    env = bare_env([small_maps[0], dataclasses.replace(small_maps[0], **change)], samples=2)
+    agent = make_agent("random", env, seed=0)
+    flown = [record_episode(env, agent, 0, {"map": index}) for index in range(2)]
+    write_rollouts(flown, tmp_path / "r.h5")
+    plain, changed = (one.radio_map for one in Rollouts(tmp_path / "r.h5"))
+    assert_same(vars(plain), vars(small_maps[0]))
+    assert_same({key: getattr(changed, key) for key in change}, change)
+
+
 def test_a_replay_gives_the_recorded_episode(episodes, tmp_path):
     write_rollouts(episodes, tmp_path / "r.h5")
     for episode in Rollouts(tmp_path / "r.h5"):

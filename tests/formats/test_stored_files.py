@@ -59,6 +59,24 @@ def test_packed_volumes_of_version_3():
     assert_same(stored.no_fly, np.eye(4, 5))
 
 
+@pytest.mark.parametrize(
+    ("version", "expected"), [("v3", [True, True, False]), ("v4", [False, True, True])]
+)
+def test_offset_walls_are_stated_from_version_4_and_follow_the_old_rule_before(version, expected):
+    maps = open_maps(STORED.with_name(version) / "walls.h5")
+    kinds = [("custom", (256, 256)), ("urban", (4, 5)), ("custom", (4, 5))]
+    assert [(one.family, one.shape) for one in maps] == kinds
+    assert [one.site.offset_walls for one in maps] == expected
+
+
+@pytest.mark.parametrize(("version", "expected"), [("v3", True), ("v4", False)])
+def test_rollouts_on_a_users_map_of_256_cells_replay_with_the_walls_they_had(version, expected):
+    (episode,) = Rollouts(STORED.with_name(version) / "walls-rollouts.h5")
+    assert (episode.radio_map.family, episode.radio_map.site.offset_walls) == ("custom", expected)
+    _, *steps = episode.replay(episode.make_env())
+    assert_same([step[4]["error"] for step in steps], episode.infos["error"][1:], atol=2e-5)
+
+
 @pytest.mark.parametrize("index", [0, 1])
 def test_rollouts_replay(index):
     episode = Rollouts(STORED / "rollouts.h5")[index]

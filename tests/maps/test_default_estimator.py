@@ -9,10 +9,12 @@ from PIL import Image
 
 from agents import make_agent
 from agents.registry import needs_of
+from rme_models import load_estimator
 from rme_models.default import default_estimator, fits_urban_net
 from tests.helpers import STORED, bare_env
-from uavradio_env import RadioMap, open_maps, pack_maps
+from uavradio_env import RadioMap, draw_samples, open_maps, pack_maps, read_samples
 from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
+from uavradio_env.simulation.urban import MOST_FOR_URBAN
 
 
 def test_filter_net_needs_its_cells_and_scale(urban_maps, tmp_path):
@@ -44,6 +46,27 @@ def test_filter_net_needs_one_transmitter_that_follows_its_model(options):
     assert default_estimator(truth) == default_estimator(truth.site) == "family-net"
 
 
+def test_the_defaults_band_holds_on_the_hardest_maps_that_are_still_urban():
+    maps = open_maps(
+        "urban,placement=anywhere", "val", layouts=8, maps_per_layout=4, **MOST_FOR_URBAN
+    )
+    estimator, held = load_estimator("default"), {"st-tbs": [], "homing": [], "random": []}
+    for seed, truth in enumerate(maps):
+        assert default_estimator(truth) == "filter-net"
+        for sampler, shares in held.items():
+            cells = draw_samples(sampler, truth, 50, seed)
+            found = estimator.estimate(truth.site, cells, read_samples(truth, cells))
+            is_inside = np.abs(found.mean - truth.signal) <= 1.645 * found.std
+            shares.append(is_inside[~truth.blocked].mean())
+    assert min(map(np.mean, held.values())) >= 0.8
+
+
+@pytest.mark.parametrize("option", MOST_FOR_URBAN)
+def test_maps_just_beyond_those_limits_get_family_net(option):
+    truth = open_maps("urban", size=64, **{option: MOST_FOR_URBAN[option] + 0.1})[0]
+    assert default_estimator(truth) == "family-net"
+
+
 @pytest.mark.parametrize("simulation", ["DPM", "IRT2", "IRT4", "carsDPM"])
 def test_filter_net_needs_its_propagation_model(simulation, tmp_path):
     for name in (f"gain/{simulation}/0_0.png", "png/buildings_complete/0.png"):
@@ -56,6 +79,7 @@ def test_filter_net_needs_its_propagation_model(simulation, tmp_path):
     for source in (maps, open_maps(tmp_path / "maps.h5")):
         expected = "filter-net" if simulation == "DPM" else "family-net"
         assert default_estimator(source[0]) == expected
+        assert source[0].site.offset_walls
 
 
 def test_a_rollout_keeps_the_estimator_that_default_stood_for(small_maps, uavradio):

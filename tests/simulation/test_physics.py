@@ -7,12 +7,12 @@ from skimage.draw import polygon2mask
 from rme_models.default import default_estimator
 from uavradio_env import RadioMap, SectorAntenna, open_maps
 from uavradio_env.files.digests import maps_digest
+from uavradio_env.simulation.calibration import StreetReference, fit_corners
 from uavradio_env.simulation.cities.city import City
 from uavradio_env.simulation.map_physics import masts
 from uavradio_env.simulation.map_physics.multipath import Multipath, multipath_gains
 from uavradio_env.simulation.map_physics.outlines import find_outlines
 from uavradio_env.simulation.map_physics.physics import Diffraction, Source
-from uavradio_env.simulation.map_physics.street_calibration import StreetReference, fit_corners
 from uavradio_env.simulation.urban import PHYSICS, Urban
 
 ROWS, COLS = np.mgrid[:64, :64]

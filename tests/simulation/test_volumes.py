@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from uavradio_env import RadioVolume, SectorAntenna, open_maps, simulate_volume
-from uavradio_env.simulation.volume_physics.calibration import Reference, fit, rms_db
+from uavradio_env.simulation.calibration import fit_volumes, rms_db, volume_errors
 from uavradio_env.simulation.volume_physics.over_roofs import FITTED
 
 ALTITUDES_M = np.array([10.0, 30.0, 90.0])
@@ -109,9 +109,9 @@ def test_the_model_is_within_7_db_of_sionna(shared):
 
 def test_calibration_finds_the_constants_that_made_a_volume():
     volumes = open_maps("city,size=48,model_error=0,kind=old-town,mount=mast")[:2]
-    references = [Reference(volume, 20) for volume in volumes]
+    references = [volume_errors(volume, 20) for volume in volumes]
     assert rms_db(references, FITTED) < 0.01
-    assert fit(references) == pytest.approx(FITTED, rel=0.02)
+    assert fit_volumes(references) == pytest.approx(FITTED, rel=0.02)
 
 
 def test_city_is_repeatable_and_its_layouts_are_shared():

@@ -28,6 +28,7 @@ class UnknownOptionError(TypeError, ValueError):
 
 
 def one_of(kind: str, name: Any, known: Iterable[str]) -> str:
+    """The name, if it is a known one. Otherwise the error suggests the nearest."""
     known = list(known)
     if isinstance(name, str) and name in known:
         return name
@@ -58,11 +59,13 @@ def call(name: str, function: Callable[..., Result], /, *arguments: Any, **optio
 
 
 def extra(name: str, module: str, purpose: str) -> None:
+    """Refuse to go on unless `module`, which the extra of this name installs, is there."""
     if find_spec(module) is None:
         raise ValueError(f"{purpose} needs the {name} extra: pip install '.[{name}]'")
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """The value as an int, if it is a whole number from `low` to `high`, both included."""
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not is_whole or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number {_span(low, high)}, not {value!r}.")
@@ -70,6 +73,7 @@ def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int
 
 
 def number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """The value as a float, if it is a finite number from `low` to `high`, both included."""
     if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:
         raise ValueError(f"{name} must be a finite number {_span(low, high)}, not {value!r}.")
     return float(value)
@@ -88,7 +92,27 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def ranged(default: Any, low: Any, high: Any) -> Any:
+    """A dataclass field that `field_values` keeps in a range. An int default asks for ints."""
+    check = whole_number if isinstance(default, int) else number
+    return dataclasses.field(default=default, metadata={"check": (check, low, high)})
+
+
+def choice(*known: str) -> Any:
+    """A dataclass field that `field_values` keeps to these names. The first is the default."""
+    return dataclasses.field(default=known[0], metadata={"check": (one_of, known)})
+
+
+def field_values(options: Any) -> None:
+    """Check every field of a dataclass that was declared with `ranged` or `choice`."""
+    for field in dataclasses.fields(options):
+        if field.metadata:
+            check, *limits = field.metadata["check"]
+            check(field.name, getattr(options, field.name), *limits)
+
+
 def grid_shape(name: str, shape: tuple[int, ...], ndim: int = 2) -> None:
+    """Refuse the shape of a map, or with `ndim=3` of a volume, that is empty or too large."""
     if len(shape) != ndim or min(shape) < 1:
         axes = ", ".join(("layers", "rows", "columns")[-ndim:])
         raise ValueError(f"{name} must be a ({axes}) array, but its shape is {shape}.")
@@ -167,6 +191,7 @@ def cells(name: str, array: Any, shape: tuple[int, ...], margin: int = 0) -> np.
 
 
 def cell(name: str, value: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """One cell on a grid of this shape, as a tuple of ints."""
     found = cells(name, [value], shape)
     if not len(found):
         raise ValueError(f"{name} must be given as {_axes(shape)}.")

@@ -17,33 +17,29 @@ from uavradio_env.maps.simulated import generator_version, is_simulated
 
 
 def digest(*parts: Any) -> str:
-    """Of plain values, and of this release's version."""
+    """A digest of plain values, and of this release's version."""
     text = json.dumps([version("uavradiomap"), *parts], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def maps_digest(maps: str | os.PathLike[str]) -> str:
-    """It changes when one of the source's files is added, removed or written."""
-    if is_simulated(maps):
-        return f"{maps} {generator_version(maps)}"
-    return digest(_stamps(map_files(Path(maps).expanduser().resolve())))
-
-
-def content_digest(maps: str | os.PathLike[str]) -> str:
-    """Of a source or a rollout file. Unlike `maps_digest`, it stays when they are copied or moved.
+    """A digest of a map source or a rollout file, which stays the same when they are copied.
 
     It covers every file's size, and the contents of evenly spaced files, of about a gigabyte.
     """
     if is_simulated(maps):
-        return maps_digest(maps)
+        return f"{maps} {generator_version(maps)}"
     files = sorted(filter(Path.is_file, map_files(Path(maps).expanduser())))
     sizes = [file.stat().st_size for file in files]
     text = json.dumps([sizes, _contents(files[:: sum(sizes) // 2**30 + 1])])
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
+content_digest = maps_digest
+
+
 def code_digest(kind: str, word: str) -> str:
-    """Of an agent, estimator, network or sampler, as a command line names it.
+    """A digest of an agent, estimator, network or sampler, as a command line names it.
 
     It changes with the user's module and the modules beside it that it imports, with a trained
     folder's weights, and with any file that an option names. A built-in name stands for itself.
@@ -53,20 +49,23 @@ def code_digest(kind: str, word: str) -> str:
     code = {file for one in (name, *values) if naming.is_own(one) for file in _own_files(kind, one)}
     folders = [Path(one).expanduser() for one in (word, name, *values) if one]
     weights = [file for folder in folders for file in sorted(folder.glob("weights.safetensors"))]
-    named = [path for value in values if (path := Path(value).expanduser()).is_file()]
+    named = sorted(path for value in values if (path := Path(value).expanduser()).is_file())
     if not (code or weights or named):
         return word
-    return digest(word, _contents([*sorted(code), *weights]), _stamps(named))
+    # A file that an option names may be too large to read.
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in named]
+    return digest(word, _contents([*sorted(code), *weights]), stamps)
 
 
 def package_digest(*packages: str) -> str:
-    """Of the code and shipped weights of our own packages, which may be edited in place."""
+    """A digest of the code and shipped weights of our packages, which may be edited in place."""
     folders = [Path(import_module(package).__path__[0]) for package in packages]
     patterns = ("*.py", "*.safetensors")
     return digest([_contents(sorted(one.rglob(kind))) for one in folders for kind in patterns])
 
 
 def _own_files(kind: str, name: str) -> set[Path]:
+    """The source file of a user's "module:attribute", and the modules beside it that it imports."""
     found: set[Path] = set()
     for module in (name.partition(":")[0], getattr(naming.own(kind, name), "__module__", "")):
         if file := getattr(sys.modules.get(module), "__file__", None):
@@ -74,13 +73,13 @@ def _own_files(kind: str, name: str) -> set[Path]:
             root = path.parents[module.count(".") + (path.stem == "__init__")]
             # Beside an installed package lie all the others.
             is_installed = root.name.endswith("-packages") or root == Path(os.__file__).parent
-            _follow_imports(
-                path, root, root / module.split(".")[0] if is_installed else root, found
-            )
+            within = root / module.split(".")[0] if is_installed else root
+            _follow_imports(path, root, within, found)
     return found
 
 
 def _follow_imports(file: Path, root: Path, within: Path, found: set[Path]) -> None:
+    """Add a file to `found`, and in turn each file below `within` that it imports."""
     found.add(file)
     for stem in _imports(file, root) if file.suffix == ".py" else ():
         for path in (stem.with_suffix(".py"), stem / "__init__.py"):
@@ -89,7 +88,7 @@ def _follow_imports(file: Path, root: Path, within: Path, found: set[Path]) -> N
 
 
 def _imports(file: Path, root: Path) -> Iterator[Path]:
-    """Where each thing that it imports would lie, if that is a module below `root`."""
+    """Where each thing that a file imports would lie, if that were a module below `root`."""
     try:
         nodes = ast.walk(ast.parse(file.read_bytes()))
     except SyntaxError:  # so it is never imported
@@ -109,8 +108,3 @@ def _contents(files: Iterable[Path]) -> list[str]:
         with path.open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digests
-
-
-def _stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """For files that may be too large to read."""
-    return sorted((str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)

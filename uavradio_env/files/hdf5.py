@@ -57,14 +57,18 @@ class Disk(io.FileIO):
 
     def write(self, data: Any) -> int:
         left = memoryview(data)
-        with self._noting_errors():
+        try:
             while left:
                 left = left[super().write(left) :]
+        except OSError as error:
+            self._error = error
         return len(data)
 
     def truncate(self, size: int | None = None) -> int:
-        with self._noting_errors():
+        try:
             super().truncate(size)
+        except OSError as error:
+            self._error = error
         return size or 0
 
     def check(self) -> None:
@@ -83,16 +87,10 @@ class Disk(io.FileIO):
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    @contextmanager
-    def _noting_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._error = error
-
 
 @contextmanager
 def creating(path: Path, kind: str, version: int) -> Iterator[tuple[h5py.File, Disk]]:
+    """Write a new HDF5 file of this format, which appears at `path` only once it is whole."""
     with replacing(path) as partial, Disk(partial, "w+") as disk:
         with disk.noting_ctrl_c(), h5py.File(disk, "w") as file:
             file.attrs.update(format=kind, format_version=version)
@@ -101,15 +99,16 @@ def creating(path: Path, kind: str, version: int) -> Iterator[tuple[h5py.File, D
 
 
 def read_array(dataset: h5py.Dataset) -> Any:
+    """A dataset's values. One that claims to be huge is refused before it is read."""
     if dataset.nbytes > MAX_ARRAY_BYTES:
         raise ValueError(f"{dataset.name} is over the limit of {MAX_ARRAY_BYTES // 2**20:,} MB")
     return dataset[()]
 
 
 def write_arrays(group: h5py.Group, arrays: Mapping[str, np.ndarray | None]) -> None:
+    """Store each array that is not None under its key."""
     for key, array in arrays.items():
         if array is not None:
             # Compression needs an index of chunks, which is larger than a small array.
-            group.create_dataset(
-                key, data=array, compression="gzip" if array.nbytes > 4096 else None
-            )
+            compression = "gzip" if array.nbytes > 4096 else None
+            group.create_dataset(key, data=array, compression=compression)

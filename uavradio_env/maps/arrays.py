@@ -8,48 +8,39 @@ import numpy as np
 
 from uavradio_env.arguments import checks
 from uavradio_env.maps import file_tree
-from uavradio_env.maps.npz import read_npz
+from uavradio_env.maps.file_tree import Folders
 from uavradio_env.maps.radio_map import RadioMap, covering_range
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.maps.source import MapSource, NotThisDataset
-from uavradio_env.maps.stack_order import has_maps_last
 
-# How many dimensions each entry has for one map. With one more, it holds a value for every map.
-_DIMENSIONS = {
-    "signal": 2,
-    "rss_dbm": 2,
-    "blocked": 2,
-    "no_fly": 2,
-    "roads": 2,
-    "terrain": 2,
-    "heights_m": 2,
-    "frequency_mhz": 0,
-    "transmitters": 2,
-    "dbm_range": 1,
-    "cell_m": 0,
-    "layout": 0,
-    "name": 0,
-    "family": 0,
-    "offset_walls": 0,
-    "altitudes_m": 1,
-    "floor_dbm": 0,
-    "power_dbm": 0,
-}
-_VOLUME_DIMENSIONS = _DIMENSIONS | {"signal": 3, "rss_dbm": 3, "blocked": 3}
+Arrays = dict[str, np.ndarray]
+
+_GRIDS = ("signal", "rss_dbm", "blocked", "no_fly", "roads", "terrain", "heights_m")
+_NUMBERS = ("cell_m", "frequency_mhz", "floor_dbm", "power_dbm")
+_SCALARS = (*_NUMBERS, "layout", "name", "family", "offset_walls")
+# How many axes each entry has for one map. With one more, it holds a value for every map.
+_AXES = dict.fromkeys([*_GRIDS, "transmitters"], 2) | dict.fromkeys(_SCALARS, 0)
+_AXES |= {"dbm_range": 1, "altitudes_m": 1}
+_VOLUME_AXES = _AXES | {"signal": 3, "rss_dbm": 3, "blocked": 3}
+PROBES = 24  # along each axis of a stack, at which its roughness is measured
+CLEARLY = 2  # times as rough as the other axes
 
 
 class ArrayMaps(MapSource):
-    """`signal` in [0, 1] or `rss_dbm`, and RadioMap's other attributes, once or for each map.
+    """One .npz file, with `signal` in [0, 1] or `rss_dbm`, and any other attributes of a RadioMap.
 
-    A file with `altitudes_m` holds volumes.
+    Each entry is given once, or for each map. A file with `altitudes_m` holds volumes. The option
+    `offset_walls` takes the place of the file's entry.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, offset_walls: bool | None = None) -> None:
         self.description = path.name
-        arrays = _entries(path)
+        arrays = _read_entries(path)
+        if offset_walls is not None:
+            arrays["offset_walls"] = np.array(checks.flag("offset_walls", offset_walls))
         field_key = "signal" if "signal" in arrays else "rss_dbm"
         self._kind = RadioVolume if "altitudes_m" in arrays else RadioMap
-        self._dimensions = _VOLUME_DIMENSIONS if self._kind is RadioVolume else _DIMENSIONS
+        self._axes = _VOLUME_AXES if self._kind is RadioVolume else _AXES
         ndim = self._kind.ndim
         if checks.numbers(f"{path}: {field_key}", arrays[field_key]).ndim == 3:
             arrays = _maps_first(path, arrays, field_key) if ndim == 2 else _layers_first(arrays)
@@ -58,12 +49,12 @@ class ArrayMaps(MapSource):
         if self._count > 1 and np.shape(arrays.get("transmitters", ())) == (self._count, ndim):
             arrays["transmitters"] = arrays["transmitters"][:, None]
         for key, array in arrays.items():
-            extra = array.ndim - self._dimensions[key]
+            extra = array.ndim - self._axes[key]
             if extra and array.shape[:extra] != (self._count,):
                 kind = "volume" if ndim == 3 else "map"
                 raise ValueError(
                     f"{path}: {key} has shape {array.shape}, which fits neither one {kind} nor "
-                    f"each of its {self._count}. For one, it has {self._dimensions[key]} axes."
+                    f"each of its {self._count}. For one, it has {self._axes[key]} axes."
                 )
         has_buildings = "blocked" in arrays or (ndim == 3 and "heights_m" in arrays)
         if not has_buildings and field.dtype.kind == "f" and np.isnan(field).any():
@@ -76,8 +67,11 @@ class ArrayMaps(MapSource):
         if "floor_dbm" in arrays:
             lowest = checks.numbers(f"{path}: floor_dbm", arrays.pop("floor_dbm")).min().item()
             floor_dbm = checks.number(f"{path}: floor_dbm", lowest, -500, 0)
+        # The whole file has one scale, so that errors on its maps can be pooled.
         if "rss_dbm" in arrays and "dbm_range" not in arrays:
-            arrays["dbm_range"] = _common_range(field, arrays.get("blocked", np.False_), floor_dbm)
+            if "blocked" in arrays and arrays["blocked"].shape in (field.shape, field.shape[1:]):
+                field = np.where(arrays["blocked"], np.nan, field)
+            arrays["dbm_range"] = np.array(covering_range(field, floor_dbm))
         self._arrays = arrays
 
     def __len__(self) -> int:
@@ -86,8 +80,8 @@ class ArrayMaps(MapSource):
     def read(self, index: int) -> RadioMap:
         entries: dict[str, Any] = {"name": f"{Path(self.description).stem}-{index}"}
         for key, array in self._arrays.items():
-            value = array[index] if array.ndim > self._dimensions[key] else array
-            entries[key] = value if _DIMENSIONS[key] else value.item()
+            value = array[index] if array.ndim > self._axes[key] else array
+            entries[key] = value.item() if key in _SCALARS else value
         try:
             return (self._kind.from_dbm if "rss_dbm" in entries else self._kind)(**entries)
         except ValueError as error:
@@ -95,16 +89,17 @@ class ArrayMaps(MapSource):
 
 
 class ArrayFolder(MapSource):
-    """The .npz files that lie in a folder itself, each of one map or volume, by their names."""
+    """The .npz files that lie directly in a folder, in order of name. Each holds one map."""
 
     FILE_NAMES = re.compile(r"[^.].*\.npz", re.IGNORECASE)
 
-    def __init__(self, path: Path, folders: file_tree.Folders) -> None:
+    def __init__(self, path: Path, folders: Folders, offset_walls: bool | None = None) -> None:
         names = filter(self.FILE_NAMES.fullmatch, folders.get(f"{path.as_posix()}/", []))
-        self.description, self._paths = path.name, [path / name for name in sorted(names)]
-        self._layouts: dict[int, str] = {}
+        self._paths = [path / name for name in sorted(names)]
         if not self._paths:
             raise NotThisDataset
+        self.description, self._offset_walls = path.name, offset_walls
+        self._layouts: dict[int, str] = {}
 
     def __len__(self) -> int:
         return len(self._paths)
@@ -116,7 +111,7 @@ class ArrayFolder(MapSource):
 
     def read(self, index: int) -> RadioMap:
         path = self._paths[index]
-        maps = ArrayMaps(path)
+        maps = ArrayMaps(path, self._offset_walls)
         if len(maps) != 1:
             raise ValueError(
                 f"{path} holds {len(maps)} maps, but in a folder each file must hold one. "
@@ -128,33 +123,34 @@ class ArrayFolder(MapSource):
         return radio_map
 
 
-def _entries(path: Path) -> dict[str, np.ndarray]:
+def _read_entries(path: Path) -> Arrays:
+    """The file's arrays under their keys in `_AXES`. An unknown key is refused."""
     try:
-        arrays = {key.lower(): array for key, array in read_npz(path).items()}
+        stored = file_tree.read_npz(path)
     except file_tree.DAMAGE as error:
         raise ValueError(
             f"Cannot read {path}: {error}. Save plain arrays with numpy.savez, or maps of "
             "several sizes with pack_maps."
         ) from error
-    # What scipy.io.loadmat adds: a header, and two dimensions to every number or pair.
-    arrays = {key: array for key, array in arrays.items() if not key.startswith("__")}
+    # scipy.io.loadmat adds a header, and two axes to every number or pair.
+    arrays = {key.lower(): array for key, array in stored.items() if not key.startswith("__")}
     if "transmitter" in arrays and "transmitters" not in arrays:
         arrays["transmitters"] = np.atleast_2d(arrays.pop("transmitter"))
-    unknown = ", ".join(key for key in arrays if key not in _DIMENSIONS)
+    unknown = ", ".join(key for key in arrays if key not in _AXES)
     if unknown or ("signal" in arrays) == ("rss_dbm" in arrays):
         found = f"holds {unknown}, which has no meaning here" if unknown else "has no one signal"
         raise ValueError(
             f"{path} {found}. It needs either signal or rss_dbm, and may also hold: "
-            f"{', '.join(list(_DIMENSIONS)[2:])}."
+            f"{', '.join(list(_AXES)[2:])}."
         )
-    arrays = {key: one.squeeze() if _DIMENSIONS[key] < 2 else one for key, one in arrays.items()}
+    arrays = {key: one.squeeze() if _AXES[key] < 2 else one for key, one in arrays.items()}
     if "altitudes_m" in arrays:
         arrays["altitudes_m"] = np.atleast_1d(arrays["altitudes_m"])
     return arrays
 
 
-def _layers_first(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """MATLAB's users save a volume as (rows, columns, layers)."""
+def _layers_first(arrays: Arrays) -> Arrays:
+    """Turn a volume from MATLAB's order, (rows, columns, layers), if it was saved in that."""
     layers = len(arrays["altitudes_m"])
     return {
         key: np.moveaxis(one, 2, 0) if one.shape[2:] == (layers,) != one.shape[:1] else one
@@ -162,13 +158,10 @@ def _layers_first(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def _maps_first(path: Path, arrays: dict[str, np.ndarray], field_key: str) -> dict[str, np.ndarray]:
-    field, places = arrays[field_key], arrays.get("transmitters", np.empty(0))
-    if not field.size:
-        return arrays
-    grids = {key: arrays[key] for key in arrays if _DIMENSIONS[key] == 2 and key != "transmitters"}
-    counts = [len(one) for key, one in arrays.items() if (_DIMENSIONS[key], one.ndim) == (0, 1)]
-    is_last = has_maps_last(field, [grid.shape for grid in grids.values()], counts)
+def _maps_first(path: Path, arrays: Arrays, field_key: str) -> Arrays:
+    """Turn a stack of maps from MATLAB's order, (rows, columns, maps), if it was saved in that."""
+    field = arrays[field_key]
+    is_last = _has_maps_last(field, arrays) if field.size else False
     if is_last is None:
         raise ValueError(
             f"{path}: {field_key} has shape {field.shape}, which may be (maps, rows, columns) or "
@@ -177,13 +170,43 @@ def _maps_first(path: Path, arrays: dict[str, np.ndarray], field_key: str) -> di
         )
     if not is_last:
         return arrays
-    if places.shape[1:] == (2, field.shape[2]):
-        grids["transmitters"] = places
-    return arrays | {key: np.moveaxis(one, 2, 0) for key, one in grids.items() if one.ndim == 3}
+    stacks = [key for key in _GRIDS if np.ndim(arrays.get(key, ())) == 3]
+    if np.shape(arrays.get("transmitters", ()))[1:] == (2, field.shape[2]):
+        stacks.append("transmitters")
+    return arrays | {key: np.moveaxis(arrays[key], 2, 0) for key in stacks}
 
 
-def _common_range(rss_dbm: np.ndarray, blocked: Any, floor_dbm: float | None) -> np.ndarray:
-    """One scale for the whole file, so that errors on its maps can be pooled."""
-    if np.shape(blocked) in (rss_dbm.shape, rss_dbm.shape[1:]):
-        rss_dbm = np.where(blocked, np.nan, rss_dbm)
-    return np.array(covering_range(rss_dbm, floor_dbm))
+def _has_maps_last(stack: np.ndarray, arrays: Arrays) -> bool | None:
+    """Whether a stack is (H, W, N) and not (N, H, W), or None if nothing settles it.
+
+    The shapes of the file's single grids and the lengths of its lists decide first. Otherwise the
+    values do, because one map differs from the next far more than a cell does from its neighbour.
+    """
+    first, middle, last = stack.shape
+    grid_shapes = [arrays[key].shape for key in _GRIDS if key in arrays]
+    list_shapes = [arrays[key].shape for key in _SCALARS if key in arrays]
+    fits_first = (middle, last) in grid_shapes or (first,) in list_shapes
+    fits_last = (first, middle) in grid_shapes or (last,) in list_shapes
+    if fits_first != fits_last:
+        return fits_last
+
+    along = [_roughness(stack, axis) for axis in range(3)]
+    if first == 1 or along[0] > CLEARLY * max(along[1:]):
+        return False
+    is_rough_last = last == 1 or along[2] > CLEARLY * max(along[:2])
+    looks_last = first == middle or 4 * last <= min(first, middle)
+    if is_rough_last and looks_last:
+        return True
+    return None if (is_rough_last or looks_last) and middle != last else False
+
+
+def _roughness(stack: np.ndarray, axis: int) -> float:
+    """The mean step between neighbours along an axis, at a lattice of places."""
+    if stack.shape[axis] < 2:
+        return 0.0
+    ends = [size - 1 - (own == axis) for own, size in enumerate(stack.shape)]
+    here = [np.unique(np.linspace(0, end, PROBES).astype(int)) for end in ends]
+    beside = [places + (own == axis) for own, places in enumerate(here)]
+    pairs = np.array([stack[np.ix_(*here)], stack[np.ix_(*beside)]], float)
+    steps = np.diff(pairs[:, np.isfinite(pairs).all(axis=0)], axis=0)
+    return float(np.abs(steps).mean()) if steps.size else 0.0

@@ -1,4 +1,4 @@
-"""The files of a downloaded dataset, whether it is a folder, a zip, or a folder of zips."""
+"""Listing and reading a dataset's files, in a folder, a zip, or a folder of zips."""
 
 import io
 import lzma
@@ -20,6 +20,7 @@ Folders = dict[str, list[str]]  # a file's full name is its folder's key + its o
 
 MAX_FILES = 2_000_000
 MAX_FILE_BYTES = 256 * 2**20
+MAX_UNPACKED_BYTES = 4 * 2**30
 # RuntimeError is how zipfile refuses a password, or a kind of compression.
 DAMAGE = (
     *(OSError, ValueError, EOFError, SyntaxError, RuntimeError),
@@ -42,6 +43,7 @@ def list_folders(root: Path) -> Folders:
 
 
 def read_bytes(name: str) -> bytes:
+    """The content of a loose or zipped file, named as in `Folders`."""
     path, _, member = name.partition("/\0")
     archive = _open_zip(path) if member else None
     size = archive.getinfo(member).file_size if archive else Path(path).stat().st_size
@@ -62,7 +64,20 @@ def read_grey(name: str) -> np.ndarray:
         raise unreadable(name, error) from error
 
 
+def read_npz(file: Path | io.BytesIO) -> dict[str, np.ndarray]:
+    """The arrays of an .npz file. Nothing is unpickled, and an oversized file is refused."""
+    with zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**30} GB")
+        keys = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+        try:
+            return {key: np.lib.format.read_array(archive.open(f"{key}.npy")) for key in keys}
+        except MemoryError as error:  # an array's header may claim any size
+            raise ValueError(f"it is over this machine's limit of memory: {error}") from error
+
+
 def unreadable(name: str, error: Exception) -> ValueError:
+    """The error to raise for a damaged file of a dataset."""
     return ValueError(f"Cannot read {shown(name)}: {error}. Download or unpack it again.")
 
 
@@ -71,6 +86,7 @@ def is_zipped(name: str) -> bool:
 
 
 def shown(name: str) -> str:
+    """A file's name as a message shows it."""
     return name.replace("\0", "")
 
 

@@ -4,33 +4,39 @@ import copy
 import inspect
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from uavradio_env.arguments import checks
+from uavradio_env.maps.arrays import ArrayFolder, ArrayMaps
 from uavradio_env.maps.file_tree import is_zipped, list_folders
+from uavradio_env.maps.packed import PackedMaps
 from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.radiomapseer import RadioMap3DSeer, RadioMapSeer
 from uavradio_env.maps.simulated import SimulatedMaps, is_simulated, open_simulated
-from uavradio_env.maps.source import GivenMaps, MapSource, NotThisDataset
+from uavradio_env.maps.source import MapSource, NotThisDataset, as_source
+from uavradio_env.maps.spectrumnet import SpectrumNet
 from uavradio_env.maps.splits import SPLITS
 
 Maps = str | os.PathLike[str] | RadioMap | Sequence[RadioMap]
 
+
+def _open_geotiff(path: Path, altitudes_m: Any = None) -> MapSource:
+    from uavradio_env.fieldwork.rasters.geotiff import GeoTiffMap  # rasterio is slow to import
+
+    return GeoTiffMap(path, altitudes_m)
+
+
 # Each dataset's class is given a folder's files, and raises NotThisDataset if they are not its own.
-DATASETS = (
-    "uavradio_env.maps.radiomapseer:RadioMapSeer",
-    "uavradio_env.maps.radiomapseer:RadioMap3DSeer",
-    "uavradio_env.maps.spectrumnet:SpectrumNet",
-)
-ARRAY_FOLDER = "uavradio_env.maps.arrays:ArrayFolder"  # what a folder is if it is none of those
-FILE_READERS = {
-    ".h5": "uavradio_env.maps.packed:PackedMaps",
-    ".hdf5": "uavradio_env.maps.packed:PackedMaps",
-    ".npz": "uavradio_env.maps.arrays:ArrayMaps",
-    ".tif": "uavradio_env.fieldwork.rasters.geotiff:GeoTiffMap",
-    ".tiff": "uavradio_env.fieldwork.rasters.geotiff:GeoTiffMap",
+DATASETS = (RadioMapSeer, RadioMap3DSeer, SpectrumNet)
+FILE_READERS: dict[str, Callable[..., MapSource]] = {
+    ".h5": PackedMaps,
+    ".hdf5": PackedMaps,
+    ".npz": ArrayMaps,
+    ".tif": _open_geotiff,
+    ".tiff": _open_geotiff,
 }
 
 
@@ -49,15 +55,18 @@ def open_maps(maps: Maps, split: str | None = None, **options: Any) -> MapSource
             the others that docs/maps.md lists, and for "aerial", `layouts` and `height_m`. These
             may also follow the name, as in "urban,size=512". For RadioMapSeer, `simulation`. For
             SpectrumNet, `height_m` ("all" gives volumes), `band_mhz`, `scenario` and `dbm_range`.
-            For a GeoTIFF whose bands do not name their heights, `altitudes_m`.
+            For a GeoTIFF whose bands do not name their heights, `altitudes_m`. For .npz files,
+            `offset_walls`.
     """
     if split is not None:
         checks.one_of("split", split, (*SPLITS, "auto"))
-    source = _open(maps, options)
+    if isinstance(maps, str | os.PathLike):
+        source = open_simulated(str(maps), options) if is_simulated(maps) else _open(maps, options)
+        source.stands_for_path = True
+    else:
+        source = _with_options(as_source, maps, options=options)
     if not len(source):
         raise ValueError(f"There are no maps in {source.description}.")
-    if isinstance(maps, str | os.PathLike):
-        source.stands_for_path = True
     if split is None:
         return source
     if split == "auto":
@@ -119,7 +128,7 @@ def map_files(path: Path) -> list[Path]:
     """The files that a source may be read from. Results that lie among them are left out."""
     if not path.is_dir():
         return [path]
-    patterns = [resolve_name(dataset).FILE_NAMES for dataset in DATASETS]
+    patterns = [dataset.FILE_NAMES for dataset in DATASETS]
     files = [
         Path(folder, name)
         for folder, names in list_folders(path).items()
@@ -127,11 +136,11 @@ def map_files(path: Path) -> list[Path]:
         for name in names
         if name.lower().endswith(".zip") or any(one.fullmatch(name) for one in patterns)
     ]
-    is_arrays = resolve_name(ARRAY_FOLDER).FILE_NAMES.fullmatch
-    return files or [file for file in sorted(path.iterdir()) if is_arrays(file.name)]
+    return files or [one for one in path.iterdir() if ArrayFolder.FILE_NAMES.fullmatch(one.name)]
 
 
 def _is_whole_dataset(source: MapSource) -> bool:
+    """Whether "auto" divides this source: it was named with no split, and has several layouts."""
     if not source.stands_for_path or source.split != "all":
         return False
     if isinstance(source, SimulatedMaps):  # even a pool of one layout has another for each split
@@ -139,54 +148,34 @@ def _is_whole_dataset(source: MapSource) -> bool:
     return any(source.layout(index) != source.layout(0) for index in range(1, len(source)))
 
 
-def _open(maps: Maps, options: dict[str, Any]) -> MapSource:
-    if is_simulated(maps):
-        return open_simulated(str(maps), options)
-    if isinstance(maps, str | os.PathLike):
-        path = Path(maps).expanduser().absolute()
-        if not path.exists():
-            has_options = re.search(r",\s*\w+=", os.fspath(maps))
-            raise FileNotFoundError(
-                f"There is no file or folder {os.fspath(maps)!r}, and the simulated sources are "
-                "urban and aerial for maps, and city for volumes."
-                + (" Only they take options after a comma." if has_options else "")
-            )
-        if path.is_dir() or path.suffix.lower() == ".zip":
-            return _open_dataset(path, options)
-        reader = FILE_READERS[
-            checks.one_of("file type", path.suffix.lower(), [*FILE_READERS, ".zip"])
-        ]
-        own = _own_options(resolve_name(reader), options)
-        source: MapSource = resolve_name(reader)(path, **own)
-        options = {key: options[key] for key in options.keys() - own.keys()}
-    elif isinstance(maps, MapSource):
-        source = maps
-    elif isinstance(maps, RadioMap):
-        source = GivenMaps([maps])
-    else:
-        source = GivenMaps(maps)
-    if options:
-        raise ValueError(f"{source.description} has no option {', '.join(options)}.")
-    return source
-
-
-def _own_options(reader: Any, options: dict[str, Any]) -> dict[str, Any]:
-    return {key: options[key] for key in options if key in inspect.signature(reader).parameters}
-
-
-def _open_dataset(path: Path, options: dict[str, Any]) -> MapSource:
+def _open(name: str | os.PathLike[str], options: dict[str, Any]) -> MapSource:
+    """Open a file by its suffix, and a folder or zip as the first dataset that knows its files."""
+    path = Path(name).expanduser().absolute()
+    if not path.exists():
+        has_options = re.search(r",\s*\w+=", os.fspath(name))
+        raise FileNotFoundError(
+            f"There is no file or folder {os.fspath(name)!r}, and the simulated sources are "
+            "urban and aerial for maps, and city for volumes."
+            + (" Only they take options after a comma." if has_options else "")
+        )
+    if not path.is_dir() and (suffix := path.suffix.lower()) != ".zip":
+        checks.one_of("file type", suffix, [*FILE_READERS, ".zip"])
+        return _with_options(FILE_READERS[suffix], path, options=options)
     folders = list_folders(path)
-    for dataset in map(resolve_name, (*DATASETS, ARRAY_FOLDER)):
-        own = _own_options(dataset, options)
-        try:
-            source = dataset(path, folders, **own)
-        except NotThisDataset:
-            continue
-        if foreign := options.keys() - own.keys():
-            raise ValueError(f"{source.description} has no option {', '.join(sorted(foreign))}.")
-        return source
+    for dataset in (*DATASETS, ArrayFolder):
+        with suppress(NotThisDataset):
+            return _with_options(dataset, path, folders, options=options)
     raise ValueError(
         f"{path} holds no maps of RadioMapSeer (such as gain/DPM/0_0.png) or SpectrumNet (such as "
         "T06C1D0123_n02_f03_ss_z02.png), and no .npz file. For an .h5 or .tif, name the file. "
         "A zip that is cut off, or lies inside another, is not read."
     )
+
+
+def _with_options(reader: Callable[..., MapSource], *arguments: Any, options: Any) -> MapSource:
+    """Call a reader with the options that it has. If it succeeds, any other option is an error."""
+    known = options.keys() & list(inspect.signature(reader).parameters)[len(arguments) :]
+    source = reader(*arguments, **{key: options[key] for key in known})
+    if unknown := options.keys() - known:
+        raise ValueError(f"{source.description} has no option {', '.join(sorted(unknown))}.")
+    return source

@@ -16,17 +16,20 @@ from uavradio_env.files.locks import claiming
 from uavradio_env.files.parts import Parts
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
-from uavradio_env.maps.source import GivenMaps, MapSource
+from uavradio_env.maps.source import MapSource, as_source
 
 FORMAT, FORMAT_VERSION = "uavradio-maps", 4
 SUFFIXES = (".h5", ".hdf5")
 MAPS_PER_PART = 128
 _ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly", "heights_m")
 _LAYERED = ("signal", "blocked")
-_ATTRIBUTES = ("cell_m", "dbm_range", "layout", "name", "family")
+_REQUIRED = ("cell_m", "dbm_range", "layout", "name", "family")
+_ATTRIBUTES = (*_REQUIRED, "frequency_mhz", "altitudes_m", "offset_walls")
 
 
 class PackedMaps(MapSource):
+    """The maps of a file that `pack_maps` wrote. docs/formats.md describes its layout."""
+
     def __init__(self, path: Path) -> None:
         self._stored = LazyFile(path, FORMAT, FORMAT_VERSION)
         with self._stored.reading() as file:
@@ -54,12 +57,9 @@ class PackedMaps(MapSource):
 
 def pack_maps(maps: Sequence[RadioMap], path: str | Path, overwrite: bool = False) -> None:
     """Write maps to a file that `open_maps` reads back exactly."""
-    path = checks.path(path)
-    source = maps if isinstance(maps, MapSource) else GivenMaps(maps)
-    with (
-        claiming(path, overwrite=overwrite, suffixes=SUFFIXES),
-        _packing(path, source) as (group, disk),
-    ):
+    path, source = checks.path(path), as_source(maps)
+    claim = claiming(path, overwrite=overwrite, suffixes=SUFFIXES)
+    with claim, _packing(path, source) as (group, disk):
         for index, radio_map in enumerate(source):
             write_map(group.create_group(str(index)), radio_map)
             disk.check()
@@ -96,6 +96,7 @@ def pack_in_parts(
 
 @contextmanager
 def _packing(path: Path, maps: MapSource) -> Iterator[tuple[h5py.Group, Disk]]:
+    """Create a packed file, and give the group that the caller fills with the maps."""
     with creating(path, FORMAT, FORMAT_VERSION) as (file, disk):
         file.attrs.update(description=maps.description, split=maps.split)
         yield (group := file.create_group("maps")), disk
@@ -104,12 +105,10 @@ def _packing(path: Path, maps: MapSource) -> Iterator[tuple[h5py.Group, Disk]]:
 
 
 def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
-    group.attrs.update({key: getattr(radio_map, key) for key in _ATTRIBUTES})
-    group.attrs["offset_walls"] = radio_map.offset_walls
-    if radio_map.frequency_mhz:
-        group.attrs["frequency_mhz"] = radio_map.frequency_mhz
-    if isinstance(radio_map, RadioVolume):
-        group.attrs["altitudes_m"] = radio_map.altitudes_m
+    """Store a map in an empty group. Its signal is stored in 8 bits if that loses nothing."""
+    for key in _ATTRIBUTES:
+        if (value := getattr(radio_map, key, None)) is not None:
+            group.attrs[key] = value
     arrays = {key: getattr(radio_map, key) for key in _ARRAYS}
     grey = np.round(radio_map.signal * 255).astype(np.uint8)
     if np.array_equal(grey / np.float32(255), radio_map.signal):
@@ -118,18 +117,14 @@ def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
 
 
 def read_map(group: h5py.Group) -> RadioMap:
+    """The map or volume in a group of a packed file or a rollout file, of any version."""
+    known = {key: group.attrs[key] for key in _ATTRIBUTES if key in _REQUIRED or key in group.attrs}
+    kind = RadioVolume if "altitudes_m" in known else RadioMap
     arrays = {key: group[key] for key in _ARRAYS if key in group}
-    layers = {key: group.attrs[key] for key in ["altitudes_m"] if key in group.attrs}
-    kind = RadioVolume if layers else RadioMap
     for key in arrays.keys() - {"transmitters"}:
         checks.grid_shape(key, arrays[key].shape, kind.ndim if key in _LAYERED else 2)
+    known |= {key: read_array(array) for key, array in arrays.items()}
     # Before version 4 a map did not state this, and it was scored by the following rule.
-    was_offset = group.attrs["family"] == "urban" or arrays["signal"].shape == (256, 256)
-    return kind(
-        **layers,
-        **{key: read_array(array) for key, array in arrays.items()},
-        **{key: group.attrs[key] for key in _ATTRIBUTES},
-        frequency_mhz=group.attrs.get("frequency_mhz"),
-        offset_walls=group.attrs.get("offset_walls", was_offset),
-        is_on_scale=True,  # what was stored always opens
-    )
+    was_offset = known["family"] == "urban" or known["signal"].shape == (256, 256)
+    known.setdefault("offset_walls", was_offset)
+    return kind(**known, is_on_scale=True)  # what was stored always opens

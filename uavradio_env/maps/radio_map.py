@@ -17,7 +17,6 @@ USUAL_DBM_RANGE = (-150.0, 10.0)
 SPAN_ABOVE_FLOOR_DB = 100.0
 BANDS_MHZ = (150, 1500, 1700, 3500, 22000)
 FAMILIES = ("urban", "aerial", "custom")
-_NO_BUILDINGS = np.zeros((0, 0), bool)
 
 
 @dataclass(eq=False, repr=False)
@@ -49,7 +48,7 @@ class RadioMap:
     ndim: ClassVar[int] = 2
 
     signal: np.ndarray
-    blocked: np.ndarray = field(default_factory=lambda: _NO_BUILDINGS)
+    blocked: np.ndarray = None  # type: ignore[assignment]  # an array once the map is made
     cell_m: float = 1.0
     dbm_range: tuple[float, float] = URBAN_DBM_RANGE
     layout: str = ""
@@ -127,6 +126,7 @@ class RadioMap:
 
     @property
     def shape(self) -> tuple[Any, ...]:
+        """(H, W), or (L, H, W) for a volume."""
         return self.signal.shape
 
     @property
@@ -161,6 +161,7 @@ class RadioMap:
         return self.dbm_range[1] - self.dbm_range[0]
 
     def to_dbm(self, values: Any) -> Any:
+        """From the [0, 1] scale to dBm: low + (high − low) × values, by `dbm_range`."""
         return self.dbm_range[0] + self.span_db * values
 
     def __repr__(self) -> str:
@@ -170,7 +171,17 @@ class RadioMap:
     @classmethod
     def _buildings(cls, blocked: Any, shape: tuple[int, ...], others: dict[str, Any]) -> np.ndarray:
         """The checked mask. `others` holds the other attributes, as they were given."""
-        return _buildings(blocked, shape)
+        if blocked is None:
+            return np.zeros(shape, bool)
+        mask = same_shape("blocked", checks.mask("blocked", blocked, len(shape)), shape)
+        inside = np.asarray(blocked)[mask]
+        if inside.size and inside.min() != inside.max():
+            raise ValueError(
+                f"blocked must be a mask, but it holds values from {inside.min():g} to "
+                f"{inside.max():g}. If they are heights, compare them with the flight's, as "
+                "heights >= 30, or for every building, heights > 0."
+            )
+        return mask
 
     def _checked_transmitters(self) -> np.ndarray:
         return checks.cells("transmitters", self.transmitters, self.shape, max(self.shape))
@@ -186,6 +197,7 @@ def checked_map(radio_map: Any) -> RadioMap:
 
 
 def layout_of(grid: np.ndarray) -> str:
+    """The name of a layout that has none, from a checksum of its buildings."""
     return f"layout-{zlib.crc32(grid.data)}"
 
 
@@ -208,20 +220,6 @@ def covering_range(rss_dbm: np.ndarray, floor_dbm: float | None = None) -> tuple
     return float(low - below), float(high + above)
 
 
-def _buildings(blocked: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if blocked is None or blocked is _NO_BUILDINGS:
-        return np.zeros(shape, bool)
-    mask = same_shape("blocked", checks.mask("blocked", blocked, len(shape)), shape)
-    inside = np.asarray(blocked)[mask]
-    if inside.size and inside.min() != inside.max():
-        raise ValueError(
-            f"blocked must be a mask, but it holds values from {inside.min():g} to "
-            f"{inside.max():g}. If they are heights, compare them with the flight's, as "
-            "heights >= 30, or for every building, heights > 0."
-        )
-    return mask
-
-
 def same_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}, but the signal has shape {shape}.")
@@ -229,6 +227,7 @@ def same_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
 
 
 def _unit_signal(signal: np.ndarray, blocked: np.ndarray) -> np.ndarray:
+    """A checked float32 copy in [0, 1]. Buildings that hold no data become 0."""
     if signal.dtype == np.uint8:
         signal = signal / np.float32(255)
     signal = np.array(signal, np.float32, order="C")
@@ -267,5 +266,6 @@ def _dbm_range(value: Any) -> tuple[float, float]:
 
 
 def has_urban_scale(known: RadioMap | Site) -> bool:
+    """Whether the scale is RadioMapSeer's, in dBm or as path gain."""
     low, high = known.dbm_range
     return (round(low, 2), round(high, 2)) in (URBAN_DBM_RANGE, URBAN_GAIN_RANGE)

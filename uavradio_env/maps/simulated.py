@@ -22,6 +22,7 @@ AERIAL_HEIGHTS_M = (1.5, 30.0, 200.0)
 LAYOUTS = 1_000_000
 MAX_POOL = LAYOUTS // len(PATTERN)  # as many as the smallest split has
 MAX_MAPS_PER_LAYOUT = 1000
+SHARED_GRIDS = ("blocked", "roads", "heights_m")  # read-only, by the maps of a layout
 KEPT_CITY_CELLS = 2**25  # 512 cities of the usual size, in 100 MB
 # Raise this with any change to what a simulator produces, and note it as that simulator's.
 GENERATOR_VERSION = 3
@@ -43,6 +44,7 @@ def generator_version(maps: Any) -> int:
 
 
 def open_simulated(text: str, options: dict[str, Any]) -> "SimulatedMaps":
+    """Open a simulator by its name. Options may follow the name, or be given beside it."""
     name, written = naming.with_options(",".join(part.strip() for part in text.split(",")))
     if twice := written.keys() & options.keys():
         raise ValueError(f"{text!r} already sets {', '.join(sorted(twice))}.")
@@ -54,10 +56,11 @@ class SimulatedMaps(MapSource):
 
     maps_per_layout = 1
 
-    def __init__(self, simulator: str, options: dict[str, Any]) -> None:
+    def __init__(self, simulator: str, options: dict[str, Any], known: list[str]) -> None:
+        """`known` names the options that the simulator has, beside `layouts`."""
         self.simulator = simulator
         for option in options:
-            checks.one_of(f"{simulator} option", option, self._option_names())
+            checks.one_of(f"{simulator} option", option, ["layouts", *known])
         self.pool = options.get("layouts")
         if self.pool is not None:
             self.pool = checks.whole_number("layouts", self.pool, 1, MAX_POOL)
@@ -79,9 +82,6 @@ class SimulatedMaps(MapSource):
         chosen.split, chosen.stands_for_path = split, False
         return chosen
 
-    def _option_names(self) -> list[str]:
-        return ["layouts"]
-
     def _rng(self, *numbers: int) -> np.random.Generator:
         return np.random.default_rng([SIMULATORS.index(self.simulator), *numbers])
 
@@ -92,15 +92,17 @@ class SimulatedMaps(MapSource):
         return f"{self.simulator}-{number}"
 
     def _number(self, index: int) -> int:
-        """Of the layout, among the million."""
+        """The number of a map's layout, among the million."""
         decade, place = divmod(index // self.maps_per_layout, self._per_decade())
         numbers = range(decade * len(PATTERN), (decade + 1) * len(PATTERN))
         return [n for n in numbers if self.split in ("all", split_of(self._name(n)))][place]
 
 
 class AerialMaps(SimulatedMaps):
+    """The source "aerial", with one map for each layout."""
+
     def __init__(self, simulator: str, options: dict[str, Any]) -> None:
-        super().__init__(simulator, options)
+        super().__init__(simulator, options, ["height_m"])
         height_m = options.get("height_m", AERIAL_HEIGHTS_M[-1])
         if isinstance(height_m, bool) or height_m not in (*AERIAL_HEIGHTS_M, "any"):
             raise ValueError(f"aerial's height_m must be 1.5, 30, 200 or any, not {height_m!r}.")
@@ -112,28 +114,24 @@ class AerialMaps(SimulatedMaps):
         simulate = resolve_name("uavradio_env.simulation.aerial:simulate")
         return simulate(self._rng(number), self._name(number), height_m)
 
-    def _option_names(self) -> list[str]:
-        return ["layouts", "height_m"]
-
 
 class CityMaps(SimulatedMaps):
     """A layout may have several maps, which share its city. The first is that of the plain name."""
 
     def __init__(self, simulator: str, options: dict[str, Any]) -> None:
-        self._kind = resolve_name(CITY_SIMULATORS[simulator])
+        kind = usual = resolve_name(CITY_SIMULATORS[simulator])
         if simulator == "urban" and options.get("physics") == "any":
-            usual, self._kind = self._option_names(), resolve_name(ANY_URBAN)
-            if drawn := options.keys() & set(usual) - set(self._option_names()):
-                raise ValueError(
-                    f"physics=any draws {', '.join(sorted(drawn))} for itself. To choose, name "
-                    "one physics, with constants=drawn."
-                )
-        super().__init__(simulator, options)
-        self.maps_per_layout = checks.whole_number(
-            "maps_per_layout", options.get("maps_per_layout", 1), 1, MAX_MAPS_PER_LAYOUT
-        )
-        own = options.keys() - {"layouts", "maps_per_layout"}
-        self._simulator = self._kind(**{key: options[key] for key in own})
+            kind = resolve_name(ANY_URBAN)
+        own = list(kind.__dataclass_fields__)
+        if drawn := options.keys() & usual.__dataclass_fields__.keys() - set(own):
+            raise ValueError(
+                f"physics=any draws {', '.join(sorted(drawn))} for itself. To choose, name one "
+                "physics, with constants=drawn."
+            )
+        super().__init__(simulator, options, ["maps_per_layout", *own])
+        each = options.get("maps_per_layout", 1)
+        self.maps_per_layout = checks.whole_number("maps_per_layout", each, 1, MAX_MAPS_PER_LAYOUT)
+        self._simulator = kind(**{key: options[key] for key in own if key in options})
         self._cities: dict[int, Any] = {}  # by number, the latest used last
 
     def read(self, index: int) -> RadioMap:
@@ -145,24 +143,20 @@ class CityMaps(SimulatedMaps):
         city, rng = self._shared_city(number)
         rng = self._rng(number, place) if place else copy.deepcopy(rng)
         radio_map = self._simulator.radio_map(city, rng, layout, f"{layout}-{place}")
-        for name in self._kind.SHARED_GRIDS:
-            setattr(radio_map, name, getattr(city, name))
+        for name in SHARED_GRIDS:
+            if getattr(radio_map, name) is not None:
+                getattr(city, name).flags.writeable = False
+                setattr(radio_map, name, getattr(city, name))
         return radio_map
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cities": {}}
 
-    def _option_names(self) -> list[str]:
-        return ["layouts", "maps_per_layout", *self._kind.__dataclass_fields__]
-
     def _shared_city(self, number: int) -> tuple[Any, np.random.Generator]:
-        """A read-only city, and its generator as the city left it."""
+        """A layout's city, and its random generator as the city left it. The latest are kept."""
         if (kept := self._cities.pop(number, None)) is None:
             rng = self._rng(number)
-            kept = city, _ = self._simulator.city(rng), rng
-            for name in self._kind.SHARED_GRIDS:
-                if (grid := getattr(city, name)) is not None:
-                    grid.flags.writeable = False
+            kept = self._simulator.city(rng), rng
         self._cities[number] = kept
         if len(self._cities) * kept[0].blocked.size > KEPT_CITY_CELLS:
             self._cities.pop(list(self._cities)[0], None)  # noqa: RUF015  (threads may change it)

@@ -27,7 +27,7 @@ class MapSource(Sequence[RadioMap]):
         """The map at an index that is known to be in range."""
 
     def layout(self, index: int) -> str:
-        """A source that knows it without reading the map is split sooner."""
+        """A map's layout. A source that knows it without reading the map is quicker to split."""
         return self.read(index).layout
 
     @property
@@ -40,6 +40,7 @@ class MapSource(Sequence[RadioMap]):
         return None
 
     def in_split(self, split: str) -> "MapSource":
+        """The maps whose layouts fall in "train", "val" or "test"."""
         kept = [index for index in range(len(self)) if split_of(self.layout(index)) == split]
         return Selection(self, kept, split)
 
@@ -64,6 +65,8 @@ class MapSource(Sequence[RadioMap]):
 
 
 class Selection(MapSource):
+    """The maps of another source at these indices, which all belong to `split`."""
+
     def __init__(self, source: MapSource, indices: Sequence[int], split: str) -> None:
         self._source, self._indices = source, indices
         self.description, self.split = source.description, split
@@ -106,3 +109,10 @@ class GivenMaps(MapSource):
 
     def given(self, index: int) -> RadioMap:
         return checked_map(self._maps[index])
+
+
+def as_source(maps: RadioMap | Sequence[RadioMap]) -> MapSource:
+    """One map, or any sequence of them, as a source."""
+    if isinstance(maps, MapSource):
+        return maps
+    return GivenMaps([maps] if isinstance(maps, RadioMap) else maps)

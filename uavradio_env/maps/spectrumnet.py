@@ -2,17 +2,16 @@
 
 import io
 import re
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from warnings import warn
 
 import numpy as np
 
 from uavradio_env.arguments import checks
 from uavradio_env.maps import file_tree
-from uavradio_env.maps.npz import read_npz
 from uavradio_env.maps.radio_map import AERIAL_DBM_RANGE, BANDS_MHZ, RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.maps.source import MapSource, NotThisDataset
@@ -35,6 +34,14 @@ SCENARIOS = (
 _PLACE = r"(?P<sample>T(?P<scenario>\d\d)C\dD(?P<area>\d+)_N\d+)"
 _IMAGE = re.compile(_PLACE + r"_F(?P<band>\d\d)_SS_Z(?P<height>\d\d)\.PNG")
 _GROUND = re.compile(_PLACE + r"_BDTR\.NPZ")
+
+
+class _Entry(NamedTuple):
+    """One map or volume."""
+
+    sample: str  # which names its .npz file
+    layout: str  # without the climate, since one area under two climates may be one place
+    band: int
 
 
 class SpectrumNet(MapSource):
@@ -66,61 +73,45 @@ class SpectrumNet(MapSource):
 
         bands = {_place_in("band_mhz", band, BANDS_MHZ) for band in _listed(band_mhz, BANDS_MHZ)}
         scenarios = {_scenario_number(name) for name in _listed(scenario, SCENARIOS)}
-        layers: dict[tuple[str, str], list[re.Match[str]]] = defaultdict(list)
+        self._images: dict[_Entry, list[str]] = defaultdict(list)  # from the lowest layer up
         for match in images:
-            is_wanted = int(match["band"]) in bands and int(match["scenario"]) in scenarios
+            band, layout = int(match["band"]), f"T{match['scenario']}D{match['area']}"
+            is_wanted = band in bands and int(match["scenario"]) in scenarios
             if is_wanted and int(match["height"]) in self._heights:
-                layers[match["sample"], match["band"]].append(match)
-        chosen = [some[0] for some in layers.values() if len(some) == len(self._heights)]
-        if not chosen:
+                self._images[_Entry(match["sample"], layout, band)].append(by_name[match[0]])
+        whole = [one for one, names in self._images.items() if len(names) == len(self._heights)]
+        if not whole:
             raise ValueError(f"{root} has no such maps. {_contents(images)}")
-        if lacking := len(layers) - len(chosen):
-            warnings.warn(
-                f"{lacking} volumes in {root} lack a height, and are left out.", stacklevel=2
-            )
 
-        samples = {match["sample"] for match in chosen}
+        samples = {entry.sample for entry in whole}
         broken = set(filter(self._is_broken, samples))
-        # The climate is left out of the layout: one area under two climates may be one place.
-        self._maps = [
-            (
-                [by_name[layer[0]] for layer in layers[match["sample"], match["band"]]],
-                match["sample"],
-                f"T{match['scenario']}D{match['area']}",
-                int(match["band"]),
-            )
-            for match in chosen
-            if match["sample"] not in broken
-        ]
-        if broken:
-            warnings.warn(
-                f"{len(chosen) - len(self._maps)} maps in {root} are left out as broken: their "
-                ".npz file is damaged, or their terrain varies along one axis only.",
-                stacklevel=2,
-            )
+        self._entries = [entry for entry in whole if entry.sample not in broken]
+        if lacking := len(self._images) - len(whole):
+            warn(f"{lacking} volumes in {root} lack a height, and are left out.", stacklevel=2)
+        if dropped := len(whole) - len(self._entries):
+            why = "their .npz file is damaged, or their terrain varies along one axis only"
+            warn(f"{dropped} maps in {root} are left out as broken: {why}.", stacklevel=2)
         if bare := len(samples - self._grounds.keys()):
-            warnings.warn(
-                f"{bare} samples in {root} have no .npz file, so they open without buildings.",
-                stacklevel=2,
-            )
+            why = "have no .npz file, so they open without buildings"
+            warn(f"{bare} samples in {root} {why}.", stacklevel=2)
 
     def __len__(self) -> int:
-        return len(self._maps)
+        return len(self._entries)
 
     def layout(self, index: int) -> str:
-        return self._maps[index][2]
+        return self._entries[index].layout
 
     def read(self, index: int) -> RadioMap:
-        images, sample, layout, band = self._maps[index]
-        greys, ground = list(map(file_tree.read_grey, images)), self._ground(sample)
-        shown = file_tree.shown(images[0])
+        entry = self._entries[index]
+        greys = [file_tree.read_grey(name) for name in self._images[entry]]
+        ground, shown = self._ground(entry.sample), file_tree.shown(self._images[entry][0])
         known: dict[str, Any] = {
             "cell_m": 10.0,
             "dbm_range": self._dbm_range,
-            "layout": layout,
+            "layout": entry.layout,
             "family": "aerial",
             "terrain": ground.get("terrain_yx"),
-            "frequency_mhz": BANDS_MHZ[band],
+            "frequency_mhz": BANDS_MHZ[entry.band],
         }
         try:
             signal, name = np.stack(greys), Path(shown).stem
@@ -135,10 +126,11 @@ class SpectrumNet(MapSource):
             raise ValueError(f"{shown} does not fit its .npz: {error}") from error
 
     def _ground(self, sample: str) -> dict[str, np.ndarray]:
+        """A sample's buildings and terrain, or nothing if its .npz file is missing."""
         if sample not in self._grounds:
             return {}
         try:
-            return read_npz(io.BytesIO(file_tree.read_bytes(self._grounds[sample])))
+            return file_tree.read_npz(io.BytesIO(file_tree.read_bytes(self._grounds[sample])))
         except file_tree.DAMAGE as error:
             raise file_tree.unreadable(self._grounds[sample], error) from error
 
@@ -153,7 +145,8 @@ class SpectrumNet(MapSource):
         return bool((terrain == terrain[:1]).all() != (terrain == terrain[:, :1]).all())
 
 
-def _listed(choice: Any, everything: Iterable[Any]) -> Iterable[Any]:
+def _listed(choice: Any, everything: Sequence[Any]) -> Sequence[Any]:
+    """The values of an option that may be one value, several, or None for everything."""
     if choice is None:
         return everything
     return [choice] if np.isscalar(choice) else choice

@@ -13,11 +13,10 @@ from uavradio_env.agent import Agent
 from uavradio_env.arguments import checks
 from uavradio_env.envs.core import SurveyCore
 from uavradio_env.estimation.choice import AS_RECORDED
-from uavradio_env.estimation.estimate import Estimate, estimate_errors
+from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.estimation.estimator import Estimator, estimate_once
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.maps.site import Site
 from uavradio_env.presets import env_id_of
 
 NOT_RECORDED = ("maps", "split", "no_fly", "device", "render_mode")
@@ -59,11 +58,8 @@ class Episode:
         return own + ["estimator"] * bool(self.weights and not self.estimator)
 
     def estimate(self, estimator: Estimator) -> Estimate:
-        return estimate_once(estimator, Site.of(self.radio_map), self.cells, self.values)
-
-    def errors(self, estimator: Estimator) -> tuple[float, float]:
-        """The `rmse` and `rmse_free` of the map that this estimator rebuilds from the samples."""
-        return estimate_errors(self.estimate(estimator).mean, self.radio_map)
+        """The map that an estimator rebuilds from all of the episode's samples."""
+        return estimate_once(estimator, self.radio_map.site, self.cells, self.values)
 
     def make_env(self, **changes: Any) -> Any:
         """An environment in which `replay` gives this episode. `changes` override its arguments."""
@@ -110,12 +106,9 @@ def record_episode(
         return list(result.values()) if is_team else [result]
 
     observation, info = env.reset(seed=seed, options=options)
-    if observations and not (
-        callable(core.settings.observation) or isinstance(each(observation)[0], dict)
-    ):
-        raise ValueError(
-            "Only the environment's own observations are recorded. Take off the wrapper."
-        )
+    is_unwrapped = callable(core.settings.observation) or isinstance(each(observation)[0], dict)
+    if observations and not is_unwrapped:
+        raise ValueError("Only the environment's observations are recorded. Take off the wrapper.")
     agent.reset()
     actions, rewards, infos, seen = [], [], [each(info)], [each(observation)]
     ended = False
@@ -152,15 +145,14 @@ def _env_id(core: SurveyCore) -> str:
 
 def _stacked(steps: list[list[Any]]) -> dict[str, np.ndarray]:
     """From [step][uav][key] to [key][step, uav], without that last axis for a single UAV."""
-    steps = [
-        [one if isinstance(one, dict) else {"observation": one} for one in team] for team in steps
-    ]
+    if not isinstance(steps[0][0], dict):
+        steps = [[{"observation": one} for one in team] for team in steps]
     columns = {key: np.array([[one[key] for one in team] for team in steps]) for key in steps[0][0]}
     return {key: rows if len(steps[0]) > 1 else rows[:, 0] for key, rows in columns.items()}
 
 
 def _plain_settings(core: SurveyCore, rules: Rules) -> dict[str, Any]:
-    """As JSON holds them."""
+    """The environment's arguments as JSON holds them, with None for a user's own object."""
     plain = vars(core.settings) | vars(rules)
     plain["estimator"] = core.beliefs and core.beliefs.choice.recorded
     return {

@@ -36,6 +36,7 @@ class Rollouts(Sequence[Episode]):
         return len(self._episodes)
 
     def layout(self, index: int) -> str:
+        """The layout of an episode's map, for which the episode need not be read."""
         stored, number = self._episodes[index]
         with stored.reading() as file:
             return str(file[f"episodes/{number}/map"].attrs["layout"])
@@ -58,10 +59,8 @@ def _read_episode(group: h5py.Group) -> Episode:
     if values.shape != (len(arrays["cells"]),) or not ((values >= low) & (values <= high)).all():
         raise ValueError(f"{group.name} lacks a value in [{low}, {high}] for each of its cells")
     team = () if settings.get("uavs", 1) == 1 else (settings["uavs"],)
-    if (
-        arrays["infos"]["position"].shape != (steps + 1, *team, radio_map.ndim)
-        or len(arrays["rewards"]) != steps
-    ):
+    has_positions = arrays["infos"]["position"].shape == (steps + 1, *team, radio_map.ndim)
+    if not has_positions or len(arrays["rewards"]) != steps:
         raise ValueError(f"{group.name} lacks a position and a reward for each of its actions")
     if settings.keys() & {*NOT_RECORDED, "estimator"} != {"estimator"}:
         raise ValueError(f"{group.name} has other settings than an episode records")
@@ -87,6 +86,7 @@ def recorded_command(path: str | Path) -> str:
 def write_rollouts(
     episodes: Iterable[Episode], path: str | Path, overwrite: bool = False, command: str = ""
 ) -> None:
+    """Write episodes to a file that `Rollouts` reads back. `command` is what collected them."""
     check_output(path := checks.path(path), overwrite)
     with creating(path, FORMAT, FORMAT_VERSION) as (file, disk):
         file.attrs["command"] = command

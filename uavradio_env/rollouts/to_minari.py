@@ -44,15 +44,11 @@ def export_minari(episodes: Sequence[Episode], dataset_id: str, maps: str | None
         raise ValueError("There are no episodes to export.")
     first = episodes[0]
     if first.settings.get("uavs", 1) > 1 or {"objective", "observation"} & {*first.own_parts}:
-        raise ValueError(
-            "A Minari dataset holds one UAV, and cannot name your objective or observation."
-        )
+        raise ValueError("Minari holds one UAV, and cannot name your objective or observation.")
     maps = maps or str(with_preset(first.settings).get("maps", "urban"))
     maps = maps if is_simulated(maps) else str(checks.path(maps).resolve())
-    arguments: dict[str, Any] = first.settings | {
-        "maps": maps,
-        "split": _split_flown(episodes, maps),
-    }
+    split = _split_flown(episodes, maps)
+    arguments: dict[str, Any] = first.settings | {"maps": maps, "split": split}
     if len({episode.estimator for episode in episodes}) == 1:
         arguments["estimator"] = first.estimator
     env = gymnasium.make(first.env_id, **arguments)

@@ -33,8 +33,9 @@ class SamplingArea:
 Sampler = Callable[[SamplingArea, int, np.random.Generator], np.ndarray]
 
 
-def check_room(free_cells: int, count: int) -> None:
-    if free_cells < count:
+def check_room(is_free: np.ndarray, count: int) -> None:
+    """Refuse to draw more samples than a mask has true cells."""
+    if (free_cells := np.count_nonzero(is_free)) < count:
         raise ValueError(f"The map has {free_cells} free cells, too few for {count} samples.")
 
 
@@ -44,8 +45,10 @@ def first_visits(route: np.ndarray) -> np.ndarray:
 
 
 def evenly_spaced(route: np.ndarray, count: int) -> np.ndarray:
+    """So many points of a route, from its first to its last."""
     return route[np.linspace(0, len(route) - 1, count).round().astype(int)]
 
 
-def as_cells(flat: np.ndarray, site: SamplingArea) -> np.ndarray:
-    return np.stack(np.unravel_index(flat, site.blocked.shape), 1)
+def as_cells(flat: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """From flat indices to an (n, 2) or (n, 3) array of cells."""
+    return np.stack(np.unravel_index(flat, shape), 1)

@@ -25,15 +25,17 @@ class _Drive(NamedTuple):
 
 
 def road_random(spacing: float = 1 / TRIGGER) -> Sampler:
-    """`spacing` is the route's length for each sample. By default it is as long as ST-TBS's."""
+    """RoadRandom: a random drive of `spacing` cells a sample, by default as long as ST-TBS's."""
     return _driver(evenly_spaced, spacing, 1, 0)
 
 
 def ga_coverage(spacing: float = 1 / TRIGGER, generations: int = GENERATIONS) -> Sampler:
+    """GA_c: the drive of best coverage that a genetic algorithm finds, sampled evenly."""
     return _driver(evenly_spaced, spacing, POPULATION, generations)
 
 
 def ga_sampling(spacing: float = 1 / TRIGGER, generations: int = GENERATIONS) -> Sampler:
+    """GA_s: as GA_c, but the samples are the cells of the drive that lie farthest apart."""
     return _driver(_farthest_apart, spacing, POPULATION, generations)
 
 

@@ -17,7 +17,7 @@ WIDENING = 1.03  # of the radius, whenever a cell is built on or already sampled
 
 def homing_in(site: SamplingArea, count: int, rng: np.random.Generator) -> np.ndarray:
     """Samples along a rough line from anywhere to the goal, and then the rest round the goal."""
-    check_room(int(np.count_nonzero(~site.blocked)), count)
+    check_room(~site.blocked, count)
     taken, (*layers, rows, cols) = site.blocked.copy(), site.blocked.shape
     start, goal = rng.uniform(0, (rows, cols), (2, 2))
     if rng.random() > DECOY_SHARE:

@@ -16,7 +16,7 @@ MOST_EXTRA_LEGS = 10_000
 
 def along_a_pattern(site: SamplingArea, count: int, rng: np.random.Generator) -> np.ndarray:
     """The part of a pattern that has been flown so far. It passes over buildings unsampled."""
-    check_room(int(np.count_nonzero(~site.blocked)), count)
+    check_room(~site.blocked, count)
     pattern = (_lanes, _spiral, _tour)[rng.integers(3)](rng)
     pattern = pattern[:, :: rng.choice([-1, 1])] * rng.choice([-1, 1], 2)
     centre, reach = rng.normal(0.5, 0.05, 2), rng.uniform(0.15, 0.5)
@@ -26,7 +26,7 @@ def along_a_pattern(site: SamplingArea, count: int, rng: np.random.Generator) ->
     for _ in range(MOST_EXTRA_LEGS):
         if len(route) >= count:
             spacing = np.exp(rng.uniform(*np.log(SPACING_CELLS)))
-            return as_cells(evenly_spaced(route[: int(count * spacing)], count), site)
+            return as_cells(evenly_spaced(route[: int(count * spacing)], count), site.blocked.shape)
         corners = np.concatenate([corners[-1:], rng.random((1, site.blocked.ndim))])
         route = first_visits(np.concatenate([route, _free_cells_along(corners, site)]))
     raise ValueError(f"The map has too few free cells for a pattern of {count} samples.")

@@ -32,9 +32,8 @@ def draw_samples(
         seed: Anything that `numpy.random.default_rng` takes.
     """
     n = checks.whole_number("n", n, 0, checks.MAX_SAMPLES)
-    return make_sampler(sampler, **options)(
-        SamplingArea(checked_map(radio_map), n), n, checks.rng(seed)
-    )
+    sample = make_sampler(sampler, **options)
+    return sample(SamplingArea(checked_map(radio_map), n), n, checks.rng(seed))
 
 
 def read_samples(
@@ -48,15 +47,14 @@ def read_samples(
 
 
 def make_sampler(name: str, **options: Any) -> Sampler:
-    """A name such as "my_module:my_sampler" is the user's own `Sampler`."""
+    """The sampler of this name. "my_module:my_sampler" names a user's own `Sampler`."""
     if naming.is_own(name):
         return _checked(name, partial(naming.own("sampler", name), **options))
     name, written = naming.with_options(str(name))
     options |= written
     factory = SAMPLERS[checks.one_of("sampler", name, SAMPLERS)]
-    return checks.call(
-        name, resolve_name(factory) if isinstance(factory, str) else factory, **options
-    )
+    make = resolve_name(factory) if isinstance(factory, str) else factory
+    return checks.call(name, make, **options)
 
 
 def _checked(name: str, sampler: Sampler) -> Sampler:
@@ -70,15 +68,13 @@ def _checked(name: str, sampler: Sampler) -> Sampler:
 
 
 def _at_random(site: SamplingArea, count: int, rng: np.random.Generator) -> np.ndarray:
-    return _among(~site.blocked, site, count, rng)
+    return _among(~site.blocked, count, rng)
 
 
-def _among(
-    allowed: np.ndarray, site: SamplingArea, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    free = np.flatnonzero(allowed)
-    check_room(len(free), count)
-    return as_cells(rng.choice(free, count, replace=False), site)
+def _among(allowed: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Distinct cells, drawn uniformly from those where `allowed` is true."""
+    check_room(allowed, count)
+    return as_cells(rng.choice(np.flatnonzero(allowed), count, replace=False), allowed.shape)
 
 
 def _along(rule: walk.Walk) -> Sampler:
@@ -106,7 +102,7 @@ def _hybrid(
         flown = fly(site, along, rng) if along else np.empty((0, site.blocked.ndim), int)
         allowed = ~site.blocked
         allowed[tuple(flown.T)] = False
-        return np.concatenate([flown, _among(allowed, site, count - along, rng)])
+        return np.concatenate([flown, _among(allowed, count - along, rng)])
 
     return sample
 

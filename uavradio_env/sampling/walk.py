@@ -29,13 +29,14 @@ class Walk(NamedTuple):
 
 
 def st_tbs_walk(persistence: float = PERSISTENCE, trigger: float = TRIGGER) -> Walk:
+    """The paper's ST-TBS, which samples after each move with probability `trigger`."""
     return Walk(_persistence(persistence), checks.number("trigger", trigger, 1e-4, 1), 1)
 
 
 def l_tbs_walk(persistence: float = PERSISTENCE, interval: int = INTERVAL) -> Walk:
-    return Walk(
-        _persistence(persistence), 1.0, checks.whole_number("interval", interval, 1, 10_000)
-    )
+    """The paper's L-TBS, which samples once every `interval` moves."""
+    interval = checks.whole_number("interval", interval, 1, 10_000)
+    return Walk(_persistence(persistence), 1.0, interval)
 
 
 def _persistence(value: float) -> float:

@@ -29,7 +29,8 @@ WEAKEST_DBM = -85.0  # SpectrumNet's pixels are either 0 or above about this
 _ROWS_M, _COLS_M = np.mgrid[:SIDE, :SIDE].astype(np.float32) * np.float32(CELL_M)
 
 
-def simulate(rng: np.random.Generator, name: str, height_m: float = HEIGHT_M) -> RadioMap:
+def simulate(rng: np.random.Generator, name: str, height_m: float) -> RadioMap:
+    """Draw a landscape, a band and transmitters, and give their map at this height."""
     band_mhz = BANDS_MHZ[rng.integers(len(BANDS_MHZ))]
     count = rng.integers(1, MOST_TRANSMITTERS + 1)
     powers_dbm, wavelength_m = rng.uniform(*POWERS_DBM, count).tolist(), 299.79 / band_mhz
@@ -38,15 +39,14 @@ def simulate(rng: np.random.Generator, name: str, height_m: float = HEIGHT_M) ->
     else:
         terrain, blocked, transmitters, rss_dbm = _low(rng, powers_dbm, wavelength_m, height_m)
     low, high = AERIAL_DBM_RANGE
+    height = "" if height_m == HEIGHT_M else f"-{height_m:g}m"
     return RadioMap(
         signal=np.round(np.clip((rss_dbm - low) / (high - low), 0, 1) * 255) / 255 * ~blocked,
         blocked=blocked,
         cell_m=CELL_M,
         dbm_range=AERIAL_DBM_RANGE,
         layout=name,
-        name=f"{name}-{band_mhz}MHz"
-        if height_m == HEIGHT_M
-        else f"{name}-{height_m:g}m-{band_mhz}MHz",
+        name=f"{name}{height}-{band_mhz}MHz",
         family="aerial",
         terrain=terrain,
         frequency_mhz=band_mhz,
@@ -58,7 +58,7 @@ def simulate(rng: np.random.Generator, name: str, height_m: float = HEIGHT_M) ->
 def _high(
     rng: np.random.Generator, powers_dbm: list[float], wavelength_m: float
 ) -> tuple[np.ndarray, ...]:
-    """The terrain, the buildings, the transmitters' cells and the RSS in dBm."""
+    """A map at 200 m: the terrain, the buildings, the transmitters' cells and the RSS in dBm."""
     terrain, blocked = _terrain(rng, 3, 220 * (rng.random() > 0.2)), _towers(rng)
     transmitters, clutter = rng.integers(SIDE, size=(len(powers_dbm), 2)), rng.random() ** 2
     rss_dbm = summed_dbm(
@@ -109,7 +109,7 @@ def _low(
 
 
 def _terrain(rng: np.random.Generator, least_m: float, most_m: float) -> np.ndarray:
-    """Its standard deviation is log-uniform. If `most_m` is 0, it is the sea."""
+    """Elevations whose standard deviation is log-uniform, or the sea if `most_m` is 0."""
     if not most_m:
         return np.zeros((SIDE, SIDE), np.float32)
     relief_m = math.exp(rng.uniform(math.log(least_m), math.log(most_m)))
@@ -179,10 +179,8 @@ def _knife_edge_loss_db(
             worst = -np.inf
             for point in range(PROFILE_POINTS):
                 share = shares[point]
-                ground = terrain[
-                    int(row + 0.5 + share * (r - row)), int(col + 0.5 + share * (c - col))
-                ]
-                worst = max(worst, (ground - start_m - share * rise_m) * sharpness[point])
+                y, x = int(row + 0.5 + share * (r - row)), int(col + 0.5 + share * (c - col))
+                worst = max(worst, (terrain[y, x] - start_m - share * rise_m) * sharpness[point])
             length_m = math.sqrt(((r - row) ** 2 + (c - col) ** 2) * CELL_M**2 + rise_m**2) + 1
             fresnel = worst / math.sqrt(length_m) - 0.1
             if fresnel > -0.88:

@@ -31,18 +31,16 @@ class SectorAntenna:
         elements: More make the beam flatter, and add side lobes.
     """
 
-    azimuth_deg: float = 0.0
-    downtilt_deg: float = 6.0
-    beamwidth_deg: float = ELEMENT_BEAMWIDTH_DEG
-    elements: int = 8
+    azimuth_deg: float = checks.ranged(0.0, -360, 360)
+    downtilt_deg: float = checks.ranged(6.0, -90, 90)
+    beamwidth_deg: float = checks.ranged(ELEMENT_BEAMWIDTH_DEG, 10, 360)
+    elements: int = checks.ranged(8, 1, 32)
 
     def __post_init__(self) -> None:
-        checks.number("azimuth_deg", self.azimuth_deg, -360, 360)
-        checks.number("downtilt_deg", self.downtilt_deg, -90, 90)
-        checks.number("beamwidth_deg", self.beamwidth_deg, 10, 360)
-        checks.whole_number("elements", self.elements, 1, 32)
+        checks.field_values(self)
 
     def gain_dbi(self, bearing_deg: np.ndarray, elevation_deg: np.ndarray) -> np.ndarray:
+        """G in dBi, towards bearings and elevations that broadcast against each other."""
         off_deg = (bearing_deg - self.azimuth_deg + 180) % 360 - 180
         off_axis = (off_deg / self.beamwidth_deg) ** 2
         off_axis = off_axis + (elevation_deg / ELEMENT_BEAMWIDTH_DEG) ** 2
@@ -53,7 +51,7 @@ class SectorAntenna:
         return element_dbi + 10 * np.log10(self.elements * share)
 
     def cuts_db(self) -> tuple[np.ndarray, np.ndarray]:
-        """Its gain less its peak's, by whole degrees: of bearing from 0, and elevation from −90."""
+        """The gain below the peak, at each degree of bearing from 0, and of elevation from −90."""
         round_db = self.gain_dbi(np.arange(360) + 0.5, np.array(-self.downtilt_deg))
         up_db = self.gain_dbi(np.array(self.azimuth_deg), np.arange(181) - 90.0)
         return (round_db - round_db.max()).astype("f4"), (up_db - up_db.max()).astype("f4")
@@ -62,14 +60,13 @@ class SectorAntenna:
         """Linear gains, by even steps of bearing from north and of the sine of the elevation."""
         bearings_deg = (np.arange(BEARINGS) + 0.5) * 360 / BEARINGS
         elevations_deg = np.degrees(np.arcsin((np.arange(ELEVATIONS) + 0.5) * 2 / ELEVATIONS - 1))
-        return np.float32(10) ** (self.gain_dbi(bearings_deg[:, None], elevations_deg) / 10).astype(
-            np.float32
-        )
+        gains_dbi = self.gain_dbi(bearings_deg[:, None], elevations_deg)
+        return np.float32(10) ** (gains_dbi / 10).astype(np.float32)
 
 
 @inlined
 def gain_at(pattern: np.ndarray, turn: float, slope: float) -> float:
-    """Towards a bearing, as a fraction of a turn below 1, and a slope, as rise over run."""
+    """The linear gain towards a bearing, in turns below 1, and a slope, as rise over run."""
     bearings, elevations = pattern.shape
     if elevations == 1:
         return pattern[0, 0]

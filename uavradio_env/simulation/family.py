@@ -38,13 +38,13 @@ class DrawnCity(City):
 
 @dataclass(frozen=True)
 class AnyUrban:
-    SHARED_GRIDS = Urban.SHARED_GRIDS
+    """A simulator like `Urban`, which draws a kind of city, and then the options of each map."""
 
-    size: int = SIDE
+    size: int = checks.ranged(SIDE, 64, 2048)
     physics: str = "any"
 
     def __post_init__(self) -> None:
-        checks.whole_number("size", self.size, 64, 2048)
+        checks.field_values(self)
 
     def city(self, rng: np.random.Generator) -> DrawnCity:
         kind, height_m = _pick(CITIES, rng), STREET_LEVEL_M
@@ -53,7 +53,8 @@ class AnyUrban:
         urban = Urban(self.size, walls=walls, dense=bool(rng.random() < 0.75))
         if kind in ("town", "aloft"):
             cell_m = round(1.5 * (10 / 1.5) ** rng.beta(1.5, 1.5), 1)
-            height_m = round(_log_uniform(4, 50, rng)) if kind == "aloft" else height_m
+            if kind == "aloft":
+                height_m = round(math.exp(rng.uniform(math.log(4), math.log(50))))
             urban = Urban(self.size, physics="masts", cell_m=cell_m, height_m=height_m)
         return DrawnCity(**vars(urban.city(rng)), kind=kind, height_m=height_m)
 
@@ -95,7 +96,3 @@ class AnyUrban:
 
 def _pick(shares: dict[Any, float], rng: np.random.Generator) -> Any:
     return list(shares)[rng.choice(len(shares), p=list(shares.values()))]
-
-
-def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))

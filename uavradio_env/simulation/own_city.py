@@ -5,7 +5,8 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
 from uavradio_env.maps.source import MapSource
 from uavradio_env.simulation.antennas import SectorAntenna
-from uavradio_env.simulation.cities.places import Place
+from uavradio_env.simulation.cities.footprint_city import FootprintCity
 from uavradio_env.simulation.city_volumes import CityVolumes
+from uavradio_env.simulation.volume_physics.sionna_rt import Corner, RayTracer
 from uavradio_env.simulation.volume_physics.transmitters import Transmitter
 
 LEAST_BUILT_SHARE = 0.25  # of the most built-up window's, or transmitters are not drawn there
@@ -24,88 +26,86 @@ MOST_WINDOWS, FARTHEST_M = 10_000, 2000
 ABOVE_ROOF_M, MAST_M = 3.0, 10.0  # for a transmitter that is listed with no height
 DRAWS, LEVEL_WITHIN_M = 20, 3.0
 
-Corner = tuple[float, float]
 
-
+@dataclass(eq=False, repr=False)
 class OwnCity(MapSource):
     """Each volume is simulated when it is asked for.
 
-    Args:
-        name: It begins the names of layouts and volumes.
+    Attributes:
+        place: The buildings, as footprints or as a Sionna scene.
+        name: The beginning of the names of layouts and volumes.
         simulator: The grid, the radio's settings, and how transmitters are drawn.
         masts: Each gives a volume of its window. If there are none, transmitters are drawn.
         together: The masts of a window share one volume instead.
-        per_window: How many volumes are drawn for each.
-        rays: Sionna's, for each layer. With None, our own model is used.
+        per_window: How many volumes are drawn for each window.
+        inside: Draw transmitters only in windows that are built up all over.
+        seed: The seed of the drawn transmitters, and of the model's errors.
+        rays: How many rays Sionna traces for each layer. With None, our own model is used.
         is_flat: Give each volume's lowest layer, as a map.
-        is_inside: Draw transmitters only in windows that are built up all over.
     """
 
-    def __init__(
-        self,
-        place: Place,
-        name: str,
-        simulator: CityVolumes,
-        masts: Sequence[Mast] = (),
-        together: bool = False,
-        per_window: int = 1,
-        rays: int | None = None,
-        seed: int = 0,
-        is_flat: bool = False,
-        is_inside: bool = False,
-    ) -> None:
-        self._place, self._name, self._simulator = place, name, simulator
-        self._rays, self._seed, self._is_flat = rays, seed, is_flat
-        self._site = lru_cache(maxsize=1)(self._new_site)
-        self.description = f"{name} ({'Sionna RT' if rays else 'simulated'})"
-        points = place.points(*np.reshape([mast[:2] for mast in masts], (-1, 2)).T)
-        self._corners = _corners(place.bounds, points, simulator.size * simulator.cell_m)
+    place: FootprintCity | RayTracer
+    name: str
+    simulator: CityVolumes
+    masts: Sequence[Mast]
+    together: bool
+    per_window: int
+    inside: bool
+    seed: int
+    rays: int | None
+    is_flat: bool
+
+    def __post_init__(self) -> None:
+        self.description = f"{self.name} ({'Sionna RT' if self.rays else 'simulated'})"
+        self._site = lru_cache(1)(lambda window: self.simulator.site(self._heights_m(window)))
+        points = self.place.points(*np.reshape([mast[:2] for mast in self.masts], (-1, 2)).T)
+        side_m = self.simulator.size * self.simulator.cell_m
+        self._corners = _corners(self.place.bounds, points, side_m)
         # Each volume's window, and its transmitters if they are given
         self._volumes: list[tuple[int, list[Transmitter]]] = []
-        if masts:
-            for window, some in sorted(self._by_window(masts, points).items()):
-                self._volumes += [(window, some)] if together else [(window, [one]) for one in some]
-        else:
-            windows = self._inside() if is_inside else self._built_up()
-            self._volumes = [(one, []) for one in windows for _ in range(per_window)]
+        for window, some in sorted(self._by_window(points).items()):
+            groups = [some] if self.together else [[one] for one in some]
+            self._volumes += [(window, group) for group in groups]
+        if not self.masts:
+            windows = self._inside() if self.inside else self._built_up()
+            self._volumes = [(one, []) for one in windows for _ in range(self.per_window)]
 
     def __len__(self) -> int:
         return len(self._volumes)
 
     def layout(self, index: int) -> str:
-        return f"{self._name}-{self._volumes[index][0]}"
+        return f"{self.name}-{self._volumes[index][0]}"
 
     def read(self, index: int) -> RadioMap:
-        (window, given), simulator = self._volumes[index], self._simulator
-        site, rng = self._site(window), np.random.default_rng([self._seed, index])
+        (window, given), layout = self._volumes[index], self.layout(index)
+        site, rng = self._site(window), np.random.default_rng([self.seed, index])
 
-        def traced_db(one: Transmitter) -> np.ndarray:
-            grid = (self._corners[window], site.cell_m, simulator.size, simulator.altitudes_m)
-            radio = (simulator.frequency_mhz, one.position, one.antenna)
-            return self._place.tracer.gains_db(*grid, *radio, self._rays or 0)
+        def gains_db(one: Transmitter) -> np.ndarray:
+            if self.rays:
+                return self._tracer.gains_db(self._corners[window], site, one, self.rays)
+            return self.simulator.gains_db(site, one, rng)
 
-        names = (self.layout(index), f"{self.layout(index)}-{index}")
-        transmitters = given or self._drawn(site, rng)
-        gains_db = traced_db if self._rays else None
-        volume = simulator.volume(site, transmitters, rng, *names, gains_db)
-        return volume.layer(0) if self._is_flat else volume
+        sources, name = given or self._drawn(site, rng), f"{layout}-{index}"
+        volume = self.simulator.volume(site, sources, map(gains_db, sources), layout, name)
+        return volume.layer(0) if self.is_flat else volume
+
+    @cached_property
+    def _tracer(self) -> RayTracer:
+        return self.place if isinstance(self.place, RayTracer) else self.place.ray_tracer()
 
     def _drawn(self, site: Site, rng: np.random.Generator) -> list[Transmitter]:
-        """For Sionna, not level with a layer if that can be helped: few rays would cross it."""
+        """Draw transmitters. For Sionna they avoid a layer's height, which few rays would cross."""
         for _ in range(DRAWS):
-            drawn = self._simulator.draw_transmitters(site, rng)
+            drawn = self.simulator.draw_transmitters(site, rng)
             heights_m = [one.position[2] for one in drawn]
-            gaps_m = np.abs(np.subtract.outer(heights_m, self._simulator.altitudes_m))
-            if not self._rays or gaps_m.min() > LEVEL_WITHIN_M:
+            gaps_m = np.abs(np.subtract.outer(heights_m, self.simulator.altitudes_m))
+            if not self.rays or gaps_m.min() > LEVEL_WITHIN_M:
                 break
         return drawn
 
     def _heights_m(self, window: int) -> np.ndarray:
-        simulator = self._simulator
-        return self._place.heights_m(self._corners[window], simulator.cell_m, simulator.size)
-
-    def _new_site(self, window: int) -> Site:
-        return self._simulator.site(self._heights_m(window))
+        simulator = self.simulator
+        return self.place.heights_m(self._corners[window], simulator.cell_m, simulator.size)
 
     def _built_up(self) -> list[int]:
         shares = np.array([np.mean(self._heights_m(one) > 0) for one in range(len(self._corners))])
@@ -121,9 +121,10 @@ class OwnCity(MapSource):
             raise ValueError("No window is built up all over. Use smaller ones, or drop --inside.")
         return found
 
-    def _by_window(self, masts: Sequence[Mast], points: np.ndarray) -> dict[int, list[Transmitter]]:
-        simulator, found = self._simulator, defaultdict(list)
-        for number, (mast, (x, y)) in enumerate(zip(masts, points, strict=True), 1):
+    def _by_window(self, points: np.ndarray) -> dict[int, list[Transmitter]]:
+        """The masts, which stand at these points, as transmitters of the windows they are in."""
+        simulator, found = self.simulator, defaultdict(list)
+        for number, (mast, (x, y)) in enumerate(zip(self.masts, points, strict=True), 1):
             places = (np.array(self._corners) - (x, y))[:, ::-1] * (1, -1) / simulator.cell_m - 0.5
             window = int(np.abs(places - (simulator.size - 1) / 2).max(axis=1).argmin())
             row, col = places[window].clip(-0.49, simulator.size - 0.51).tolist()
@@ -151,7 +152,7 @@ def _antenna(mast: Mast) -> SectorAntenna | None:
 
 
 def _corners(bounds: Sequence[float], points: np.ndarray, side_m: float) -> list[Corner]:
-    """Of the windows, by rows from the north. They leave out a fringe, but no transmitter.
+    """The windows' corners, by rows from the north. They leave out a fringe, but no transmitter.
 
     No window is centred on a transmitter, which would tell an agent where it is.
     """

@@ -42,45 +42,32 @@ TOWN_SHARES, DENSE_TOWN_SHARES = (0.02, 0.7), (0.2, 0.7)  # that are built on
 DRAWN_STDS = (0.055, 0.27)  # of the cells that hear anything, on a drawn scale
 # The options with which a map is still one of RadioMapSeer's DPM maps
 AS_RADIOMAPSEER = ("dominant-path", "typical", "isotropic", 1, "offset", "fixed")
-MOST_FOR_URBAN = {"power_std_db": 10, "shadowing_db": 3, "model_error": 2}
+# Beyond these, `filter-net` is too sure of itself, so a map is not of the family "urban".
+MOST_FOR_URBAN = {"power_std_db": 6, "shadowing_db": 2, "model_error": 1}
 
 
 @dataclass(frozen=True)
 class Urban:
     """The simulator. Its fields are the options that docs/maps.md describes."""
 
-    SHARED_GRIDS = ("blocked", "roads")  # by the maps of a layout
-
-    size: int = SIDE
-    transmitters: int = 1
-    placement: str = "middle"
-    power_std_db: float = 0.0
-    shadowing_db: float = 0.0
-    shadowing_m: float = 30.0
-    model_error: float = 0.0
-    physics: str = "dominant-path"
-    constants: str = "typical"
-    antenna: str = "isotropic"
-    cell_m: float = 1.0
+    size: int = checks.ranged(SIDE, 64, 2048)
+    transmitters: int = checks.ranged(1, 1, 64)
+    placement: str = checks.choice("middle", "anywhere", "beyond")
+    power_std_db: float = checks.ranged(0.0, 0, 20)
+    shadowing_db: float = checks.ranged(0.0, 0, 20)
+    shadowing_m: float = checks.ranged(30.0, 1, 1000)
+    model_error: float = checks.ranged(0.0, 0, 4)
+    physics: str = checks.choice(*PHYSICS, "any")
+    constants: str = checks.choice("typical", "drawn")
+    antenna: str = checks.choice("isotropic", "sector")
+    cell_m: float = checks.ranged(1.0, 1, 10)
     walls: str = ""
-    scale: str = "fixed"
-    height_m: float = STREET_LEVEL_M
+    scale: str = checks.choice("fixed", "min-max", "drawn")
+    height_m: float = checks.ranged(STREET_LEVEL_M, 1, 200)
     dense: bool = False
 
     def __post_init__(self) -> None:
-        checks.whole_number("size", self.size, 64, 2048)
-        checks.whole_number("transmitters", self.transmitters, 1, 64)
-        checks.one_of("placement", self.placement, ("middle", "anywhere", "beyond"))
-        checks.number("power_std_db", self.power_std_db, 0, 20)
-        checks.number("shadowing_db", self.shadowing_db, 0, 20)
-        checks.number("shadowing_m", self.shadowing_m, 1, 1000)
-        checks.number("model_error", self.model_error, 0, 4)
-        checks.one_of("physics", self.physics, (*PHYSICS, "any"))
-        checks.one_of("constants", self.constants, ("typical", "drawn"))
-        checks.one_of("antenna", self.antenna, ("isotropic", "sector"))
-        checks.number("cell_m", self.cell_m, 1, 10)
-        checks.one_of("scale", self.scale, ("fixed", "min-max", "drawn"))
-        checks.number("height_m", self.height_m, 1, 200)
+        checks.field_values(self)
         checks.flag("dense", self.dense)
         if self.walls == "":
             is_offset = self.cell_m == 1 and self.physics != "masts"
@@ -92,6 +79,7 @@ class Urban:
             raise ValueError("height_m needs physics=masts and walls=flush.")
 
     def city(self, rng: np.random.Generator) -> City:
+        """Draw a city that has room for a transmitter in its middle."""
         middle = slice(*self._middle())
         while True:
             city = self._draft_city(rng)
@@ -99,6 +87,7 @@ class Urban:
                 return city
 
     def radio_map(self, city: City, rng: np.random.Generator, layout: str, name: str) -> RadioMap:
+        """Draw transmitters in a city, and simulate the sum of their signals."""
         physics = PHYSICS[self.physics](rng if self.constants == "drawn" else None, self.height_m)
         if physics.IS_ON_ROOFS and city.heights_m is None:
             city = replace(city, heights_m=_roofs_m(city.walls, rng))
@@ -115,24 +104,22 @@ class Urban:
         signal = ((total - low) / (high - low)).clip(0, 1)
         options = (self.physics, self.constants, self.antenna, self.cell_m, self.walls, self.scale)
         is_usual = options == AS_RADIOMAPSEER and self.placement != "beyond"
-        floor_dbm = URBAN_DBM_RANGE[0]
+        is_mild = all(getattr(self, option) <= most for option, most in MOST_FOR_URBAN.items())
+        floor_dbm, top_dbm = URBAN_DBM_RANGE
         return RadioMap(
             signal=np.round(signal * 255) / 255,
             blocked=city.blocked,
             cell_m=city.cell_m,
-            dbm_range=(floor_dbm + low * SPAN_DB, URBAN_DBM_RANGE[1] + (high - 1) * SPAN_DB),
+            dbm_range=(floor_dbm + low * SPAN_DB, top_dbm + (high - 1) * SPAN_DB),
             layout=layout,
             name=name,
-            family="urban" if is_usual and self._is_mild() else "custom",
+            family="urban" if is_usual and is_mild else "custom",
             roads=city.roads,
             frequency_mhz=URBAN_MHZ if is_usual else None,
             transmitters=cells,
             offset_walls=self.walls == "offset",
             is_on_scale=True,
         )
-
-    def _is_mild(self) -> bool:
-        return all(getattr(self, name) <= most for name, most in MOST_FOR_URBAN.items())
 
     def _draft_city(self, rng: np.random.Generator) -> City:
         size, cell_m = int(self.size), float(self.cell_m)

@@ -40,15 +40,11 @@ def terraces(block: Polygon, size_m: float, rng: np.random.Generator) -> Iterato
     depth_m, open_share = rng.uniform(9, 16), rng.uniform(-0.1, 0.45)
     ragged_m = rng.uniform(2, 9) * (rng.random() < 0.5)
     parts = []
-    for start, along, length_m in _frontages(block):
-        count = max(round(length_m / size_m), 1)
-        width = length_m / count
-        for index in range(count):
-            if rng.random() > open_share:
-                parts.append(_box(start, along, index * width, 0, width, depth_m))
-                if ragged_m:
-                    extra = ragged_m * rng.random()
-                    parts.append(_box(start, along, index * width, 0, width / 2, depth_m + extra))
+    for start, along, x, width in _lots(block, size_m):
+        if rng.random() > open_share:
+            parts.append(_box(start, along, x, 0, width, depth_m))
+            if ragged_m:
+                parts.append(_box(start, along, x, 0, width / 2, depth_m + ragged_m * rng.random()))
     yield parts
     if rng.random() < 0.6:
         yield from scattered(block, size_m * 0.8, rng)
@@ -57,14 +53,11 @@ def terraces(block: Polygon, size_m: float, rng: np.random.Generator) -> Iterato
 def closed_block(block: Polygon, size_m: float, rng: np.random.Generator) -> Iterator[Building]:
     """An old town's block: joined houses all round it, and wings into its courtyard."""
     depth_m, wing_share = rng.uniform(10, 16), rng.uniform(0.1, 0.9)
-    for start, along, length_m in _frontages(block):
-        count = max(round(length_m / size_m), 1)
-        width = length_m / count
-        for index in range(count):
-            wing, deep = rng.random(2).tolist()
-            yield [_box(start, along, index * width, 0, width, depth_m)]
-            if wing < wing_share:
-                yield [_box(start, along, index * width, depth_m, width / 2, 6 + 22 * deep)]
+    for start, along, x, width in _lots(block, size_m):
+        wing, deep = rng.random(2).tolist()
+        yield [_box(start, along, x, 0, width, depth_m)]
+        if wing < wing_share:
+            yield [_box(start, along, x, depth_m, width / 2, 6 + 22 * deep)]
 
 
 def landmark(block: Polygon, size_m: float, rng: np.random.Generator) -> Iterator[Building]:
@@ -123,6 +116,14 @@ def _frontages(block: Polygon) -> list[tuple[complex, complex, float]]:
     """The start, direction and length of each edge, longest first."""
     sides = [(a, (b - a) / abs(b - a), abs(b - a)) for a, b in edges(block)]
     return sorted(sides, key=lambda side: -round(side[2], 3))
+
+
+def _lots(block: Polygon, size_m: float) -> Iterator[tuple[complex, complex, float, float]]:
+    """Cut each edge into equal lots: the edge's start and direction, and the lot's x and width."""
+    for start, along, length_m in _frontages(block):
+        count = max(round(length_m / size_m), 1)
+        width = length_m / count
+        yield from ((start, along, index * width, width) for index in range(count))
 
 
 def _box(origin: complex, axis: complex, x: float, y: float, width: float, depth: float) -> Polygon:

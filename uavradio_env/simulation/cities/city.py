@@ -50,7 +50,7 @@ DISTRICTS = (
 
 @dataclass(frozen=True)
 class City:
-    """Its grids are boolean, but for the heights."""
+    """A city's (H, W) grids. They are boolean, but for the heights."""
 
     blocked: np.ndarray  # the buildings as the published mask shows them
     walls: np.ndarray  # the same buildings where the signal meets them
@@ -60,6 +60,7 @@ class City:
 
 
 def generate_city(rng: np.random.Generator, side: int = SIDE, is_dense: bool = False) -> City:
+    """Draw a city of `side` × `side` cells of 1 m, with offset walls and enough buildings."""
     while True:
         city = _draft_city(rng, side, is_dense)
         if city.blocked.mean() >= (MIN_DENSE_SHARE if is_dense else MIN_BUILT_SHARE):
@@ -132,10 +133,8 @@ def _to_grid(points: np.ndarray, turn: complex, bend: float, side: int) -> np.nd
 @kernel
 def _is_in_view(polygon: np.ndarray, turn: complex, bend: float, side: int) -> bool:
     corners, bulge = _to_grid(polygon, turn, bend, side), 4000 * bend  # edges curve
-    near, far = (
-        min(corners.real.max(), corners.imag.max()),
-        max(corners.real.min(), corners.imag.min()),
-    )
+    near = min(corners.real.max(), corners.imag.max())
+    far = max(corners.real.min(), corners.imag.min())
     return near > -bulge and far < side + bulge
 
 

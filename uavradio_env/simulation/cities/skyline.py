@@ -18,6 +18,7 @@ from uavradio_env.simulation.cities.streets import (
 )
 
 Range = tuple[float, float]
+Part = tuple[Polygon, float]  # a quadrilateral of a building, and its height in metres
 Style = Callable[[Polygon, float, np.random.Generator], Iterator[buildings.Building]]
 
 DISTRICT_SIDE_M = 420.0
@@ -92,59 +93,49 @@ DISTRICTS = {
 def generate_heights(
     rng: np.random.Generator, side: int, cell_m: float, kind: str = "any"
 ) -> np.ndarray:
-    """float32 (side, side) metres. `kind` is "any" or one of DISTRICTS."""
+    """The float32 (side, side) highest roofs in metres. `kind` is "any" or one of DISTRICTS."""
     heights_m, radius_m = np.zeros((side, side), np.float32), side * cell_m / math.sqrt(2)
     turn, middle = cmath.rect(1 / cell_m, rng.uniform(0, 2 * math.pi)), (side - 1) / 2 * (1 + 1j)
     usual = _any_district(rng) if kind == "any" else DISTRICTS[kind]
     for plot in _plots(radius_m, rng):
         district = _any_district(rng) if kind == "any" and rng.random() < FOREIGN_SHARE else usual
-        depth_m, half_street_m = (
-            rng.uniform(*district.block_depth_m),
-            rng.uniform(*district.half_street_m),
-        )
+        depth_m = rng.uniform(*district.block_depth_m)
+        half_street_m = rng.uniform(*district.half_street_m)
         grain = Grain(depth_m, depth_m * rng.uniform(1.2, 2.2), district.skew_rad * rng.random())
-        builder = _Builder(district, rng)
+        build = _builder(district, rng)
         for block in cut_into_blocks(plot, grain, radius_m, [], rng):
             corners = [point * turn + middle for point in block]
             low, high = bounds(corners, 1)
             if min(high.real, high.imag) < 0 or max(low.real, low.imag) > side:
                 continue
-            parts, roofs_m = builder.build(inset(block, half_street_m * rng.uniform(0.7, 1.3)))
-            if parts:
-                outlines, kerb = np.array(parts) * turn + middle, np.array(corners)
-                raster.raise_roofs(heights_m, outlines, np.array(roofs_m), kerb, OVERHANG)
+            if built := build(inset(block, half_street_m * rng.uniform(0.7, 1.3))):
+                parts, roofs_m = map(np.array, zip(*built, strict=True))
+                outlines = parts * turn + middle
+                raster.raise_roofs(heights_m, outlines, roofs_m, np.array(corners), OVERHANG)
     return np.round(heights_m * 2) / 2
 
 
-class _Builder:
-    """Builds on the blocks of one district."""
+def _builder(district: District, rng: np.random.Generator) -> Callable[[Polygon], list[Part]]:
+    """Draw a district's character, and return a function that builds on one of its blocks."""
+    frontage_m = rng.uniform(*district.frontage_m)
+    roof_m, spread = rng.uniform(*district.roof_m), rng.uniform(*district.roof_spread)
+    open_share, tower_share = rng.uniform(*district.open_share), rng.uniform(*district.tower_share)
 
-    def __init__(self, district: District, rng: np.random.Generator) -> None:
-        self._district, self._rng = district, rng
-        self._frontage_m = rng.uniform(*district.frontage_m)
-        self._roof_m, self._spread = (
-            rng.uniform(*district.roof_m),
-            rng.uniform(*district.roof_spread),
-        )
-        self._open_share = rng.uniform(*district.open_share)
-        self._tower_share = rng.uniform(*district.tower_share)
-
-    def build(self, plot: Polygon) -> tuple[list[Polygon], list[float]]:
-        """Quadrilaterals, and the height of each."""
-        district, rng = self._district, self._rng
-        if not plot or rng.random() < self._open_share:
-            return [], []
+    def build(plot: Polygon) -> list[Part]:
+        if not plot or rng.random() < open_share:
+            return []
         style = district.styles[rng.integers(len(district.styles))]
-        built = list(style(plot, self._frontage_m, rng))
+        built = list(style(plot, frontage_m, rng))
         # A block's houses are more alike than a district's.
         spreads = 0.6 * rng.standard_normal() + 0.8 * rng.standard_normal(len(built)).clip(max=2)
-        roofs_m = (self._roof_m * np.exp(self._spread * spreads)).tolist()
-        if rng.random() < self._tower_share:
+        roofs_m = (roof_m * np.exp(spread * spreads)).tolist()
+        if rng.random() < tower_share:
             built += buildings.landmark(plot, rng.uniform(*district.tower_side_m), rng)
             tower_m = math.exp(rng.uniform(*np.log(district.tower_m)))
             roofs_m += [tower_m, tower_m * rng.uniform(0.25, 0.55)]
-        pairs = [(part, m) for one, m in zip(built, roofs_m, strict=True) for part in one]
-        return [part for part, _ in pairs], [roof_m for _, roof_m in pairs]
+        return [(part, top_m) for one, top_m in zip(built, roofs_m, strict=True) for part in one]
+
+    return build
 
 
 def _any_district(rng: np.random.Generator) -> District:
@@ -162,9 +153,8 @@ def _plots(radius_m: float, rng: np.random.Generator) -> list[Polygon]:
         if math.sqrt(size.real * size.imag) < DISTRICT_SIDE_M * rng.uniform(0.7, 1.5):
             plots.append(inset(plot, 12 * rng.random() ** 2))
             continue
-        through = sum(plot) / len(plot) + complex(
-            *rng.normal(0, 0.1 * min(size.real, size.imag), 2)
-        )
+        stray_m = rng.normal(0, 0.1 * min(size.real, size.imag), 2)
+        through = sum(plot) / len(plot) + complex(*stray_m)
         angle = rng.normal(0, 0.5) + math.pi / 2 * (size.real > size.imag)
         pending += cut(plot, through, cmath.rect(1, angle), [])
     return [plot for plot in plots if plot]

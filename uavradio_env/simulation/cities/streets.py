@@ -92,16 +92,12 @@ def cut_into_blocks(
         if max(rows, columns) < 1.5:
             blocks.append(polygon)
             continue
-        lengthwise = (
-            rows * rng.uniform(0.6, 1.4) > columns
-            if min(rows, columns) >= 1.5
-            else (rows > columns)
-        )
+        bias = rng.uniform(0.6, 1.4) if min(rows, columns) >= 1.5 else 1  # if either cut would do
+        lengthwise = rows * bias > columns
         parts = round(rows if lengthwise else columns)
         share = (parts // 2 + rng.uniform(-0.12, 0.12)) / parts
-        through = low + complex(
-            size.real * (0.5 if lengthwise else share), size.imag * (share if lengthwise else 0.5)
-        )
+        along, across = (0.5, share) if lengthwise else (share, 0.5)
+        through = low + complex(size.real * along, size.imag * across)
         angle = rng.normal(0, grain.skew_rad) + (0 if lengthwise else math.pi / 2)
         pending += cut(polygon, through * axis, axis * cmath.rect(1, angle), streets)
     return blocks

@@ -51,9 +51,8 @@ def generate_town(rng: np.random.Generator, side: int, cell_m: float) -> np.ndar
     districts[:, LOT] = districts[:, LOT].clip(3 * cell_m)
     bearing = rng.uniform(0, math.pi) * (rng.random() < 0.75)  # or laid out by the compass
     bearings = bearing + rng.uniform(0, math.pi, count) * (rng.random(count) < rng.random())
-    frames = np.column_stack(
-        [*rng.uniform(0, side_m, (2, count)), np.cos(bearings), np.sin(bearings)]
-    )
+    centres_m = rng.uniform(0, side_m, (2, count))
+    frames = np.column_stack([*centres_m, np.cos(bearings), np.sin(bearings)])
 
     # Smooth fields, as sums of waves along the rows and the columns: two warps, and the parks.
     along_m = np.arange(side) * cell_m
@@ -89,10 +88,8 @@ def _build(
                     own, other, least, second = k, own, square, least
                 elif square < second:
                     other, second = k, square
-            apart = (frames[own, 0] - frames[other, 0]) ** 2 + (
-                frames[own, 1] - frames[other, 1]
-            ) ** 2
-            if (second - least) ** 2 < 4 * half_avenue_m**2 * apart:
+            dx, dy = frames[own, 0] - frames[other, 0], frames[own, 1] - frames[other, 1]
+            if (second - least) ** 2 < 4 * half_avenue_m**2 * (dx**2 + dy**2):  # on an avenue
                 continue
             one, cos, sin = districts[own], frames[own, 2], frames[own, 3]
             u = cell_m * (col * cos + row * sin) + one[WARP] * fields[0, row, col]
@@ -126,7 +123,7 @@ def _division(at: float, step: float, dice: np.ndarray, key: int) -> tuple[int, 
 def _roof_m(
     x: float, y: float, length: float, depth: float, one: np.ndarray, dice: np.ndarray, key: int
 ) -> float:
-    """At (x, y) in a block."""
+    """The roof's height at (x, y) in a block of the district `one`, or 0 on open ground."""
     block = dice[key % DICE]
     is_closed, is_hall = block[0] < one[CLOSED], block[1] < one[HALLS]
     lot_m = one[LOT] * (0.8 + 0.5 * block[3]) * (2.5 if is_hall else 1)
@@ -142,10 +139,8 @@ def _roof_m(
         is_front = min(x, length - x, y, depth - y) < one[LOT] * (0.5 + 0.8 * block[6])
         is_built = lot[0] > one[VACANT] / 2 if is_front else lot[0] < block[4] and a < 0.5 + lot[1]
     else:
-        wide, deep = (
-            min(one[FILL] * (0.75 + 0.5 * lot[1]), 1),
-            min(one[FILL] * (0.6 + 0.6 * lot[2]), 1),
-        )
+        wide = min(one[FILL] * (0.75 + 0.5 * lot[1]), 1)
+        deep = min(one[FILL] * (0.6 + 0.6 * lot[2]), 1)
         a, b = (a - (1 - wide) * lot[3]) / wide, (b - (1 - deep) * lot[4]) / deep
         is_notch = lot[5] < 0.35 and abs(a - 3 * lot[5]) < 0.3 and abs(b - round(lot[3])) < 0.5
         is_built = lot[0] > one[VACANT] and 0 <= a <= 1 and 0 <= b <= 1 and not is_notch

@@ -26,6 +26,10 @@ ROOF_ABOVE_ANTENNA_M = 23.5
 SPAN_DB = 99.16
 IN_BUILDINGS = -100.0
 
+# Two float32 (H, W) grids: how many cells from the transmitter the straight line to each cell meets
+# its first and its last wall. The first is 0 where the line meets none.
+WallDistances = tuple[np.ndarray, np.ndarray]
+
 
 def simulate_signal(
     blocked: Any, transmitter: Any, cell_m: float = 1.0, gain_db: Any = 0.0
@@ -47,8 +51,9 @@ def simulate_paths(
     straight way, in sight or over the roofs, and that of the way round the buildings.
     """
     blocked, row, col = _checked(blocked, transmitter)
-    ground, first_wall, last_wall = _paths(blocked, row, col, cell_m)
-    straight = _strongest(blocked, np.zeros_like(ground), first_wall, last_wall, row, col, cell_m)
+    walls = _walls_on_the_way(blocked, row, col)
+    ground = ground_levels(blocked, (walls[0] == 0) & ~blocked, row, col, cell_m)
+    straight = _strongest(blocked, np.zeros_like(ground), walls, row, col, cell_m)
     return straight.clip(0, 1), ground / 255
 
 
@@ -59,9 +64,13 @@ def level_in_sight(distance_m: np.ndarray) -> np.ndarray:
 
 @kernel
 def unclipped_signal(blocked: np.ndarray, row: int, col: int, cell_m: float) -> np.ndarray:
-    """It goes below 0, and is IN_BUILDINGS there. The transmitter's cell must be free."""
-    ground, first_wall, last_wall = _paths(blocked, row, col, cell_m)
-    return _strongest(blocked, ground, first_wall, last_wall, row, col, cell_m)
+    """As `simulate_signal`, but unchecked, not cut off at 0, and IN_BUILDINGS inside buildings.
+
+    The transmitter's cell must be free.
+    """
+    walls = _walls_on_the_way(blocked, row, col)
+    ground = ground_levels(blocked, (walls[0] == 0) & ~blocked, row, col, cell_m)
+    return _strongest(blocked, ground, walls, row, col, cell_m)
 
 
 def _checked(blocked: Any, transmitter: Any) -> tuple[np.ndarray, int, int]:
@@ -72,24 +81,11 @@ def _checked(blocked: Any, transmitter: Any) -> tuple[np.ndarray, int, int]:
 
 
 @kernel
-def _paths(
-    blocked: np.ndarray, row: int, col: int, cell_m: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    first_wall, last_wall = _walls_on_the_way(blocked, row, col)
-    ground = ground_levels(blocked, (first_wall == 0) & ~blocked, row, col, cell_m)
-    return ground, first_wall, last_wall
-
-
-@kernel
 def _strongest(
-    blocked: np.ndarray,
-    ground: np.ndarray,
-    first_wall: np.ndarray,
-    last_wall: np.ndarray,
-    row: int,
-    col: int,
-    cell_m: float,
+    blocked: np.ndarray, ground: np.ndarray, walls: WallDistances, row: int, col: int, cell_m: float
 ) -> np.ndarray:
+    """The field of the best path: in sight, over the roofs, or with the grey levels `ground`."""
+    first_wall, last_wall = walls
     signal = np.zeros(blocked.shape, np.float32)
     for r in range(blocked.shape[0]):
         for c in range(blocked.shape[1]):
@@ -115,28 +111,20 @@ def _roof_level(distance_m: float, first_m: float, last_m: float) -> float:
 
 
 @kernel
-def _walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> tuple[np.ndarray, np.ndarray]:
-    """How many cells from the transmitter the straight line to each cell meets its first and its
-    last wall. The first is 0 where it meets none. Each cell goes by the ray that passes nearest.
-    """
+def _walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> WallDistances:
+    """Cast rays from the transmitter. Each cell goes by the ray that passes nearest."""
     first_wall = np.zeros(blocked.shape, np.float32)
     last_wall = np.zeros(blocked.shape, np.float32)
     for sign in (-1, 1):
-        _cast_fan(blocked, row, col, sign, first_wall, last_wall)
-        _cast_fan(blocked.T, col, row, sign, first_wall.T, last_wall.T)
+        _cast_fan(blocked, row, col, sign, (first_wall, last_wall))
+        _cast_fan(blocked.T, col, row, sign, (first_wall.T, last_wall.T))
     return first_wall, last_wall
 
 
 @kernel
-def _cast_fan(
-    blocked: np.ndarray,
-    row: int,
-    col: int,
-    sign: int,
-    first_wall: np.ndarray,
-    last_wall: np.ndarray,
-) -> None:
+def _cast_fan(blocked: np.ndarray, row: int, col: int, sign: int, walls: WallDistances) -> None:
     """The quarter of all rays that runs mostly up (sign -1) or down (sign 1), a row at a time."""
+    first_wall, last_wall = walls
     reach = row if sign < 0 else blocked.shape[0] - 1 - row
     half = 2 * reach  # rays on each side of the middle one: half a cell apart at the far edge
     slopes = (np.arange(-half, half + 1) / max(half, 1)).astype(np.float32)
@@ -144,11 +132,8 @@ def _cast_fan(
     first, last = np.zeros(len(slopes), np.int32), np.zeros(len(slopes), np.int32)
     line = np.zeros(2 * reach + 1, np.int32)  # this row's buildings; free beyond the map's sides
     for step in range(1, reach + 1):
-        r, left, right = (
-            row + sign * step,
-            max(col - step, 0),
-            min(col + step + 1, blocked.shape[1]),
-        )
+        r = row + sign * step
+        left, right = max(col - step, 0), min(col + step + 1, blocked.shape[1])
         for c in range(left, right):
             line[c - col + reach] = blocked[r, c]
         for ray in range(len(slopes)):

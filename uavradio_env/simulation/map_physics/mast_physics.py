@@ -18,6 +18,7 @@ from uavradio_env.simulation.map_physics.physics import (
     smoothed,
 )
 from uavradio_env.simulation.volume_physics.scattering import blurred, wall_power
+from uavradio_env.simulation.volume_physics.sight_lines import Geometry
 from uavradio_env.simulation.volume_physics.transmitters import median_roof_m
 
 WALL_GRID = 96  # the most cells a side on which the masts' reflections are traced
@@ -72,10 +73,8 @@ class Masts(Physics):
         mast = (row, col, max(mast_m, float(heights_m[row, col]) + 3))
         paths = masts.find_profiles(heights_m, self.height_m, city.cell_m, mast)
         factor = 0.12 + 1.3 * own["harshness"] ** 1.5
-        step, bend, knife, built = (
-            factor * own[key] for key in ("step_db", "bend_db", "knife", "built_db")
-        )
-        shadows = masts.Shadows(step, bend, knife, own["knife_m"], built)
+        step, bend, knife = factor * own["step_db"], factor * own["bend_db"], factor * own["knife"]
+        shadows = masts.Shadows(step, bend, knife, own["knife_m"], factor * own["built_db"])
         loss_db = masts.shadow_loss_db(paths, shadows)
         if own["spill_db"]:
             spilt_db = np.where(city.walls, np.float32(-np.inf), -loss_db - own["spill_step_db"])
@@ -110,14 +109,13 @@ class Masts(Physics):
         return np.where(is_heard, total, NOTHING)
 
     def _echoes(self, city: City, mast: tuple[int, int, float]) -> np.ndarray:
-        """As the model of volumes has them, from a coarser grid."""
+        """The (H, W) power from walls, by the model of volumes on a coarser grid."""
         assert city.heights_m is not None
         (rows, cols), (row, col, mast_m) = city.heights_m.shape, mast
         step = math.ceil(max(rows, cols) / WALL_GRID)
         coarse_m = city.heights_m[::step, ::step].astype(np.float32)
         at = (float(row // step), float(col // step), mast_m)
-        power = wall_power(
-            coarse_m, np.array([self.height_m], float), city.cell_m * step, at, ISOTROPIC
-        )
+        altitudes_m = np.array([self.height_m], float)
+        power = wall_power(Geometry(coarse_m, altitudes_m, city.cell_m * step, at, ISOTROPIC))
         power = np.repeat(np.repeat(power, step, 0), step, 1)[:rows, :cols]
         return blurred(np.ascontiguousarray(power), 0.6 * step)[..., 0]

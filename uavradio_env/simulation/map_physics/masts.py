@@ -45,15 +45,16 @@ def find_profiles(
     cell_m: float,
     antenna: tuple[int, int, float],
 ) -> Profiles:
-    """All heights have one datum. The antenna is (row, col, metres), on the grid."""
+    """The paths over an (H, W) surface to receivers at one height, or at (H, W) heights.
+
+    All heights have one datum. The antenna is (row, col, metres), on the grid.
+    """
     row, col, antenna_m = antenna
     # Heights count cells, from the antenna.
     surface = (surface_m.astype(np.float32) - np.float32(antenna_m)) / np.float32(cell_m)
     rise = np.full(surface.shape, (receivers_m - antenna_m) / cell_m, np.float32)
-    found, rays = (
-        np.zeros((4, *surface.shape), "f4"),
-        np.empty((2 * max(surface.shape) + 1, 5), "f4"),
-    )
+    found = np.zeros((4, *surface.shape), "f4")
+    rays = np.empty((2 * max(surface.shape) + 1, 5), "f4")
     for sign in (-1, 1):
         _cast_fan(surface, rise, row, col, sign, rays, found)
         _cast_fan(surface.T, rise.T, col, row, sign, rays, found.transpose(0, 2, 1))
@@ -66,6 +67,7 @@ def find_profiles(
 
 
 def shadow_loss_db(paths: Profiles, shadows: Shadows) -> np.ndarray:
+    """The (H, W) loss beyond that of a path in sight, by the equation above."""
     knife = np.log(1 + paths.reduced_m * paths.bend_rad**2 / shadows.knife_m)
     loss_db = shadows.step_db + shadows.bend_db * paths.bend_rad
     loss_db += shadows.knife * DB_PER_NEPER * knife
@@ -74,7 +76,7 @@ def shadow_loss_db(paths: Profiles, shadows: Shadows) -> np.ndarray:
 
 
 def distances(shape: tuple[int, ...], row: int, col: int) -> np.ndarray:
-    """float32, in cells."""
+    """The float32 (H, W) distances from one cell, in cells."""
     south, east = np.arange(-row, shape[0] - row), np.arange(-col, shape[1] - col)
     return np.sqrt(np.add.outer((south**2).astype("f4"), (east**2).astype("f4")))
 
@@ -122,10 +124,8 @@ def _cast_fan(
                 from_first = (rays[ray, 0] * rays[ray, 1] - rise[r, c]) / first
                 from_last = (rays[ray, 2] - rise[r, c]) / last
                 back = first if from_first > from_last else last
-                found[0, r, c], found[1, r, c] = (
-                    hidden / stride,
-                    max(from_first, from_last) / stride,
-                )
+                found[0, r, c] = hidden / stride
+                found[1, r, c] = max(from_first, from_last) / stride
                 found[2, r, c] = back * (1 - back * per_step) * stride
                 found[3, r, c] = rays[ray, 4] * stride
         low = max(math.ceil(reach - (col + 0.49) * rays_per_cell), 0)

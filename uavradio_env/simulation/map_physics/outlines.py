@@ -28,25 +28,22 @@ class Outlines(NamedTuple):
 
 
 def find_outlines(blocked: np.ndarray) -> Outlines:
+    """Fit straight walls to the edges of a bool (H, W) mask, and find its outward corners."""
     padded = np.pad(blocked, 2)
     cells = np.where(padded, np.int32(INSIDE), np.int32(FREE))
     most = np.count_nonzero(np.diff(padded, axis=0)) + np.count_nonzero(np.diff(padded, axis=1))
     walls, corners = np.empty((most, 2), complex), np.empty((most, 3), complex)
     sides, points = np.empty((most + 1, 3), np.int64), np.empty(2 * most, complex)
-    counts = _find(padded, np.zeros_like(padded), sides, points, cells, walls, corners)
+    counts = _find(padded, np.zeros_like(padded), sides, points, Outlines(cells, walls, corners))
     return Outlines(cells[2:-2, 2:-2].copy(), walls[: counts[0]], corners[: counts[1]])
 
 
 @kernel
 def _find(
-    blocked: np.ndarray,
-    is_seen: np.ndarray,
-    sides: np.ndarray,
-    points: np.ndarray,
-    cells: np.ndarray,
-    walls: np.ndarray,
-    corners: np.ndarray,
+    blocked: np.ndarray, is_seen: np.ndarray, sides: np.ndarray, points: np.ndarray, found: Outlines
 ) -> tuple[int, int]:
+    """Walk round each building and fill in `found`. Return the counts of walls and of corners."""
+    cells, walls, corners = found
     wall_count = corner_count = 0
     for row in range(1, blocked.shape[0]):
         for col in range(blocked.shape[1]):

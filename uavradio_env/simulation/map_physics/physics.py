@@ -61,9 +61,7 @@ class Physics:
 
     def _towards(self, antenna: SectorAntenna, shape: tuple[int, ...], row: int, col: int) -> Any:
         """The antenna's gain in dB along the straight line to each cell."""
-        south, east = (
-            np.arange(n, dtype="f4") - at for n, at in zip(shape, (row, col), strict=True)
-        )
+        south, east = np.arange(shape[0], dtype="f4") - row, np.arange(shape[1], dtype="f4") - col
         degrees = np.arctan2(-east, south[:, None]) * np.float32(179.99 / math.pi) + 180
         return self.constants["antenna"] * antenna.cuts_db()[0][degrees.astype(np.int32)]
 
@@ -124,6 +122,7 @@ class Reflections(Physics):
         return np.where(power > 0, field, NOTHING)
 
     def model(self) -> Multipath:
+        """Those of the constants that the ray caster takes."""
         own = self.constants
         return Multipath(**{key: own[key] for key in Multipath._fields if key in own})
 
@@ -165,6 +164,7 @@ def smoothed(field: np.ndarray, is_heard: np.ndarray, sigma: float) -> np.ndarra
 def drawn(
     rng: np.random.Generator, typical: float, low: float, high: float, chance: float = 1.0
 ) -> float:
+    """One constant, from an entry of `Physics.RANGES`."""
     if rng.random() >= chance:
         return typical
     return int(rng.integers(low, int(high) + 1)) if isinstance(low, int) else rng.uniform(low, high)

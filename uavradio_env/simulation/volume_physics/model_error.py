@@ -8,11 +8,11 @@ import numpy as np
 from uavradio_env.simulation.shadowing import shadowing
 from uavradio_env.simulation.volume_physics.over_roofs import (
     BLUR_M,
-    Scene,
     excess_db,
     find_paths,
     free_space_db,
 )
+from uavradio_env.simulation.volume_physics.sight_lines import Geometry
 
 FACTORS = (0.6, 1.3)  # each volume draws its own
 ROOF_ERROR_M, ROOF_LENGTH_M = 1.0, 20.0
@@ -29,24 +29,24 @@ IN_SIGHT_DB = 0.9  # the mean of what the ground and roofs reflect
 
 
 def perturbed_gains_db(
-    scene: Scene, frequency_mhz: float, strength: float, rng: np.random.Generator
+    geometry: Geometry, frequency_mhz: float, strength: float, rng: np.random.Generator
 ) -> np.ndarray:
     """As `simulate_volume`, on a square site, with errors that are the ray tracer's at 1."""
     strength *= rng.uniform(*FACTORS)
     blur_m = float(np.interp(strength, (0, FACTORS[0]), (BLUR_M, SHARP_BLUR_M)))
-    paths = find_paths(_perturbed_scene(scene, strength, rng), blur_m)
+    paths = find_paths(_perturbed(geometry, strength, rng), blur_m)
     excess = excess_db(paths, frequency_mhz)
     antenna_db = 10 * np.log10(paths.lines.antenna).transpose(2, 0, 1)
     gains_db = free_space_db(paths, frequency_mhz) + excess
 
     def smooth() -> np.ndarray:
-        return shadowing(rng, len(scene.heights_m), SMOOTH_LENGTH_M / scene.cell_m)
+        return shadowing(rng, len(geometry.heights_m), SMOOTH_LENGTH_M / geometry.cell_m)
 
     def of_layers(draw: Callable[[], np.ndarray]) -> np.ndarray:
         """Half of the variance is common to the layers."""
-        return (draw() + np.array([draw() for _ in scene.altitudes_m])) / math.sqrt(2)
+        return (draw() + np.array([draw() for _ in geometry.altitudes_m])) / math.sqrt(2)
 
-    field, rays = of_layers(smooth), _rays(scene)
+    field, rays = of_layers(smooth), _rays(geometry)
     raywise = of_layers(lambda: _smooth_round(rng)[rays])
     shaded_db = rng.normal(*LEVEL_DB) + SMOOTH_DB * field + RAYWISE_DB * raywise
     share = np.interp(antenna_db - excess, DEPTHS_DB, SHARES)
@@ -63,28 +63,26 @@ def _speckle_db(gains_db: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return noise_db - MISSED_DB * (is_missed - missed_shares / 3)
 
 
-def _perturbed_scene(scene: Scene, strength: float, rng: np.random.Generator) -> Scene:
+def _perturbed(geometry: Geometry, strength: float, rng: np.random.Generator) -> Geometry:
     """Roofs are not flat, and walls do not lie on the grid, which moving the antenna stands for."""
-    heights_m, side = scene.heights_m, len(scene.heights_m)
-    slopes_m = strength * ROOF_ERROR_M * shadowing(rng, side, ROOF_LENGTH_M / scene.cell_m)
+    heights_m, side = geometry.heights_m, len(geometry.heights_m)
+    slopes_m = strength * ROOF_ERROR_M * shadowing(rng, side, ROOF_LENGTH_M / geometry.cell_m)
     heights_m = np.maximum(heights_m + slopes_m * (heights_m > 0), 0)
-    row, col = np.add(
-        scene.transmitter[:2], min(strength, 1) * rng.uniform(-0.45, 0.45, 2)
-    ).tolist()
-    return scene._replace(heights_m=heights_m, transmitter=(row, col, scene.transmitter[2]))
+    shift = min(strength, 1) * rng.uniform(-0.45, 0.45, 2)
+    row, col = np.add(geometry.transmitter[:2], shift).tolist()
+    return geometry._replace(heights_m=heights_m, transmitter=(row, col, geometry.transmitter[2]))
 
 
-def _rays(scene: Scene) -> np.ndarray:
+def _rays(geometry: Geometry) -> np.ndarray:
     """Each cell's bearing from the transmitter, in eighths of a ray."""
-    (row, col, _), cells = scene.transmitter, np.arange(len(scene.heights_m), dtype=np.float32)
+    row, col, _ = geometry.transmitter
+    cells = np.arange(len(geometry.heights_m), dtype=np.float32)
     turns = np.arctan2(cells - col, cells[:, None] - row) / (2 * math.pi) + 1
     return (turns * 8 * RAYS).astype(int) % (8 * RAYS)
 
 
 def _smooth_round(rng: np.random.Generator) -> np.ndarray:
     """Unit-variance noise on a circle, correlated over about a ray."""
-    frequencies = np.arange(4 * RAYS + 1)
-    noise = np.fft.irfft(
-        np.fft.rfft(rng.standard_normal(8 * RAYS)) / np.hypot(frequencies, RAYS / 6)
-    )
+    spectrum = np.fft.rfft(rng.standard_normal(8 * RAYS))
+    noise = np.fft.irfft(spectrum / np.hypot(np.arange(len(spectrum)), RAYS / 6))
     return (noise / noise.std()).astype(np.float32)

@@ -28,23 +28,17 @@ from uavradio_env.maps.radio_volume import (
 from uavradio_env.maps.site import Site
 from uavradio_env.simulation.antennas import ISOTROPIC, SectorAntenna
 from uavradio_env.simulation.volume_physics.scattering import blurred, wall_power
-from uavradio_env.simulation.volume_physics.sight_lines import SightLines, sight_lines
+from uavradio_env.simulation.volume_physics.sight_lines import Geometry, SightLines, sight_lines
 
-
-class Scene(NamedTuple):
-    """The model's checked arguments."""
-
-    heights_m: np.ndarray
-    altitudes_m: np.ndarray
-    cell_m: float
-    transmitter: tuple[float, float, float]
-    pattern: np.ndarray
+Scene = Geometry
 
 
 class Constants(NamedTuple):
-    walls: float
-    inside_db: float
-    corner_edge: float
+    """The fitted constants of the equations above."""
+
+    walls: float  # w
+    inside_db: float  # c
+    corner_edge: float  # e
 
 
 class Paths(NamedTuple):
@@ -82,13 +76,15 @@ def simulate_volume(
 
     Blocked cells get finite values, which mean nothing.
     """
-    scene = checked_scene(site, transmitter, antenna)
+    geometry = checked_geometry(site, transmitter, antenna)
     frequency_mhz = (site.frequency_mhz or DEFAULT_MHZ) if frequency_mhz is None else frequency_mhz
-    frequency_mhz, paths = checks.positive("frequency_mhz", frequency_mhz), find_paths(scene)
+    frequency_mhz = checks.positive("frequency_mhz", frequency_mhz)
+    paths = find_paths(geometry)
     return free_space_db(paths, frequency_mhz) + excess_db(paths, frequency_mhz)
 
 
-def checked_scene(site: Site, transmitter: Any, antenna: SectorAntenna | None = None) -> Scene:
+def checked_geometry(site: Site, transmitter: Any, antenna: SectorAntenna | None) -> Geometry:
+    """Check the arguments of `simulate_volume`, since its compiled code checks no bounds."""
     if getattr(site, "heights_m", None) is None or getattr(site, "altitudes_m", None) is None:
         raise ValueError(
             "The model needs a volume's site, with heights_m and altitudes_m. For a map of one "
@@ -106,17 +102,19 @@ def checked_scene(site: Site, transmitter: Any, antenna: SectorAntenna | None = 
     checks.number("The transmitter's height", height_m, 0, MAX_HEIGHT_M)
     cell_m = checks.number("cell_m", site.cell_m, 0.01, 10_000)
     pattern = antenna.pattern() if antenna else ISOTROPIC
-    return Scene(heights_m, altitudes_m, cell_m, (row, col, height_m), pattern)
+    return Geometry(heights_m, altitudes_m, cell_m, (row, col, height_m), pattern)
 
 
-def find_paths(scene: Scene, blur_m: float = BLUR_M) -> Paths:
-    (rows, cols), (row, col, height_m) = scene.heights_m.shape, scene.transmitter
-    south_m, east_m = (np.arange(rows) - row) * scene.cell_m, (np.arange(cols) - col) * scene.cell_m
-    rest_m2 = np.add.outer(east_m**2, (scene.altitudes_m - height_m) ** 2).astype(np.float32)
+def find_paths(geometry: Geometry, blur_m: float = BLUR_M) -> Paths:
+    """Trace the sight lines and the walls' echoes. Shadows' edges are blended over `blur_m`."""
+    heights_m, altitudes_m, cell_m, (row, col, height_m), _ = geometry
+    rows, cols = heights_m.shape
+    south_m, east_m = (np.arange(rows) - row) * cell_m, (np.arange(cols) - col) * cell_m
+    rest_m2 = np.add.outer(east_m**2, (altitudes_m - height_m) ** 2).astype(np.float32)
     squares_m2 = np.add.outer(south_m.astype(np.float32) ** 2, rest_m2)
-    np.maximum(squares_m2, (scene.cell_m / 4) ** 2, out=squares_m2)
-    lines, blur = sight_lines(*scene), min(blur_m / scene.cell_m, MOST_BLUR_CELLS)
-    from_walls = blurred(wall_power(*scene), max(blur, LEAST_SHEET_BLUR_CELLS)) * squares_m2
+    np.maximum(squares_m2, (cell_m / 4) ** 2, out=squares_m2)
+    lines, blur = sight_lines(geometry), min(blur_m / cell_m, MOST_BLUR_CELLS)
+    from_walls = blurred(wall_power(geometry), max(blur, LEAST_SHEET_BLUR_CELLS)) * squares_m2
     return Paths(lines, blurred((lines.inside_m == 0).astype("f4"), blur), from_walls, squares_m2)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from uavradio_env.compiled.jit import in_place, inlined
 from uavradio_env.compiled.stack import pop, push
 from uavradio_env.simulation.antennas import gain_at, sine
+from uavradio_env.simulation.volume_physics.sight_lines import Geometry
 
 SHEETS_PER_CELL = 4  # of the grid's longer side
 STERADIANS_PER_SIDE = 0.3  # over that side in cells, the lit wall that one diffuse sheet stands for
@@ -26,25 +27,18 @@ GOLDEN, SILVER = (math.sqrt(5) - 1) / 2, math.sqrt(2) - 1
 DIFFUSE = -1.0  # in place of a sheet's count of bounces
 
 
-def wall_power(
-    heights_m: np.ndarray,
-    altitudes_m: np.ndarray,
-    cell_m: float,
-    transmitter: tuple[float, float, float],
-    pattern: np.ndarray,
-) -> np.ndarray:
-    """float32 (H, W, L), on the scale on which free space gives 1 / (distance in metres)².
+def wall_power(geometry: Geometry) -> np.ndarray:
+    """The float32 (H, W, L) power from walls, where free space gives 1 / (distance in metres)².
 
-    It is streaked by its sheets.
+    The sheets leave streaks in it, so callers blur it.
     """
     # A cell holds its highest roof, so the lowest of the four at a corner is nearer the truth.
-    padded_m = np.pad(heights_m, 1, mode="edge")
+    padded_m = np.pad(geometry.heights_m, 1, mode="edge")
     roofs_m = np.minimum(padded_m[1:], padded_m[:-1])
     roofs_m = np.minimum(roofs_m[:, 1:], roofs_m[:, :-1])
     smooth_m = blurred(roofs_m[:, :, None], NORMALS_BLUR).reshape(roofs_m.shape)
-    power = np.zeros((*heights_m.shape, len(altitudes_m)), np.float32)
-    scene = (roofs_m, smooth_m, altitudes_m, cell_m, transmitter, pattern)
-    _trace(*scene, np.empty((MAX_WAITING, 10)), power)
+    power = np.zeros((*geometry.heights_m.shape, len(geometry.altitudes_m)), np.float32)
+    _trace(geometry, roofs_m, smooth_m, np.empty((MAX_WAITING, 10)), power)
     return power
 
 
@@ -60,15 +54,14 @@ def blurred(grids: np.ndarray, sigma: float) -> np.ndarray:
 
 @in_place
 def _trace(
+    geometry: Geometry,
     roofs_m: np.ndarray,
     smooth_m: np.ndarray,
-    altitudes_m: np.ndarray,
-    cell_m: float,
-    transmitter: tuple[float, float, float],
-    pattern: np.ndarray,
     waiting: np.ndarray,
     power: np.ndarray,
 ) -> None:
+    """Add each sheet to `power`. The two grids of heights are those at the cells' corners."""
+    _, altitudes_m, cell_m, transmitter, pattern = geometry
     rows, cols, _ = power.shape
     side = max(rows, cols, 16)
     sheets, quantum = SHEETS_PER_CELL * side, STERADIANS_PER_SIDE / side
@@ -110,9 +103,8 @@ def _trace(
                             across = 2 * (diffused * GOLDEN % 1) - 1
                             out = math.sqrt(1 - across * across)
                             way = (out_y * out - out_x * across, out_x * out + out_y * across)
-                            wall_m = from_m + run_m * (
-                                foot + (top - foot) * (diffused * SILVER % 1)
-                            )
+                            slope = foot + (top - foot) * (diffused * SILVER % 1)
+                            wall_m = from_m + run_m * slope
                             rest = (wall_m, -STEEPEST, STEEPEST, diffuse_width, DIFFUSE)
                             count = push(waiting, count, (*start, *way, 0.0, *rest))
                 before_m = roof_m

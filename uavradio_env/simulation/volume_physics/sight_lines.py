@@ -16,6 +16,16 @@ TICKS_PER_CELL = np.float32(2**18)  # the largest grid's diagonal still fits an 
 FAR = 1e6
 
 
+class Geometry(NamedTuple):
+    """A transmitter in a city: the checked arguments of the model of volumes."""
+
+    heights_m: np.ndarray  # float32 (H, W): the highest roof in each cell
+    altitudes_m: np.ndarray  # (L,): the layers
+    cell_m: float
+    transmitter: tuple[float, float, float]  # row, col and metres above the ground
+    pattern: np.ndarray  # the antenna's, as `SectorAntenna.pattern` gives it
+
+
 class SightLines(NamedTuple):
     """float32 (H, W, L) grids. The first three are 0 in line of sight."""
 
@@ -25,23 +35,18 @@ class SightLines(NamedTuple):
     antenna: np.ndarray  # its linear gain along the path
 
 
-def sight_lines(
-    heights_m: np.ndarray,
-    altitudes_m: np.ndarray,
-    cell_m: float,
-    transmitter: tuple[float, float, float],
-    pattern: np.ndarray,
-) -> SightLines:
-    (rows, cols), layers = heights_m.shape, len(altitudes_m)
+def sight_lines(geometry: Geometry) -> SightLines:
+    """Follow the roofs along each bearing from the transmitter, and measure what they hide."""
+    (rows, cols), layers = geometry.heights_m.shape, len(geometry.altitudes_m)
+    row, col, _ = geometry.transmitter
     rays = RAYS_PER_CELL * max(rows, cols, 16)
-    north = np.float32(transmitter[0]) - np.arange(rows, dtype=np.float32)[:, None]
-    bearings = np.arctan2(np.arange(cols, dtype=np.float32) - np.float32(transmitter[1]), north)
+    north = np.float32(row) - np.arange(rows, dtype=np.float32)[:, None]
+    bearings = np.arctan2(np.arange(cols, dtype=np.float32) - np.float32(col), north)
     ray_of_cell = (bearings * (rays / (2 * math.pi)) + (rays + 0.5)).astype(np.int32) % rays
     marks = _marks(math.ceil(math.hypot(rows, cols)))
     found = np.zeros((4, rows, cols, layers), np.float32)
-    work = (np.full(rays, -1, np.int32), np.empty((3, len(marks[0])), np.float32))
-    scene = (heights_m, altitudes_m, cell_m, transmitter, pattern)
-    _follow_rays(*scene, *marks, ray_of_cell, *work, found)
+    first_cell, profile = np.full(rays, -1, np.int32), np.empty((3, len(marks[0])), np.float32)
+    _follow_rays(geometry, marks, ray_of_cell, first_cell, profile, found)
     # The way round lies across the ray: along a row if that runs north, and else along a column.
     northward = np.repeat(np.cos(bearings) ** 2, layers, axis=1)
     along_row = (found[2] > 0).reshape(rows, -1) * np.float32(FAR)
@@ -64,25 +69,23 @@ def _marks(reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 @in_place
 def _follow_rays(
-    heights_m: np.ndarray,
-    altitudes_m: np.ndarray,
-    cell_m: float,
-    transmitter: tuple[float, float, float],
-    pattern: np.ndarray,
-    marks: np.ndarray,
-    steps: np.ndarray,
-    marks_within: np.ndarray,
+    geometry: Geometry,
+    profile_marks: tuple[np.ndarray, np.ndarray, np.ndarray],
     links: np.ndarray,
     first_cell: np.ndarray,
     profile: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """`links` holds each cell's ray, and becomes for each ray a linked list of row << 16 | col."""
+    """Fill in the four grids of `found`, ray by ray. `profile_marks` is what `_marks` gives.
+
+    `links` holds each cell's ray, and becomes for each ray a linked list of row << 16 | col.
+    """
     for r in range(links.shape[0]):
         for c in range(links.shape[1]):
             ray = links[r, c]
             links[r, c], first_cell[ray] = first_cell[ray], r << 16 | c
-    row, col, height_m = transmitter
+    heights_m, altitudes_m, cell_m, (row, col, height_m), pattern = geometry
+    marks, steps, marks_within = profile_marks
     slopes, horizons, edges = profile[0], profile[1], profile[2]
     for ray in range(len(first_cell)):
         turn, cell = ray / len(first_cell), first_cell[ray]

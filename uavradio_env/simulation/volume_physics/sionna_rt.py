@@ -12,7 +12,9 @@ import numpy as np
 import shapely
 
 from uavradio_env.arguments import checks
+from uavradio_env.maps.site import Site
 from uavradio_env.simulation.antennas import SectorAntenna
+from uavradio_env.simulation.volume_physics.transmitters import Transmitter
 
 OWN_SCENES = ("munich", "etoile", "florence", "simple_street_canyon")
 LEAST_LLVM = 17  # with 15 or 16, Dr.Jit aborts the process as it compiles
@@ -22,12 +24,16 @@ PROBES_PER_SIDE = 4  # of a cell, to find its highest roof
 GROUND_MARGIN_M = 1000.0
 LEAST_ROOF_M = 0.5
 
+Corner = tuple[float, float]  # the x and y of a square window's north-west corner
+
 
 class RayTracer:
-    """A scene. Windows are given by their north-west corner, as (x, y)."""
+    """A Sionna scene, whose square windows can be measured and traced."""
 
     def __init__(self, scene: Any) -> None:
         self._rt, self._scene = import_sionna(), scene
+        box = scene.mi_scene.bbox()
+        self.bounds = box.min.x, box.min.y, box.max.x, box.max.y
         for material in scene.radio_materials.values():
             material.scattering_coefficient = SCATTERING_COEFFICIENT
 
@@ -60,13 +66,11 @@ class RayTracer:
         scene.edit(add=rt.SceneObject(mi_mesh=mesh, name="city", radio_material=concrete))
         return cls(scene)
 
-    @property
-    def bounds(self) -> tuple[float, float, float, float]:
-        """West, south, east and north."""
-        box = self._scene.mi_scene.bbox()
-        return box.min.x, box.min.y, box.max.x, box.max.y
+    def points(self, east: np.ndarray, north: np.ndarray) -> np.ndarray:
+        """The (n, 2) x and y of places, which a user gives in the scene's own coordinates."""
+        return np.column_stack([east, north])
 
-    def heights_m(self, corner: tuple[float, float], cell_m: float, side: int) -> np.ndarray:
+    def heights_m(self, corner: Corner, cell_m: float, side: int) -> np.ndarray:
         """The highest roof in each cell of a window."""
         mi = import_module("mitsuba")
         top_m = self._scene.mi_scene.bbox().max.z + 1
@@ -78,31 +82,23 @@ class RayTracer:
         highest_m = roofs_m.max(axis=(1, 3))
         return np.where(highest_m > LEAST_ROOF_M, highest_m, 0).astype(np.float32)
 
-    def gains_db(
-        self,
-        corner: tuple[float, float],
-        cell_m: float,
-        side: int,
-        altitudes_m: np.ndarray,
-        frequency_mhz: float,
-        transmitter: tuple[float, float, float],
-        antenna: SectorAntenna | None,
-        rays: int,
-    ) -> np.ndarray:
-        """As `simulate_volume`, from `rays` for each layer. It is -inf where none arrived."""
-        rt, scene, (row, col, height_m) = self._rt, self._scene, transmitter
+    def gains_db(self, corner: Corner, site: Site, source: Transmitter, rays: int) -> np.ndarray:
+        """As `simulate_volume`, from `rays` for each layer. The gain is -inf where none arrived."""
+        assert site.frequency_mhz is not None
+        assert site.altitudes_m is not None
+        rt, scene, (row, col, height_m) = self._rt, self._scene, source.position
+        cell_m, side, frequency_mhz = site.cell_m, site.shape[-1], site.frequency_mhz
         try:
             scene.frequency = frequency_mhz * 1e6
         except ValueError as error:
             raise ValueError(f"Sionna's materials fail at {frequency_mhz:g} MHz: {error}") from None
-        scene.tx_array = rt.PlanarArray(
-            num_rows=1, num_cols=1, pattern=_pattern_name(antenna), polarization="V"
-        )
+        pattern = _pattern_name(source.antenna)
+        scene.tx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern=pattern, polarization="V")
         position = [corner[0] + (col + 0.5) * cell_m, corner[1] - (row + 0.5) * cell_m, height_m]
         scene.remove("transmitter")
         scene.add(rt.Transmitter("transmitter", position=list(map(float, position))))
         middle, layers = (corner[0] + side * cell_m / 2, corner[1] - side * cell_m / 2), []
-        for altitude_m in altitudes_m:
+        for altitude_m in site.altitudes_m:
             traced = rt.RadioMapSolver()(
                 scene,
                 center=list(map(float, (*middle, altitude_m))),
@@ -157,10 +153,9 @@ def _pattern_name(antenna: SectorAntenna | None) -> str:
 
 
 def _flat_triangles(polygons: np.ndarray, heights_m: np.ndarray) -> np.ndarray:
-    """(n, 3 corners, xyz), anticlockwise from above."""
-    pieces, owners = shapely.get_parts(
-        shapely.constrained_delaunay_triangles(polygons), return_index=True
-    )
+    """Flat roofs as (n, 3 corners, xyz) triangles, anticlockwise from above."""
+    triangulated = shapely.constrained_delaunay_triangles(polygons)
+    pieces, owners = shapely.get_parts(triangulated, return_index=True)
     corners = shapely.get_coordinates(shapely.orient_polygons(pieces)).reshape(-1, 4, 2)[:, :3]
     return np.dstack([corners, np.repeat(heights_m[owners, None], 3, axis=1)])
 

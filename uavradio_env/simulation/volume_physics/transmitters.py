@@ -7,8 +7,6 @@ import numpy as np
 
 from uavradio_env.simulation.antennas import SectorAntenna
 
-MOUNTS = ("any", "roof", "mast", "tower")
-ANTENNAS = ("isotropic", "sector")
 ABOVE_ROOF_M, MAST_M, DOWNTILT_DEG = (2.0, 7.0), (6.0, 16.0), (2.0, 12.0)
 TOWER_ABOVE_ROOFS_M = (15.0, 35.0)
 MARGIN = 0.06  # of the side, along the edges
@@ -52,7 +50,7 @@ def draw_antenna(kind: str, rng: np.random.Generator) -> SectorAntenna | None:
 
 
 def summed_dbm(signals_dbm: Iterable[np.ndarray]) -> np.ndarray:
-    """Their powers add, in milliwatts."""
+    """The sum of signals in dBm, whose powers add in milliwatts."""
     total_mw = sum(np.exp(one * np.float32(np.log(10) / 10)) for one in signals_dbm)
     with np.errstate(divide="ignore"):
         return 10 * np.log10(total_mw)

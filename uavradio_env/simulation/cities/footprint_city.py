@@ -1,8 +1,6 @@
-"""A user's city, as square windows of roofs: from building footprints, or from a Sionna scene."""
+"""A user's building footprints, as square windows of roofs."""
 
-from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import rasterio.features
@@ -10,30 +8,17 @@ import shapely
 
 from uavradio_env.fieldwork.earth import Grid, Plane
 from uavradio_env.fieldwork.vectors.footprints import read_footprints
-from uavradio_env.simulation.volume_physics.sionna_rt import RayTracer
+from uavradio_env.simulation.volume_physics.sionna_rt import Corner, RayTracer
 
 MOST_SIDE_M = 100_000
 
 
-class Place(Protocol):
-    """Its x runs east and its y north, in metres. A window is given by its north-west corner."""
+class FootprintCity:
+    """Prisms on flat ground, on a plane whose x runs east and y north, in metres.
 
-    @property
-    def bounds(self) -> tuple[float, float, float, float]:
-        """West, south, east and north."""
-
-    @property
-    def tracer(self) -> RayTracer: ...
-
-    def points(self, east: np.ndarray, north: np.ndarray) -> np.ndarray:
-        """(n, 2) x and y, from coordinates as the user gives them."""
-
-    def heights_m(self, corner: tuple[float, float], cell_m: float, side: int) -> np.ndarray:
-        """The highest roof in each cell of a window."""
-
-
-class Footprints:
-    """Prisms on flat ground. The user's coordinates are longitudes and latitudes."""
+    Attributes:
+        bounds: The buildings' west, south, east and north.
+    """
 
     def __init__(self, path: Path, default_m: float | None) -> None:
         degrees, heights_m = read_footprints(path, default_m)
@@ -47,14 +32,16 @@ class Footprints:
         self._index = shapely.STRtree(self._polygons)
         self.bounds = tuple(shapely.total_bounds(self._polygons).tolist())
 
-    @cached_property
-    def tracer(self) -> RayTracer:
+    def ray_tracer(self) -> RayTracer:
+        """The same buildings as a Sionna scene."""
         return RayTracer.of_footprints(self._polygons, self._heights_m)
 
     def points(self, east: np.ndarray, north: np.ndarray) -> np.ndarray:
+        """The (n, 2) x and y of places, which a user gives as longitudes and latitudes."""
         return self._plane.points(north, east)
 
-    def heights_m(self, corner: tuple[float, float], cell_m: float, side: int) -> np.ndarray:
+    def heights_m(self, corner: Corner, cell_m: float, side: int) -> np.ndarray:
+        """The highest roof in each cell of a window."""
         (west, north), side_m = corner, side * cell_m
         near = np.sort(self._index.query(shapely.box(west, north - side_m, west + side_m, north)))
         return rasterio.features.rasterize(
@@ -64,17 +51,3 @@ class Footprints:
             all_touched=True,
             dtype="float32",
         )
-
-
-class SionnaScene:
-    """The user's coordinates are the scene's own."""
-
-    def __init__(self, scene: str) -> None:
-        self.tracer = RayTracer.of_scene(scene)
-        self.bounds = self.tracer.bounds
-
-    def points(self, east: np.ndarray, north: np.ndarray) -> np.ndarray:
-        return np.column_stack([east, north])
-
-    def heights_m(self, corner: tuple[float, float], cell_m: float, side: int) -> np.ndarray:
-        return self.tracer.heights_m(corner, cell_m, side)
