@@ -1,13 +1,13 @@
 """One radio map: the signal at every cell of a grid, and the buildings on it."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from uavradio_env.arguments import checks
-from uavradio_env.maps.site import Site
+from uavradio_env.maps.site import Site, read_only
 
 URBAN_GAIN_RANGE = (-147.0, -47.84)  # RadioMapSeer's path gains, in dB
 URBAN_DBM_RANGE = (-124.0, -24.84)  # the same, from its 23 dBm transmitter
@@ -17,7 +17,6 @@ USUAL_DBM_RANGE = (-150.0, 10.0)
 SPAN_ABOVE_FLOOR_DB = 100.0
 BANDS_MHZ = (150, 1500, 1700, 3500, 22000)
 FAMILIES = ("urban", "aerial", "custom")
-_NO_BUILDINGS = np.zeros((0, 0), bool)
 
 
 @dataclass(eq=False, repr=False)
@@ -40,6 +39,8 @@ class RadioMap:
         no_fly: bool (H, W), true on cells that are mapped but may not be entered.
         heights_m: float32 (H, W) heights of the buildings, where known.
         frequency_mhz: The carrier's, where known.
+        offset_walls: Whether the walls that stop the signal lie half a cell above and right of
+            those in `blocked`, as RadioMapSeer's do. By default, only the family "urban" has them.
         is_on_scale: Pass True to vouch for a `signal` that is almost all so near 0 that it would
             be refused as linear power.
     """
@@ -47,7 +48,7 @@ class RadioMap:
     ndim: ClassVar[int] = 2
 
     signal: np.ndarray
-    blocked: np.ndarray = field(default_factory=lambda: _NO_BUILDINGS)
+    blocked: np.ndarray = None  # type: ignore[assignment]  # an array once the map is made
     cell_m: float = 1.0
     dbm_range: tuple[float, float] = URBAN_DBM_RANGE
     layout: str = ""
@@ -59,6 +60,7 @@ class RadioMap:
     no_fly: np.ndarray | None = None
     heights_m: np.ndarray | None = None
     frequency_mhz: float | None = None
+    offset_walls: bool | None = field(default=None, kw_only=True)
     is_on_scale: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -76,6 +78,9 @@ class RadioMap:
         self.cell_m = checks.positive("cell_m", self.cell_m)
         self.dbm_range = _dbm_range(self.dbm_range)
         self.family = checks.one_of("family", self.family, FAMILIES)
+        if self.offset_walls is None:
+            self.offset_walls = self.family == "urban"
+        self.offset_walls = checks.flag("offset_walls", self.offset_walls)
         for name in ("roads", "no_fly"):
             if (grid := getattr(self, name)) is not None:
                 setattr(self, name, same_shape(name, checks.mask(name, grid), self.shape[-2:]))
@@ -121,12 +126,16 @@ class RadioMap:
 
     @property
     def shape(self) -> tuple[Any, ...]:
+        """(H, W), or (L, H, W) for a volume."""
         return self.signal.shape
 
     @property
     def site(self) -> Site:
         """What is known of the place before a flight."""
-        return Site.of(self)
+        known = {one.name: read_only(getattr(self, one.name, None)) for one in fields(Site)}
+        if self.family == "urban" and self.transmitters is not None and len(self.transmitters) > 1:
+            known["family"] = "custom"
+        return Site(**known)
 
     @property
     def obstacles(self) -> np.ndarray:
@@ -152,6 +161,7 @@ class RadioMap:
         return self.dbm_range[1] - self.dbm_range[0]
 
     def to_dbm(self, values: Any) -> Any:
+        """From the [0, 1] scale to dBm: low + (high − low) × values, by `dbm_range`."""
         return self.dbm_range[0] + self.span_db * values
 
     def __repr__(self) -> str:
@@ -161,7 +171,17 @@ class RadioMap:
     @classmethod
     def _buildings(cls, blocked: Any, shape: tuple[int, ...], others: dict[str, Any]) -> np.ndarray:
         """The checked mask. `others` holds the other attributes, as they were given."""
-        return _buildings(blocked, shape)
+        if blocked is None:
+            return np.zeros(shape, bool)
+        mask = same_shape("blocked", checks.mask("blocked", blocked, len(shape)), shape)
+        inside = np.asarray(blocked)[mask]
+        if inside.size and inside.min() != inside.max():
+            raise ValueError(
+                f"blocked must be a mask, but it holds values from {inside.min():g} to "
+                f"{inside.max():g}. If they are heights, compare them with the flight's, as "
+                "heights >= 30, or for every building, heights > 0."
+            )
+        return mask
 
     def _checked_transmitters(self) -> np.ndarray:
         return checks.cells("transmitters", self.transmitters, self.shape, max(self.shape))
@@ -177,6 +197,7 @@ def checked_map(radio_map: Any) -> RadioMap:
 
 
 def layout_of(grid: np.ndarray) -> str:
+    """The name of a layout that has none, from a checksum of its buildings."""
     return f"layout-{zlib.crc32(grid.data)}"
 
 
@@ -199,20 +220,6 @@ def covering_range(rss_dbm: np.ndarray, floor_dbm: float | None = None) -> tuple
     return float(low - below), float(high + above)
 
 
-def _buildings(blocked: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if blocked is None or blocked is _NO_BUILDINGS:
-        return np.zeros(shape, bool)
-    mask = same_shape("blocked", checks.mask("blocked", blocked, len(shape)), shape)
-    inside = np.asarray(blocked)[mask]
-    if inside.size and inside.min() != inside.max():
-        raise ValueError(
-            f"blocked must be a mask, but it holds values from {inside.min():g} to "
-            f"{inside.max():g}. If they are heights, compare them with the flight's, as "
-            "heights >= 30, or for every building, heights > 0."
-        )
-    return mask
-
-
 def same_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}, but the signal has shape {shape}.")
@@ -220,6 +227,7 @@ def same_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
 
 
 def _unit_signal(signal: np.ndarray, blocked: np.ndarray) -> np.ndarray:
+    """A checked float32 copy in [0, 1]. Buildings that hold no data become 0."""
     if signal.dtype == np.uint8:
         signal = signal / np.float32(255)
     signal = np.array(signal, np.float32, order="C")
@@ -258,5 +266,6 @@ def _dbm_range(value: Any) -> tuple[float, float]:
 
 
 def has_urban_scale(known: RadioMap | Site) -> bool:
+    """Whether the scale is RadioMapSeer's, in dBm or as path gain."""
     low, high = known.dbm_range
     return (round(low, 2), round(high, 2)) in (URBAN_DBM_RANGE, URBAN_GAIN_RANGE)

@@ -14,11 +14,11 @@ from uavradio_env.files.hdf5 import LazyFile, creating, read_array, write_arrays
 from uavradio_env.files.storage import check_output
 from uavradio_env.flight.rules import READING_LIMITS
 from uavradio_env.maps.packed import read_map, write_map
-from uavradio_env.maps.site import Site
+from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.presets import TASK_OF_ID
 from uavradio_env.rollouts.episode import NOT_RECORDED, Episode
 
-FORMAT, FORMAT_VERSION = "uavradio-rollouts", 3
+FORMAT, FORMAT_VERSION = "uavradio-rollouts", 4
 _ARRAYS = ("actions", "rewards", "cells", "values")
 _GROUPS = ("infos", "observations")
 
@@ -36,6 +36,7 @@ class Rollouts(Sequence[Episode]):
         return len(self._episodes)
 
     def layout(self, index: int) -> str:
+        """The layout of an episode's map, for which the episode need not be read."""
         stored, number = self._episodes[index]
         with stored.reading() as file:
             return str(file[f"episodes/{number}/map"].attrs["layout"])
@@ -58,10 +59,8 @@ def _read_episode(group: h5py.Group) -> Episode:
     if values.shape != (len(arrays["cells"]),) or not ((values >= low) & (values <= high)).all():
         raise ValueError(f"{group.name} lacks a value in [{low}, {high}] for each of its cells")
     team = () if settings.get("uavs", 1) == 1 else (settings["uavs"],)
-    if (
-        arrays["infos"]["position"].shape != (steps + 1, *team, radio_map.ndim)
-        or len(arrays["rewards"]) != steps
-    ):
+    has_positions = arrays["infos"]["position"].shape == (steps + 1, *team, radio_map.ndim)
+    if not has_positions or len(arrays["rewards"]) != steps:
         raise ValueError(f"{group.name} lacks a position and a reward for each of its actions")
     if settings.keys() & {*NOT_RECORDED, "estimator"} != {"estimator"}:
         raise ValueError(f"{group.name} has other settings than an episode records")
@@ -87,6 +86,7 @@ def recorded_command(path: str | Path) -> str:
 def write_rollouts(
     episodes: Iterable[Episode], path: str | Path, overwrite: bool = False, command: str = ""
 ) -> None:
+    """Write episodes to a file that `Rollouts` reads back. `command` is what collected them."""
     check_output(path := checks.path(path), overwrite)
     with creating(path, FORMAT, FORMAT_VERSION) as (file, disk):
         file.attrs["command"] = command
@@ -107,13 +107,18 @@ def write_rollouts(
                 write_arrays(group.create_group(key), getattr(episode, key))
 
             # Episodes on one map share a single copy of it, through an HDF5 hard link.
-            truth = episode.radio_map
-            grids = truth.signal, *vars(Site.of(truth)).values()
-            digests = (zlib.crc32(grid.tobytes()) for grid in grids if isinstance(grid, np.ndarray))
-            identity = (truth.name, truth.layout, truth.cell_m, truth.dbm_range, *digests)
+            identity = _identity(episode.radio_map)
             if identity in written:
                 group["map"] = file[written[identity]]
             else:
-                write_map(group.create_group("map"), truth)
+                write_map(group.create_group("map"), episode.radio_map)
                 written[identity] = group["map"].name
             disk.check()
+
+
+def _identity(radio_map: RadioMap) -> tuple[object, ...]:
+    """A key that is equal for two maps if all of their attributes are."""
+    return tuple(
+        (value.shape, zlib.crc32(value.tobytes())) if isinstance(value, np.ndarray) else repr(value)
+        for value in vars(radio_map).values()
+    )
