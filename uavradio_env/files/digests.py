@@ -23,19 +23,23 @@ def digest(*parts: Any) -> str:
 
 
 def maps_digest(maps: str | os.PathLike[str]) -> str:
+    """A digest that changes whenever one of a map source's files is added, removed or written."""
+    if is_simulated(maps):
+        return f"{maps} {generator_version(maps)}"
+    return digest(_stamps(map_files(Path(maps).expanduser().resolve())))
+
+
+def content_digest(maps: str | os.PathLike[str]) -> str:
     """A digest of a map source or a rollout file, which stays the same when they are copied.
 
     It covers every file's size, and the contents of evenly spaced files, of about a gigabyte.
     """
     if is_simulated(maps):
-        return f"{maps} {generator_version(maps)}"
+        return maps_digest(maps)
     files = sorted(filter(Path.is_file, map_files(Path(maps).expanduser())))
     sizes = [file.stat().st_size for file in files]
     text = json.dumps([sizes, _contents(files[:: sum(sizes) // 2**30 + 1])])
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-content_digest = maps_digest
 
 
 def code_digest(kind: str, word: str) -> str:
@@ -52,9 +56,7 @@ def code_digest(kind: str, word: str) -> str:
     named = sorted(path for value in values if (path := Path(value).expanduser()).is_file())
     if not (code or weights or named):
         return word
-    # A file that an option names may be too large to read.
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in named]
-    return digest(word, _contents([*sorted(code), *weights]), stamps)
+    return digest(word, _contents([*sorted(code), *weights]), _stamps(named))
 
 
 def package_digest(*packages: str) -> str:
@@ -100,6 +102,11 @@ def _imports(file: Path, root: Path) -> Iterator[Path]:
             start = file.parents[node.level - 1] if node.level else root
             module = start.joinpath(*(node.module or "").split("."))
             yield from (module, *(module / one.name for one in node.names if one.name != "*"))
+
+
+def _stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
+    """The name, size and time of each file, for those that may be too large to read."""
+    return sorted((str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)
 
 
 def _contents(files: Iterable[Path]) -> list[str]:
