@@ -2,8 +2,9 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from agents.registry import needs_of
@@ -13,13 +14,14 @@ from uavradio_env import Estimator
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.maps.opening import open_held_out
-from uavradio_env.objectives.objective import Objective, error_of
-from uavradio_env.objectives.registry import make_objective
+from uavradio_env.objectives.objective import error_of
 from uavradio_env.presets import PAPER, with_preset
 
 TRIALS_PER_GPU_JOB = 8  # Ray starts a new process for each job that has a GPU
 
 EstimatorLike = str | os.PathLike[str] | Estimator
+Specs = dict[tuple[str, float | None], AgentSpec]  # by the name of the agent, and any range
+Scorers = dict[str, EstimatorChoice]
 
 
 @dataclass(frozen=True)
@@ -87,31 +89,29 @@ def fly_trials(
     choices = {name: EstimatorChoice(scorer, device) for name, scorer in scorers.items()}
     wants_gpu = ray is not None and str(device) != "cpu"
     jobs = in_groups(trials, TRIALS_PER_GPU_JOB if wants_gpu else 1)
-    objective = arguments.get("objective", "map")
-    is_papers = (arguments["task"], objective) == (PAPER, "map")
-    evaluator = _Evaluator(specs, choices, objective, is_papers)
-    return itertools.chain.from_iterable(spread(evaluator, jobs, ray, wants_gpu, workers))
+    fly = partial(_fly_group, specs, choices)
+    return itertools.chain.from_iterable(spread(fly, jobs, ray, wants_gpu, workers))
 
 
-@dataclass(frozen=True)
-class _Evaluator:
-    specs: dict[tuple[str, float | None], AgentSpec]
-    scorers: dict[str, EstimatorChoice]
-    objective: str | Objective
-    is_papers: bool  # its task and objective, and so its metric
+def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Any]) -> dict[Any, list[Outcome]]:
+    """The outcomes that share each value of `key`, in the order in which those first appear."""
+    groups: dict[Any, list[Outcome]] = {}
+    for outcome in outcomes:
+        groups.setdefault(key(outcome), []).append(outcome)
+    return groups
 
-    def __call__(self, trials: Sequence[Trial]) -> list[list[Outcome]]:
-        return [
-            [outcome for entry in self.specs for outcome in self._fly(*entry, trial)]
-            for trial in trials
-        ]
 
-    def _fly(self, agent: str, range_m: float | None, trial: Trial) -> Iterator[Outcome]:
-        spec = self.specs[agent, range_m]
+def _fly_group(specs: Specs, scorers: Scorers, trials: Sequence[Trial]) -> list[list[Outcome]]:
+    return [list(_outcomes(specs, scorers, trial)) for trial in trials]
+
+
+def _outcomes(specs: Specs, scorers: Scorers, trial: Trial) -> Iterator[Outcome]:
+    for (agent, range_m), spec in specs.items():
         episode = spec.fly(trial)
         truth, core = episode.radio_map, spec.env.unwrapped.core
         team = [core.survey(0, uav) for uav in range(core.settings.uavs)]
-        for scorer, choice in self.scorers.items():
+        is_papers = (core.settings.task, core.settings.objective) == (PAPER, "map")
+        for scorer, choice in scorers.items():
             estimate = episode.estimate(choice.for_map(truth))
             rmse, rmse_free = estimate_errors(estimate.mean, truth)
             yield Outcome(
@@ -130,7 +130,7 @@ class _Evaluator:
                 samples=len(episode.cells),
                 flown_m=sum(survey.flown_m for survey in team),
                 decide_s=spec.decide_s,
-                headline=truth.headline if self.is_papers else "error",
-                error=error_of(make_objective(self.objective), estimate, truth),
+                headline=truth.headline if is_papers else "error",
+                error=error_of(core.objective, estimate, truth),
                 is_swept=range_m is not None,
             )

@@ -2,9 +2,9 @@
 
 import itertools
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from rich import box
 from rich.table import Table
 
-from agents.evaluation import Outcome
+from agents.evaluation import Outcome, grouped
 from agents.registry import is_bound
 from rme_models.metrics import interval, pooled_rmse, resampled_mean, resampled_rmse
 from uavradio_env.arguments import checks
@@ -51,6 +51,7 @@ class Board:
 
     @property
     def metrics(self) -> list[str]:
+        """The headline, and the metric that is shown beside it."""
         return [self.headline, "rmse" if self.headline == "rmse_free" else "rmse_free"]
 
     @property
@@ -65,26 +66,19 @@ class Board:
         first, (lead, other) = next(iter(self.agents)), self.metrics
         errors = (f"{METRICS[lead].heading} [95%]", f"against {first}")
         rows = [["agent", *errors, METRICS[other].short, "dB", "samples", "metres", "s"]]
+        styles = {other: ".4f", "error_db": ".1f", "samples": ".1f", "flown_m": ",.0f"}
+        styles["decide_s"] = ".2f"
         for agent, figures in self.agents.items():
+            error = f"{figures[lead]:.4f}{bracket(figures[f'{lead}_interval'], '.3f')}"
             change = figures[METRICS[lead].change].get(first)
             share = change and f"{change['share']:+.0%}{bracket(change['interval'], '+.0%')}"
-            rows.append(
-                [
-                    _label(agent),
-                    f"{figures[lead]:.4f}{bracket(figures[f'{lead}_interval'], '.3f')}",
-                    share or "",
-                    f"{figures[other]:.4f}",
-                    f"{figures['error_db']:.1f}",
-                    f"{figures['samples']:.1f}",
-                    f"{figures['flown_m']:,.0f}",
-                    f"{figures['decide_s']:.2f}",
-                ]
-            )
+            rest = [format(figures[key], style) for key, style in styles.items()]
+            rows.append([_label(agent), error, share or "", *rest])
         return plain_table(rows)
 
 
 def plain_table(rows: Sequence[Sequence[str]]) -> Table:
-    """From the headings and the rows."""
+    """A table whose headings are the first row, with every column but the first set right."""
     (first, *headings), *body = rows
     table = Table(first, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
     for heading in headings:
@@ -103,38 +97,34 @@ def summarise(flown: Iterable[Iterable[Outcome]], headline: str | None = None) -
     if headline is None:
         headline = max((one.headline for one in outcomes), key=list(METRICS).index, default="rmse")
     checks.one_of("headline", headline, METRICS)
-    groups: dict[tuple[str, Any], dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
-    for one in outcomes:
-        groups[one.scorer, one.range_m if one.is_swept else None][one.agent].append(one)
-    scorers = [scorer for scorer, _ in groups]
-    in_order = sorted(groups, key=lambda key: scorers.index(key[0]))
-    return [_board(key[0], groups[key], headline) for key in in_order]
+    return [
+        _board(flights, headline)
+        for scored in grouped(outcomes, attrgetter("scorer")).values()
+        for flights in grouped(scored, lambda one: one.is_swept and one.range_m).values()
+    ]
 
 
-def _board(scorer: str, outcomes: dict[str, list[Outcome]], headline: str) -> Board:
+def _board(outcomes: list[Outcome], headline: str) -> Board:
+    """The board of the flights at one range, as one estimator scored them."""
     columns = {
         name: {key: np.array([vars(one)[key] for one in flights]) for key in vars(flights[0])}
-        for name, flights in outcomes.items()
+        for name, flights in grouped(outcomes, attrgetter("agent")).items()
     }
-    flights = next(iter(outcomes.values()))
-    errors = [_errors(key, columns) for key in METRICS if getattr(flights[0], key) is not None]
-    agents = {
-        name: {key: figure for some in errors for key, figure in some[name].items()}
-        | {
-            "error_db": pooled_rmse(column["error_db"], column["free_cells"]),
-            "samples": column["samples"].mean().item(),
-            "flown_m": column["flown_m"].mean().item(),
-            "decide_s": np.median(column["decide_s"]).item(),  # the first episode also compiles
-        }
-        for name, column in columns.items()
-    }
-    ranges_m, weights = {one.range_m for one in flights}, {one.weights for one in flights}
+    agents: dict[str, dict[str, Any]] = {name: {} for name in columns}
+    for metric in METRICS:
+        if getattr(outcomes[0], metric) is not None:
+            _add_metric(agents, metric, columns)
+    for name, column in columns.items():
+        agents[name]["error_db"] = pooled_rmse(column["error_db"], column["free_cells"])
+        agents[name] |= {key: column[key].mean().item() for key in ("samples", "flown_m")}
+        agents[name]["decide_s"] = np.median(column["decide_s"]).item()  # the first also compiles
+    ranges_m, weights = {one.range_m for one in outcomes}, {one.weights for one in outcomes}
     range_m = ranges_m.pop() if len(ranges_m) == 1 else None
-    return Board(scorer, range_m, sorted(weights), agents, headline)
+    return Board(outcomes[0].scorer, range_m, sorted(weights), agents, headline)
 
 
-def _errors(metric: str, columns: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Each agent's pooled error, its interval, and its change against every other agent."""
+def _add_metric(agents: dict[str, Any], metric: str, columns: dict[str, dict[str, Any]]) -> None:
+    """Give each agent its pooled error, that error's interval, and its change against the rest."""
     pooled, resampled = {}, {}
     for name, column in columns.items():
         errors, layouts = column[metric], list(column["layout"])
@@ -144,24 +134,15 @@ def _errors(metric: str, columns: dict[str, dict[str, Any]]) -> dict[str, dict[s
         else:
             pooled[name] = errors.mean().item()
             resampled[name] = resampled_mean(errors, np.ones(len(errors)), layouts)
-    has_spread = len(set(column["layout"])) > 1
-
-    def change(name: str, other: str) -> dict[str, Any]:
-        paired = interval(resampled[name] / resampled[other] - 1) if has_spread else None
-        return {"share": pooled[name] / pooled[other] - 1, "interval": paired}
-
-    return {
-        name: {
-            metric: pooled[name],
-            f"{metric}_interval": interval(resampled[name]) if has_spread else None,
-            METRICS[metric].change: {
-                other: change(name, other)
-                for other in columns
-                if other != name and (resampled[other] > 0).all()
-            },
-        }
-        for name in columns
-    }
+    has_spread = len(set(layouts)) > 1
+    for name, figures in agents.items():
+        figures[metric] = pooled[name]
+        figures[f"{metric}_interval"] = interval(resampled[name]) if has_spread else None
+        changes = figures[METRICS[metric].change] = {}
+        for other in agents:
+            if other != name and (resampled[other] > 0).all():
+                paired = interval(resampled[name] / resampled[other] - 1) if has_spread else None
+                changes[other] = {"share": pooled[name] / pooled[other] - 1, "interval": paired}
 
 
 def draw_boards(boards: Sequence[Board], path: Path) -> None:
@@ -224,4 +205,5 @@ def _label(agent: str) -> str:
 
 
 def bracket(interval: Sequence[float] | None, style: str) -> str:
+    """An interval as " [low, high]" in this format, or nothing if there is none."""
     return f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""

@@ -1,7 +1,7 @@
 """The environment's settings as words, for command lines and run folders."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial, update_wrapper
 from typing import Any
 
 import gymnasium
@@ -59,7 +59,7 @@ class Task(Rules, metaclass=_FilledIn):
         return replace(Task(task=self.task), task=PAPER)
 
     def env_arguments(self) -> dict[str, Any]:
-        """For `make_env`."""
+        """The arguments of `make_env`, with the user's own code imported."""
         if self.observation and not naming.is_own(self.observation.partition(",")[0]):
             raise ValueError(
                 "--observation takes module:name. Each agent asks for map or vector by itself."
@@ -97,20 +97,15 @@ def _function_from(kind: str, word: str) -> Any:
         return word
     name, options = naming.with_options(word)
     found = naming.own(kind, name)
+    bound = _WithOptions(checks.call, name, found, **options)
     if isinstance(found, type):
-        return checks.call(name, found, **options)
-    return _WithOptions(name, found, options) if options else found
+        return bound()
+    return update_wrapper(bound, found) if options else found
 
 
-class _WithOptions:
-    """A `partial` would lose the function's attributes on the way to a worker."""
-
-    def __init__(self, name: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        vars(self).update(getattr(function, "__dict__", {}))
-        self._name, self._function, self._options = name, function, options
-
-    def __call__(self, *arguments: Any) -> Any:
-        return checks.call(self._name, self._function, *arguments, **self._options)
+class _WithOptions(partial[Any]):
+    """On the way to a worker, a plain `partial` would lose the attributes of the user's function,
+    such as `reward_scale`. A subclass is pickled whole."""
 
 
 def make_env(continuous: bool = False, **arguments: Any) -> Any:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class AgentSpec:
         return make_env(**self._arguments)
 
     def fly(self, trial: Trial) -> Episode:
+        """One episode by a new agent, with every source of randomness seeded by the trial."""
         who, env, seed = self._agent_like, self.env, trial.seed
         settings = env.unwrapped.core.settings
         needs_of(who, settings.observation, settings.task)  # a user's module may set a seed
@@ -62,32 +64,23 @@ class AgentSpec:
             team = getattr(env, "action_spaces", None) or {"": env.action_space}
             for uav, space in enumerate(team.values()):
                 space.seed(member_seed(seed, uav))
-            agent = make_agent(who, env, seed)
-            name, timed = type(agent).__name__ if callable(who) else os.fspath(who), _Timed(agent)
+            agent, self.decide_s = make_agent(who, env, seed), 0.0
+            name = type(agent).__name__ if callable(who) else os.fspath(who)
+            timed = SimpleNamespace(reset=self._timed(agent.reset), act=self._timed(agent.act))
             options = {"map": trial.map_index}
-            episode = record_episode(env, timed, seed, options, name, self._observations)
-        self.decide_s = timed.seconds
-        return episode
+            return record_episode(env, timed, seed, options, name, self._observations)
+
+    def _timed(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            began = time.perf_counter()
+            answer = method(*arguments)
+            self.decide_s += time.perf_counter() - began
+            return answer
+
+        return call
 
     def __call__(self, trials: Sequence[Trial]) -> list[Episode]:
         return list(map(self.fly, trials))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "env"}
-
-
-class _Timed:
-    def __init__(self, agent: Agent) -> None:
-        self._agent, self.seconds = agent, 0.0
-
-    def reset(self) -> None:
-        self._clocked(self._agent.reset)
-
-    def act(self, observation: dict[str, np.ndarray]) -> Any:
-        return self._clocked(self._agent.act, observation)
-
-    def _clocked(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        began = time.perf_counter()
-        answer = method(*arguments)
-        self.seconds += time.perf_counter() - began
-        return answer

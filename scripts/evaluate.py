@@ -1,27 +1,37 @@
-"""`uavradio evaluate`."""
+"""`uavradio evaluate`: the leaderboard of one task, or with --suite the scores on all of them."""
 
+import shlex
+import warnings
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from tyro.conf import Suppress
 
 from agents.evaluation import fly_trials
-from agents.leaderboard import RANGES_CELLS, draw_boards, summarise
+from agents.leaderboard import RANGES_CELLS, Board, draw_boards, plain_table, summarise
 from agents.registry import AGENTS, is_bound
-from agents.suite.anchors import ORACLE
+from agents.suite import report
+from agents.suite.anchors import ORACLE, write_anchors
+from agents.suite.entries import entries_from
+from agents.suite.flights import SUITE_VERSION, Suite, TaskResult
+from agents.suite.scores import ORACLE_ROW, THRESHOLDS, standings
 from agents.task import Task, estimator_from
 from agents.trials import TRIALS_VERSION, fixed_trials
 from rme_models.run_folders.versions import versions
 from uavradio_env.files.locks import claiming
-from uavradio_env.files.storage import PICTURES, write_json
-from uavradio_env.presets import PAPER
+from uavradio_env.files.storage import PICTURES, replacing, write_json
+from uavradio_env.maps.opening import open_maps
+from uavradio_env.objectives.registry import make_objective
+from uavradio_env.presets import PAPER, PRESETS, VOLUME, task_name
 
-from .output import console, print_board, unused_name, with_progress
-from .suite import run_suite
+from .output import console, counting, print_table, unused_name, with_progress
 
-FORMAT, FORMAT_VERSION = "uavradio-evaluation", 2
+LEADERBOARD_FORMAT = {"format": "uavradio-evaluation", "format_version": 2}
+SUITE_FORMAT = {"format": "uavradio-suite", "format_version": 1}
 EPISODES = 40
 
 
@@ -75,62 +85,147 @@ def run(args: Args) -> None:
         raise ValueError("The suite scores each task's own objective, so it takes no --headline.")
     names = [name for one in args.agents for name in (AGENTS if one == "all" else [one])]
     with (
-        claiming(args.markdown, overwrite=args.overwrite),
-        claiming(args.write_anchors, overwrite=args.overwrite),
-        claiming(args.out, overwrite=args.overwrite),
+        claiming(args.markdown, args.write_anchors, args.out, overwrite=args.overwrite),
         claiming(args.plot, overwrite=args.overwrite, suffixes=PICTURES),
     ):
         if args.suite:
-            run_suite(args, [name for name in names if name != ORACLE])  # it is always shown
+            _run_suite(args, [name for name in names if name != ORACLE])  # it is always shown
         else:
-            _run(args, names)
+            _run_leaderboard(args, names)
 
 
-def _run(args: Args, names: list[str]) -> None:
-    arguments: dict[str, Any] = args.task.test_arguments(scored=True) | {"device": args.device}
-    maps = arguments["maps"]
-    trials = fixed_trials(
-        len(maps), EPISODES if args.episodes is None else args.episodes, args.seed
-    )
-    is_swept = args.task.task == PAPER and not args.task.range_m
+def print_boards(boards: Sequence[Board], task: Task) -> None:
+    """Print each board's table under its range or battery, and its scorer."""
+    for board in boards:
+        budget = task.battery_j or board.range_m or task.range_m
+        ends = " to ".join(f"{end:,g}" for end in np.ravel(budget))
+        title = f"{ends} {'J' if task.battery_j else 'm'}" if ends else "Full range"
+        console.print(f"\n{title}, scored by {board.scored_by}", soft_wrap=True)
+        print_table(board.table())
+
+
+def _run_leaderboard(args: Args, names: list[str]) -> None:
+    task, episodes = args.task, EPISODES if args.episodes is None else args.episodes
+    arguments: dict[str, Any] = task.test_arguments(scored=True) | {"device": args.device}
+    maps, is_swept = arguments["maps"], task.task == PAPER and not task.range_m
     flying = fly_trials(
         {name: name for name in names},
-        trials,
+        fixed_trials(len(maps), episodes, args.seed),
         arguments,
         [cells * maps[0].cell_m for cells in RANGES_CELLS if is_swept],
-        {name: estimator_from(name) for name in (args.task.estimator, *args.also_score)},
+        {name: estimator_from(name) for name in (task.estimator, *args.also_score)},
         args.observe and estimator_from(args.observe),
         args.workers,
         args.ray,
     )
-    flown = list(with_progress(flying, len(trials)))
+    flown = list(with_progress(flying, episodes))
     boards = summarise(flown, args.headline)
 
-    heading = f"{args.task.env_id} on {maps!r}; {len(trials):,} episodes"
+    heading = f"{task.env_id} on {maps!r}; {episodes:,} episodes"
     heading += f" (seed {args.seed}, version {TRIALS_VERSION})"
-    heading += f"; teams of {args.task.uavs}, each with the range" * (args.task.uavs > 1)
-    heading += f"; the error is that of {args.task.objective}" * (boards[0].headline == "error")
+    heading += f"; teams of {task.uavs}, each with the range" * (task.uavs > 1)
+    if boards[0].headline == "error":
+        heading += f"; objective {task.objective}: {make_objective(arguments['objective']).label}"
     console.print(f"{heading}; s is the seconds that an agent takes to decide", soft_wrap=True)
-    for board in boards:
-        if args.task.battery_j:
-            print_board(board, args.task.battery_j, "J")
-        else:
-            print_board(board, board.range_m or args.task.range_m or flown[0][0].range_m)
+    print_boards(boards, task)
     if args.out:
-        report = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "env_id": args.task.env_id,
+        record = LEADERBOARD_FORMAT | {
+            "env_id": task.env_id,
             "maps": repr(maps),
             "versions": versions() | {"episodes": TRIALS_VERSION},
-            "task": vars(args.task),
+            "task": vars(task),
             "observed": args.observe,
             "bounds": list(filter(is_bound, names)),
             "boards": list(map(vars, boards)),
             "episodes": [vars(outcome) for outcomes in flown for outcome in outcomes],
         }
-        write_json(args.out, report, indent=1)
+        write_json(args.out, record, indent=1)
     if args.plot or is_swept:
         with nullcontext(args.plot) if args.plot else unused_name("leaderboard.png") as plot:
             draw_boards(boards, plot)
         console.print(f"\nDrew the errors in {plot}.", soft_wrap=True)
+
+
+def _run_suite(args: Args, names: list[str]) -> None:
+    suite, measure_anchors = _suite_of(args), bool(args.write_anchors)
+    entries = {} if measure_anchors else entries_from(names)
+    if not (entries or measure_anchors):
+        raise ValueError("Name an agent. The oracle is a bound, which is always shown.")
+    with counting(suite.episodes * len(suite.tasks)) as advance:
+        results = suite.fly(entries, measure_anchors, args.device, args.workers, args.ray, advance)
+    command = shlex.join(["uavradio", "evaluate", *args.typed])
+    if args.write_anchors:
+        anchors = [one.anchors for tasks in results.values() for one in tasks.values()]
+        write_anchors(args.write_anchors, anchors, command)
+
+    boards = {scorer: standings(tasks) for scorer, tasks in results.items()}
+    if args.out:
+        record = SUITE_FORMAT | {
+            "command": command,
+            "is_standard": suite.is_standard,
+            "versions": versions() | {"suite": SUITE_VERSION},
+            "entries": entries,
+            "thresholds": THRESHOLDS.tolist(),
+            "standings": boards,
+            "results": {
+                scorer: {name: asdict(one) for name, one in tasks.items()}
+                for scorer, tasks in results.items()
+            },
+        }
+        write_json(args.out, record, indent=None)
+
+    page = []
+    for scorer, board in boards.items():
+        heading = _heading(suite, results[scorer])
+        console.print(heading, soft_wrap=True)
+        page.append(report.as_text(heading))
+        for rows in (report.score_rows(board), report.error_rows(board)):
+            console.print()
+            print_table(plain_table(rows))
+            page.append(report.markdown(rows))
+        console.print()
+        if lost := [task for task, one in board[ORACLE_ROW]["tasks"].items() if not one["score"]]:
+            message = f"On {', '.join(lost)}, the oracle did not beat the best blind route"
+            warnings.warn(f"{message}, so there is no score. Fly more --episodes.", stacklevel=1)
+    if args.markdown:
+        with replacing(args.markdown) as partial:
+            partial.write_text("\n\n".join(page) + "\n", encoding="utf-8")
+    if not args.write_anchors:
+        with nullcontext(args.plot) if args.plot else unused_name("suite.png") as plot:
+            report.draw_standings(boards, plot)
+        console.print(f"Drew the scores and performance profiles in {plot}.", soft_wrap=True)
+
+
+def _suite_of(args: Args) -> Suite:
+    """A typed option changes every task, even if it has the paper's value."""
+    flags = [word.partition("=")[0].replace("_", "-") for word in args.typed]
+    typed = {flag[2:].removeprefix("no-").replace("-", "_") for flag in flags if flag[:2] == "--"}
+    usual = vars(args.task.left_out())
+    changes: dict[str, Any] = {
+        key: value for key, value in vars(args.task).items() if key in typed or value != usual[key]
+    }
+    episodes = Suite.episodes if args.episodes is None else args.episodes
+    task = changes.pop("task", None)
+    left_out = set(map(task_name, args.without))
+    if "maps" in changes and not task:  # maps serve the flat tasks, and volumes the other
+        are_volumes = open_maps(changes["maps"])[0].ndim == 3
+        left_out |= {one for one in PRESETS if (one == VOLUME) != are_volumes}
+    if not (tasks := [one for one in ([task] if task else PRESETS) if one not in left_out]):
+        raise ValueError("--without leaves no task to fly.")
+    return Suite(tasks, changes, episodes, args.seed, args.also_score, args.observe)
+
+
+def _heading(suite: Suite, tasks: Mapping[str, TaskResult]) -> str:
+    changes = [f"{key}={value}" for key, value in (suite.changes or {}).items()]
+    weights = dict.fromkeys(one.anchors.conditions["weights"] for one in tasks.values())
+    blind = [f"{one.anchors.blind} on {name}" for name, one in tasks.items()]
+    are_shipped = all(one.anchors_are_shipped for one in tasks.values())
+    parts = [
+        f"Suite {SUITE_VERSION}" + ", not as published" * (not suite.is_standard),
+        *changes,
+        f"{suite.episodes:,} episodes of each task (seed {suite.seed})",
+        f"scored by {', '.join(weights)}",
+        f"the anchors {'are shipped' if are_shipped else 'were flown now'}",
+        f"the best blind route is {', '.join(blind)}",
+    ]
+    return "; ".join(parts) + ". Intervals are 95%, over runs and layouts."

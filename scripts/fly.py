@@ -57,17 +57,15 @@ def run(args: Args) -> None:
 
 
 def show(args: Args) -> None:
-    """The caller has claimed the file to save."""
+    """Fly or replay, print the errors, and show the film. The caller has claimed `args.save`."""
     arguments = args.task.env_arguments()
     estimator = arguments["estimator"]
     if args.rollout:
         episodes = Rollouts(args.rollout)
         episode = episodes[checks.whole_number("--episode", args.episode, 0, len(episodes) - 1)]
+        if estimator == "default" and "estimator" in episode.own_parts:
+            raise ValueError(f"It was scored by your {episode.weights}. Name it as --estimator.")
         if estimator == "default":
-            if episode.weights and not episode.estimator:
-                raise ValueError(
-                    f"It was scored by your {episode.weights}. Name it as --estimator."
-                )
             estimator = episode.estimator or estimator
     else:
         episode = _flown(args.agent, args)
@@ -107,8 +105,9 @@ def _summary(episode: Episode, choice: EstimatorChoice | None, objective: Any) -
         return summary
     estimate = episode.estimate(choice.for_map(truth))
     rmse, free = estimate_errors(estimate.mean, truth)
-    if objective != "map":
-        summary += f", for an error of {error_of(make_objective(objective), estimate, truth):.4g}"
+    objective = make_objective(objective)
+    if (error := error_of(objective, estimate, truth)) != free:  # or it is about to be said
+        summary += f", for an error of {objective.words(error, truth)}"
     on_free = f"on free cells {free:.4f} ({free * truth.span_db:.1f} dB)"
     if truth.headline == "rmse_free":
         return f"{summary}: RMSE {on_free}, over all cells {rmse:.4f}"

@@ -50,16 +50,15 @@ def main(arguments: list[str] | None = None) -> int:
         parser.parse_args(arguments[:1])
 
     try:
+        from uavradio_env.arguments import checks, naming  # late, since they bring in numba
+
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            if command not in SUBCOMMANDS:
-                import_module("uavradio_env.arguments.checks").one_of(
-                    "command", command, SUBCOMMANDS
-                )
+            checks.one_of("command", command, SUBCOMMANDS)
             module = import_module(f"uavradio_cli.{command.replace('-', '_')}")
             module.run(parse_settings(module.Args, command, arguments[1:]))
     except (ValueError, OSError) as error:
-        line = import_module("uavradio_env.arguments.naming").own_line(error)
+        line = naming.own_line(error)
         return _failed(command, f"in {line}: {error}" if line else str(error), 1)
     except MemoryError:
         return _failed(
@@ -71,13 +70,16 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def parse_settings(settings: type, command: str, arguments: list[str]) -> Any:
+    """A subcommand's dataclass of `settings`, from its words. A mistake is a `ValueError`."""
     import tyro
 
     options: dict[str, Any] = {"prog": f"uavradio {command}", "config": [tyro.conf.OmitArgPrefixes]}
     words = [part for word in arguments for part in word.split("=", 1)]
     named = [name for flag, name in itertools.pairwise(words) if flag == "--task"]
     if named and "task" in settings.__annotations__:  # its preset gives the other defaults
-        options["default"] = settings(task=import_module("agents.task").Task(task=named[-1]))
+        from agents.task import Task
+
+        options["default"] = settings(task=Task(task=named[-1]))
     try:
         with contextlib.redirect_stderr(io.StringIO()) as printed:
             parsed = tyro.cli(settings, args=arguments, **options)

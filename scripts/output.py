@@ -5,29 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
 from uavradio_env.files.locks import claiming
 
-if TYPE_CHECKING:
-    from agents.leaderboard import Board
-
 Item = TypeVar("Item")
 
 # Users' names and paths are text, never markup.
 console = Console(markup=False, highlight=False, emoji=False)
-
-
-def print_board(board: "Board", budget: float | tuple[float, ...], unit: str = "m") -> None:
-    ends = " to ".join(f"{end:,g}" for end in np.ravel(budget))
-    title = f"{ends} {unit}" if ends else "Full range"
-    console.print(f"\n{title}, scored by {board.scored_by}", soft_wrap=True)
-    print_table(board.table())
 
 
 def print_table(table: Table) -> None:
@@ -38,7 +27,7 @@ def print_table(table: Table) -> None:
 
 @contextmanager
 def unused_name(name: str) -> Iterator[Path]:
-    """Claims demo.gif, or else demo-2.gif, and so on."""
+    """Claim and give the first free file of the series demo.gif, demo-2.gif, and so on."""
     first = Path(name)
     later = (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
     with ExitStack() as held:

@@ -1,6 +1,6 @@
 """The algorithms of `train-policy`: what each trains, on what, and under which settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,8 +9,6 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -18,48 +16,57 @@ from agents.learning.centring import CentredVecEnv
 from agents.learning.policy import MaskedSurveyPolicy, SurveyPolicy, SurveyQPolicy
 from agents.learning.vec_env import SurveyVecEnv
 from agents.learning.velocity_policy import VelocityPolicy
-from agents.learning.waypoints.policy import PosteriorPolicy, VolumePolicy, WaypointPolicy
-from agents.learning.waypoints.posterior_env import PosteriorVecEnv
+from agents.learning.waypoints import designs
+from agents.learning.waypoints.policy import WaypointPolicy
 from agents.learning.waypoints.vec_env import WaypointVecEnv
-from agents.learning.waypoints.volume_env import VolumeVecEnv
+from agents.task import Task
+from uavradio_env.arguments import checks
+from uavradio_env.presets import VOLUME
 
 REWARD_FACTOR = 0.1  # brings returns near 1, the scale at which these settings were chosen
 REMEMBERED_STEPS = {"map": 30_000, "vector": 300_000}  # 0.35 GB and 0.5 GB with 50 samples
 RANDOM_STEPS = 2000
-_PLAIN, _CENTRED = (
-    partial(envs, reward_factor=REWARD_FACTOR) for envs in (SurveyVecEnv, CentredVecEnv)
-)
+OFF_POLICY = (DQN, SAC)
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """`usual` fills in the settings that the user left out."""
+    """One of Stable-Baselines3's models, with our network and the environment that it trains in.
+
+    Attributes:
+        policy: The network's class, or for a policy over waypoints, its `Design`.
+        architecture: What a saved policy calls its network.
+        usual: The values of the `PolicyTraining` settings that the user leaves out.
+        observation: The environment's, or None for the user's own, which SB3's networks read.
+        steps_per_map: Enough for new maps and layouts to take a small share of the time.
+    """
 
     model: type[BaseAlgorithm]
-    policy: type[BasePolicy]
-    architecture: str  # what a saved policy calls its network
+    policy: Any
+    architecture: str
     usual: Mapping[str, Any]
-    make_envs: Callable[..., VecEnv] = _CENTRED
-    observation: str | None = "map"  # None for the user's own
-    continuous: bool = False
-    steps_per_map: int = 512  # enough for new maps and layouts to take a small share of the time
+    observation: str | None = "map"
+    steps_per_map: int = 512
 
-    def for_own_observation(self) -> "Algorithm":
-        """With SB3's own networks, which read any observation."""
-        name = f"sb3-{self.model.__name__}"
-        usual = self.usual if issubclass(self.model, OffPolicyAlgorithm) else _USUAL
-        return replace(self, architecture=name, usual=usual, make_envs=_PLAIN, observation=None)
+    @property
+    def continuous(self) -> bool:
+        return self.model is SAC
 
-    def usual_for(self, envs: int | None, workers: int) -> dict[str, Any]:
-        """Each worker needs an environment, and fewer environments need longer rollouts."""
-        usual = {**self.usual, "envs": max(self.usual["envs"], workers)}
-        if envs and envs < self.usual["envs"]:
-            usual["steps_per_update"] = _USUAL["steps_per_update"]
-        return usual
+    @property
+    def by_waypoints(self) -> bool:
+        return isinstance(self.policy, designs.Design)
 
-    def policy_for(self, space: spaces.Space[Any]) -> type[BasePolicy]:
+    def make_envs(self, num_envs: int, **arguments: Any) -> VecEnv:
+        """The batch to train on, from the arguments of `SurveyVecEnv`."""
+        if self.by_waypoints:
+            return WaypointVecEnv(num_envs, self.policy, **arguments)
+        envs = SurveyVecEnv(num_envs, REWARD_FACTOR, **arguments)
+        return CentredVecEnv(envs) if self.observation == "map" else envs
+
+    def policy_for(self, space: spaces.Space[Any]) -> Any:
+        """What builds the network for these observations, as SB3 calls a policy's class."""
         if self.observation:
-            return self.policy
+            return partial(WaypointPolicy, design=self.policy) if self.by_waypoints else self.policy
         parts: Any = space.values() if isinstance(space, spaces.Dict) else [space]
         images = list(filter(is_image_space, parts))
         if not all(map(is_image_space_channels_first, images)):
@@ -68,27 +75,27 @@ class Algorithm:
         return self.model.policy_aliases[f"{kind}Policy"]
 
     def build(self, env: VecEnv, settings: Any, device: str) -> BaseAlgorithm:
-        """From completed `PolicyTraining` settings. The trainer sets the learning rate."""
+        """The model, from completed `PolicyTraining` settings. The trainer sets its rate."""
         options: dict[str, Any] = {"batch_size": settings.batch_size, "gamma": settings.gamma}
-        if issubclass(self.model, OffPolicyAlgorithm):
-            options |= {
-                "buffer_size": REMEMBERED_STEPS[self.observation or "map"],
-                "learning_starts": RANDOM_STEPS,
-                "train_freq": 1,
-                "gradient_steps": max(settings.epochs * env.num_envs // settings.batch_size, 1),
-            }
-            options |= {"target_update_interval": 1000} if self.model is DQN else {}
+        if self.model in OFF_POLICY:
+            options["buffer_size"] = REMEMBERED_STEPS[self.observation or "map"]
+            options["gradient_steps"] = max(
+                settings.epochs * env.num_envs // settings.batch_size, 1
+            )
+            options |= {"learning_starts": RANDOM_STEPS, "train_freq": 1}
         else:
             options |= {"n_steps": settings.steps_per_update, "n_epochs": settings.epochs}
-            options |= {"gae_lambda": settings.gae_lambda}
+            options["gae_lambda"] = settings.gae_lambda
             options["policy_kwargs"] = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-        if self.model is not DQN:
+        if self.model is DQN:
+            options["target_update_interval"] = 1000
+        else:
             options["ent_coef"] = settings.entropy
         policy = self.policy_for(env.observation_space)
         return self.model(policy, env, 0.0, seed=settings.seed, device=device, **options)
 
 
-_USUAL = {
+USUAL = {
     "steps": 204_800,
     "envs": 16,
     "steps_per_update": 128,
@@ -100,54 +107,51 @@ _USUAL = {
     "entropy": 0.01,
     "checkpoint_every": 40_960,
 }
-_QUICK = _USUAL | {"envs": 64, "steps_per_update": 32, "epochs": 2}
+_QUICK = USUAL | {"envs": 64, "steps_per_update": 32, "epochs": 2}
 _LEGS = _QUICK | {"learning_rate": 3e-3, "checkpoint_every": 102_400}
+_WAYPOINTS = _QUICK | {"learning_rate": 7e-4, "gamma": 1.0, "gae_lambda": 0.85}
+_POSTERIOR = _QUICK | {"learning_rate": 1.5e-3, "gamma": 1.0, "gae_lambda": 0.8, "batch_size": 512}
+_DQN = USUAL | {"steps": 102_400, "batch_size": 64, "learning_rate": 5e-4, "gamma": 0.8}
+_SAC = USUAL | {"epochs": 16, "gamma": 0.97, "entropy": 0.002}
+
 ALGORITHMS = {
     "ppo": Algorithm(PPO, SurveyPolicy, "four-views", _LEGS),
     "maskable-ppo": Algorithm(MaskablePPO, MaskedSurveyPolicy, "four-views-masked", _LEGS),
-    "waypoint-ppo": Algorithm(
-        PPO,
-        WaypointPolicy,
-        "waypoints",
-        _QUICK | {"learning_rate": 7e-4, "gamma": 1.0, "gae_lambda": 0.85},
-        WaypointVecEnv,
-        steps_per_map=128,
-    ),
+    "waypoint-ppo": Algorithm(PPO, designs.PLAIN, "waypoints", _WAYPOINTS, steps_per_map=128),
     "posterior-ppo": Algorithm(
-        PPO,
-        PosteriorPolicy,
-        "waypoints-posterior",
-        _QUICK | {"learning_rate": 1.5e-3, "gamma": 1.0, "gae_lambda": 0.8, "batch_size": 512},
-        PosteriorVecEnv,
-        steps_per_map=128,
+        PPO, designs.POSTERIOR, "waypoints-posterior", _POSTERIOR, steps_per_map=128
     ),
-    "dqn": Algorithm(
-        DQN,
-        SurveyQPolicy,
-        "four-views-q",
-        _USUAL | {"steps": 102_400, "batch_size": 64, "learning_rate": 5e-4, "gamma": 0.8},
-    ),
-    "sac": Algorithm(
-        SAC,
-        VelocityPolicy,
-        "bearings",
-        _USUAL | {"epochs": 16, "gamma": 0.97, "entropy": 0.002},
-        _PLAIN,
-        observation="vector",
-        continuous=True,
-    ),
+    "dqn": Algorithm(DQN, SurveyQPolicy, "four-views-q", _DQN),
+    "sac": Algorithm(SAC, VelocityPolicy, "bearings", _SAC, observation="vector"),
 }
 FOR_VOLUMES = {name: ALGORITHMS[name] for name in ("ppo", "maskable-ppo", "dqn")} | {
-    "waypoint-ppo": replace(
-        ALGORITHMS["posterior-ppo"],
-        policy=VolumePolicy,
-        architecture="waypoints-volume",
-        make_envs=VolumeVecEnv,
-        steps_per_map=256,
+    "waypoint-ppo": Algorithm(
+        PPO, designs.VOLUME, "waypoints-volume", _POSTERIOR, steps_per_map=256
     )
 }
+
+
+def _with_sb3s_network(ours: Algorithm) -> Algorithm:
+    usual = ours.usual if ours.model in OFF_POLICY else USUAL
+    return replace(ours, architecture=f"sb3-{ours.model.__name__}", usual=usual, observation=None)
+
+
 FOR_OWN_OBSERVATION = {
-    name: one.for_own_observation()
-    for name, one in ALGORITHMS.items()
-    if not issubclass(one.policy, WaypointPolicy)
+    name: _with_sb3s_network(one) for name, one in ALGORITHMS.items() if not one.by_waypoints
 }
+_NAMED = [*ALGORITHMS.items(), *FOR_VOLUMES.items(), *FOR_OWN_OBSERVATION.items()]
+# For each architecture that a saved policy may name: the name of its algorithm, and that algorithm
+ARCHITECTURES = {one.architecture: (name, one) for name, one in _NAMED}
+
+
+def algorithm_for(name: str, task: Task) -> Algorithm:
+    """What `--algorithm` means on this task."""
+    algorithm = ALGORITHMS[checks.one_of("algorithm", name, ALGORITHMS)]
+    if task.task == VOLUME:
+        algorithm = FOR_VOLUMES[checks.one_of("algorithm for 3d:", name, FOR_VOLUMES)]
+    if task.observation:
+        checks.one_of("algorithm for your own observation:", name, FOR_OWN_OBSERVATION)
+        algorithm = FOR_OWN_OBSERVATION[name]
+    if task.continuous and not algorithm.continuous:
+        raise ValueError("Only --algorithm sac trains on the continuous environment.")
+    return algorithm

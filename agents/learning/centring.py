@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
 
-from agents.learning.vec_env import SurveyVecEnv
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.envs.channels import MEAN, POSITION, SAMPLES, VIEW
 from uavradio_env.envs.observation import COL, ROW, TEAMMATE
@@ -19,8 +18,7 @@ HIGHEST = 3
 class CentredVecEnv(VecEnvWrapper):
     """Gives "views" in place of "map", so that they are not made again in every epoch."""
 
-    def __init__(self, num_envs: int, **arguments: Any) -> None:
-        envs = SurveyVecEnv(num_envs, **arguments)
+    def __init__(self, envs: VecEnv) -> None:
         space: Any = envs.observation_space
         parts = dict(space)
         shape = (len(PIXELS) * parts.pop("map").shape[0], SQUARES, SQUARES)
@@ -39,9 +37,8 @@ class CentredVecEnv(VecEnvWrapper):
 def centred(observation: Any) -> dict[str, np.ndarray]:
     """One observation or a batch, with "views" in place of "map"."""
     others, maps = dict(observation), observation["map"]
-    views = centred_views(
-        others.pop("map").reshape(-1, *maps.shape[-3:]), np.atleast_2d(others["state"])
-    )
+    batch = others.pop("map").reshape(-1, *maps.shape[-3:])
+    views = centred_views(batch, np.atleast_2d(others["state"]))
     return others | {"views": views if maps.ndim == 4 else views[0]}
 
 
@@ -93,5 +90,5 @@ def _covered(start: float, pixels: int) -> range:
 
 @inlined
 def _share(pixel: int, start: float, pixels: int) -> np.float32:
-    """Of a square that begins at `start`, along one axis."""
+    """A pixel's share of the square that begins at `start`, along one axis."""
     return np.float32((min(pixel + 1, start + pixels) - max(pixel, start)) / pixels)

@@ -49,11 +49,10 @@ class SurveyExtractor(BaseFeaturesExtractor):
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
         state = observations["state"]
-        if (views := observations.get("views")) is None:
+        views: Any = observations.get("views")
+        if views is None:
             greys = (255 * observations["map"]).round_().byte()
-            views = torch.from_numpy(
-                centred_views(greys.numpy(force=True), state.numpy(force=True))
-            )
+            views = centred_views(greys.numpy(force=True), state.numpy(force=True))
         relative = torch.tensor(RELATIVE, device=state.device)
         common = torch.cat([budgets(observations), observations.get("height", state[:, :0])], 1)
         facts = [
@@ -61,9 +60,8 @@ class SurveyExtractor(BaseFeaturesExtractor):
             state[:, layout.HEADING + relative],
             common[:, None].expand(-1, DIRECTIONS, -1),
         ]
-        hidden = self._cnn_of_turned(views.to(state.device)) + self.state(
-            torch.cat(facts, 2).flatten(0, 1)
-        )
+        seen = self._cnn_of_turned(torch.as_tensor(views, device=state.device))
+        hidden = seen + self.state(torch.cat(facts, 2).flatten(0, 1))
         return self.mix(hidden).view(len(state), -1)
 
     def _cnn_of_turned(self, views: torch.Tensor) -> torch.Tensor:

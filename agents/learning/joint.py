@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from agents.collection import collect
+from agents.collection import Recording, collect
 from agents.evaluation import fly_trials
 from agents.leaderboard import Board, summarise
 from agents.learning.algorithms import ALGORITHMS
@@ -94,6 +94,7 @@ def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
 def _compare(
     settings: JointTraining, arguments: dict[str, Any], first: str, policy: str, estimator: str
 ) -> list[Board]:
+    """Score the first policy and the last on test episodes, and write the report."""
     trials = fixed_trials(len(arguments["maps"]), settings.test_episodes, seed=0)
     scorers = {first: first, "trained": estimator} | {name: name for name in settings.judges}
     pair = {"before": settings.policy, "after": policy}
@@ -108,38 +109,28 @@ def _compare(
 def _round(
     settings: JointTraining, number: int, algorithm: str, policy: str, estimator: str
 ) -> tuple[str, str]:
+    """Run or resume one round, and return the folders of its policy and its estimator."""
     folder, task = settings.out / f"round-{number}", replace(settings.task, estimator=estimator)
-    flights = folder / "flights.h5"
-    begun = settings_as_begun(folder / "estimator")
-    seed = begun.get("seed", independent_seed(settings.seed, number))
+    flights, new_estimator = folder / "flights.h5", folder / "estimator"
+    seed = settings_as_begun(new_estimator).get("seed", independent_seed(settings.seed, number))
     shared: dict[str, Any] = {"learning_rate": settings.learning_rate, "seed": seed}
     shared |= {"device": settings.device, "wandb": settings.wandb}
     print(f"Round {number} of {settings.rounds}: flights, the estimator, the policy.", flush=True)
     if not flights.exists():
-        collect(
-            flights, policy, task, settings.episodes, seed, workers=settings.workers, overwrite=True
-        )
-    train_estimator(
-        EstimatorTraining(
-            out=folder / "estimator",
-            start_from=estimator,
-            maps=(task.maps,),
-            split=task.split,
-            rollouts=(flights,),
-            samples=(0, min(2 * task.samples, 1024)),
-            steps=settings.estimator_steps,
-            **shared,
-        )
+        recording = Recording(flights, policy, task, settings.episodes, seed, overwrite=True)
+        collect(replace(recording, workers=settings.workers))
+    estimator_stage = EstimatorTraining(
+        out=new_estimator,
+        start_from=estimator,
+        maps=(task.maps,),
+        split=task.split,
+        rollouts=(flights,),
+        samples=(0, min(2 * task.samples, 1024)),
+        steps=settings.estimator_steps,
+        **shared,
     )
-    train_policy(
-        PolicyTraining(
-            out=folder / "policy",
-            algorithm=algorithm,
-            start_from=policy,
-            task=replace(task, estimator=str(folder / "estimator")),
-            steps=settings.policy_steps,
-            workers=settings.workers,
-            **shared,
-        )
-    )
-    return str(folder / "policy"), str(folder / "estimator")
+    train_estimator(estimator_stage)
+    task = replace(task, estimator=str(new_estimator))
+    shared |= {"steps": settings.policy_steps, "workers": settings.workers}
+    train_policy(PolicyTraining(folder / "policy", algorithm, policy, task, **shared))
+    return str(folder / "policy"), str(new_estimator)

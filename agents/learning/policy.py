@@ -1,5 +1,6 @@
 """Policies over `SurveyExtractor` for PPO, MaskablePPO and DQN. One head scores the legs of all
-four directions. Each has `draw`, which takes its randomness from `rng`, or none if that is None.
+four directions. Each policy's `draw` gives the action for one observation: drawn with `rng`, or the
+best one if that is None.
 """
 
 from functools import partial
@@ -7,54 +8,40 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from stable_baselines3.common.policies import MultiInputActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import MultiInputPolicy, QNetwork
 from torch import nn
 
 from agents.learning.centring import centred
 from agents.learning.extractor import DIRECTIONS, WIDTH, SurveyExtractor
-from uavradio_env.envs.observation import FREE_RUN
-from uavradio_env.flight.actions import ACTIONS, action_mask
+from uavradio_env.flight.actions import ACTIONS
 
 RANDOM_SHARE = 0.05  # of DQN's actions, or it can circle for ever
 
 
 class _FourViews:
-    def __init__(
-        self,
-        observation_space: spaces.Dict,
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        **options: Any,
-    ) -> None:
-        own: dict[str, Any] = {
-            "features_extractor_class": SurveyExtractor,
-            "net_arch": {"pi": [], "vf": [64]},
-            "activation_fn": nn.ReLU,
-        }
-        super().__init__(observation_space, action_space, lr_schedule, **(own | options))  # type: ignore[call-arg]
-        self.action_net: nn.Module = _SharedHead(action_space)
-        restart_optimiser(self, lr_schedule)
+    """What the actor-critic policies with and without action masks share."""
+
+    def __init__(self: Any, *arguments: Any, **options: Any) -> None:
+        options.setdefault("features_extractor_class", SurveyExtractor)
+        options.setdefault("net_arch", {"pi": [], "vf": [64]})
+        options.setdefault("activation_fn", nn.ReLU)
+        super().__init__(*arguments, **options)
+        self.action_net: nn.Module = _SharedHead(self.action_space)
+        restart_optimiser(self)
+
+    def draw(self: Any, observation: Any, rng: np.random.Generator | None, **masks: Any) -> int:
+        choices = self.get_distribution(_batch_of(observation, self), **masks)
+        return draw_by_logits(choices.distribution.logits, rng)
 
 
 class SurveyPolicy(_FourViews, MultiInputActorCriticPolicy):
     """Use it as `PPO(SurveyPolicy, env)`."""
 
-    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
-        return draw_from(self.get_distribution(_batch_of(observation, self)), rng)
-
 
 class MaskedSurveyPolicy(_FourViews, MaskableMultiInputActorCriticPolicy):
     """Use it as `MaskablePPO(MaskedSurveyPolicy, env)`."""
-
-    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
-        mask = action_mask(
-            np.append(observation["state"][FREE_RUN:], observation.get("height", ())[-2:])
-        )
-        return draw_from(self.get_distribution(_batch_of(observation, self), mask), rng)
 
 
 class SurveyQPolicy(MultiInputPolicy):
@@ -81,18 +68,16 @@ def _batch_of(observation: dict[str, np.ndarray], policy: Any) -> dict[str, torc
     return {key: torch.as_tensor(part[None], device=policy.device) for key, part in seen.items()}
 
 
-def draw_from(choices: Any, rng: np.random.Generator | None) -> int:
-    return draw_by_logits(choices.distribution.logits[0].cpu().numpy(), rng)
+def draw_by_logits(logits: torch.Tensor, rng: np.random.Generator | None) -> int:
+    """Draw from the softmax of (1, n) logits, by adding Gumbel noise and taking the largest."""
+    return int(
+        np.argmax(logits[0].cpu().numpy() + (rng.gumbel(size=logits.shape[1]) if rng else 0))
+    )
 
 
-def draw_by_logits(logits: np.ndarray, rng: np.random.Generator | None) -> int:
-    """Adding Gumbel noise and taking the largest draws from the softmax."""
-    return int(np.argmax(logits + (rng.gumbel(size=len(logits)) if rng else 0)))
-
-
-def restart_optimiser(policy: Any, lr_schedule: Schedule) -> None:
-    """After a head has been replaced."""
-    options = {"lr": lr_schedule(1)} | policy.optimizer_kwargs
+def restart_optimiser(policy: Any) -> None:
+    """Give a policy whose head has been replaced an optimiser of its new parameters."""
+    options = {"lr": policy.optimizer.defaults["lr"]} | policy.optimizer_kwargs
     policy.optimizer = policy.optimizer_class(policy.parameters(), **options)
 
 

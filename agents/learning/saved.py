@@ -6,120 +6,103 @@ from typing import Any
 import torch
 from gymnasium import spaces
 
-from agents.learning.algorithms import ALGORITHMS, FOR_OWN_OBSERVATION, FOR_VOLUMES, Algorithm
-from agents.learning.waypoints import policy as waypoints
+from agents.learning.algorithms import ARCHITECTURES, Algorithm
 from rme_models import stored
 from rme_models.default import default_estimator, fits_urban_net
 from rme_models.registry import NAMES, SHIPPED, as_recorded
-from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, VOLUME_ENV_ID, RadioMap, Site
+from uavradio_env import VOLUME_ENV_ID, RadioMap, Site
 from uavradio_env.arguments import checks
 from uavradio_env.envs.observation import shows_estimate
 from uavradio_env.flight.actions import VOLUME_ACTIONS
 from uavradio_env.maps.simulated import SIMULATORS
 
 FORMAT, FORMAT_VERSION = "uavradio-policy", 2
-OBSERVES = {"observation", "estimator"}
 ANY_SITE = ("family-net", "general-net")  # the first is the default where no other fits
-NAMED = [*ALGORITHMS.items(), *FOR_VOLUMES.items(), *FOR_OWN_OBSERVATION.items()]
-ARCHITECTURES = {algorithm.architecture: algorithm for _, algorithm in NAMED}
 
 
 def save_policy(
-    folder: Path,
-    policy: torch.nn.Module,
-    algorithm: Algorithm,
-    estimator: str | None,
-    **provenance: Any,
+    folder: Path, policy: torch.nn.Module, algorithm: Algorithm, estimator: str | None, **made: Any
 ) -> None:
-    is_shown = algorithm.observation != "vector"
-    header = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "env_id": CONTINUOUS_ENV_ID if algorithm.continuous else ENV_ID,
-        "architecture": algorithm.architecture,
-        "weights": [],
-        "observes": {
-            "observation": algorithm.observation,
-            "estimator": estimator if is_shown else None,
-        },
-    }
-    stored.save_weights(folder, policy, header | provenance)
+    """Write a policy's folder. `made` holds its `env_id`, the estimators' `weights` that it learnt
+    from, and whatever else says how it was made."""
+    shown = None if algorithm.observation == "vector" else estimator
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    header["architecture"] = algorithm.architecture
+    header["observes"] = {"observation": algorithm.observation, "estimator": shown}
+    stored.save_weights(folder, policy, header | made)
 
 
 def read_policy_config(folder: Path) -> dict[str, Any]:
+    """A policy's checked JSON. The estimator that it observes is named as it loads today."""
     config = stored.read_config(folder, FORMAT, FORMAT_VERSION, observes=dict, weights=list)
     checks.one_of(f"architecture in {folder}", config.get("architecture"), ARCHITECTURES)
-    if config["observes"].keys() != OBSERVES:
+    observes, learnt = config["observes"], learnt_estimators(config)
+    if observes.keys() != {"observation", "estimator"}:
         raise ValueError(f"{folder / stored.CONFIG} does not say what the policy observes.")
-    if str(config["format_version"]) == "1":
-        _keep_urban_net(config)
-    learnt = learnt_from(config)
-    if config["observes"] == {"observation": None, "estimator": "default"} and len(learnt) == 1:
-        # An agent cannot redraw a user's own observation, so its environment needs the estimator.
-        config["observes"]["estimator"] = min(learnt & set(SHIPPED), default="default")
-    config["observes"]["estimator"] = as_learnt(config, config["observes"]["estimator"])
+    if observes["estimator"] == "default" and len(learnt) == 1 and _must_name_estimator(config):
+        (observes["estimator"],) = learnt
+    observes["estimator"] = learnt.get(str(observes["estimator"]), observes["estimator"])
     return config
 
 
-def as_learnt(config: dict[str, Any], name: Any) -> Any:
-    """An estimator's name, with the digest of the policy's own weights if they are superseded."""
-    recorded = (str(one) for one in config["weights"] if str(one).startswith(f"{name}@"))
-    return next(map(as_recorded, recorded), name)
-
-
-def _keep_urban_net(config: dict[str, Any]) -> None:
-    """In version 1, "default" gave `urban-net` on some of users' maps where it no longer does."""
+def _must_name_estimator(config: dict[str, Any]) -> bool:
+    """An agent cannot redraw a user's own observation, so its environment needs the estimator. And
+    in version 1, "default" gave `urban-net` on some of users' maps where it no longer does."""
     match config:
-        case {"observes": {"estimator": "default"}, "settings": {"task": {"maps": maps}}}:
-            if maps not in SIMULATORS and learnt_from(config) == {"urban-net"}:
-                config["observes"]["estimator"] = "urban-net"
+        case {"observes": {"observation": None}}:
+            return True
+        case {"format_version": 1 | "1", "settings": {"task": {"maps": str(maps)}}}:
+            return maps not in SIMULATORS and "urban-net" in learnt_estimators(config)
+    return False
 
 
-def learnt_from(config: dict[str, Any]) -> set[str]:
-    """The names of the estimators that gave a policy its rewards."""
-    return {str(weights).partition("@")[0] for weights in config["weights"]}
+def learnt_estimators(config: dict[str, Any]) -> dict[str, str]:
+    """For each shipped estimator that gave a policy its rewards, the name that loads those weights.
+
+    That name has their digest, as in "filter-net@6d1cd5e7", if they have since been replaced.
+    """
+    names = {one.partition("@")[0]: as_recorded(one) for one in map(str, config["weights"])}
+    return {name: loaded_as for name, loaded_as in names.items() if name in SHIPPED}
 
 
 def kept_estimator(config: dict[str, Any], site: RadioMap | Site) -> str:
-    """What "default" means for this policy here: the estimator that it recorded, if that fits."""
+    """What "default" means for a stored policy: the estimator that it learnt from, if that fits."""
     named, usual = config["observes"]["estimator"], default_estimator(site)
     if named not in ("default", None):
         return named if named in NAMES else usual
-    learnt = learnt_from(config) & set(SHIPPED)
-    general = learnt & set(ANY_SITE)
+    learnt = learnt_estimators(config)
+    general = learnt.keys() & set(ANY_SITE)
     if usual in ANY_SITE or ("urban-net" in learnt and not fits_urban_net(site)):
-        return as_learnt(config, min(general, default=ANY_SITE[0]))
-    return as_learnt(config, min(learnt - general or learnt, default=usual))
+        name = min(general, default=ANY_SITE[0])
+    else:
+        name = min(learnt.keys() - general or learnt, default=usual)
+    return learnt.get(name, name)
 
 
 def algorithm_of(folder: Path) -> str:
-    architecture = read_policy_config(folder)["architecture"]
-    return next(name for name, one in NAMED if one.architecture == architecture)
+    """The `--algorithm` that trained a policy."""
+    return ARCHITECTURES[read_policy_config(folder)["architecture"]][0]
 
 
-def load_policy(
-    folder: Path, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
-) -> Any:
+def load_policy(folder: Path, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Any:
+    """A stored network, for an environment with these spaces."""
     config = read_policy_config(folder)
-    algorithm = ARCHITECTURES[config["architecture"]]
+    _, algorithm = ARCHITECTURES[config["architecture"]]
     climbs = config.get("env_id") == VOLUME_ENV_ID
-    if climbs != (action_space == spaces.Discrete(VOLUME_ACTIONS)):
+    if climbs != (actions == spaces.Discrete(VOLUME_ACTIONS)):
         kind = "volumes, with --task 3d" if climbs else "maps, and no volumes"
         raise ValueError(f"The policy in {folder} flies {kind}.")
-    seen = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
-    if algorithm.observation and not (
-        shows_estimate(observation_space) if algorithm.observation == "map" else "samples" in seen
-    ):
+    shows_samples = isinstance(observations, spaces.Dict) and "samples" in observations.spaces
+    is_shown = shows_estimate(observations) if algorithm.observation == "map" else shows_samples
+    if algorithm.observation and not is_shown:
         wanted = ", ".join(f"{key}={value!r}" for key, value in config["observes"].items())
         raise ValueError(f"The policy in {folder} needs an environment with {wanted}.")
-    if issubclass(algorithm.policy, waypoints.WaypointPolicy):
-        observation_space, action_space = algorithm.policy.own_spaces()
-    elif algorithm.continuous != isinstance(action_space, spaces.Box):
+    if algorithm.by_waypoints:
+        observations, actions = algorithm.policy.spaces
+    elif algorithm.continuous != isinstance(actions, spaces.Box):
         raise ValueError(f"The policy in {folder} flies the other environment only.")
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's seed
-        policy = algorithm.policy_for(observation_space)(
-            observation_space, action_space, lambda _: 0.0
-        )
+        policy = algorithm.policy_for(observations)(observations, actions, lambda _: 0.0)
     try:
         stored.load_weights(folder, policy)
     except ValueError as error:

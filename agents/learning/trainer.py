@@ -14,35 +14,27 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from agents.learning.algorithms import ALGORITHMS, FOR_OWN_OBSERVATION, FOR_VOLUMES, Algorithm
+from agents.learning.algorithms import USUAL, Algorithm, algorithm_for
 from agents.learning.policy import RANDOM_SHARE
 from agents.learning.pool import open_for_pool, renewing_pool, validation_maps
 from agents.learning.profile import Profile, TimedVecEnv
-from agents.learning.saved import (
-    algorithm_of,
-    as_learnt,
-    learnt_from,
-    read_policy_config,
-    save_policy,
-)
+from agents.learning.saved import algorithm_of, learnt_estimators, read_policy_config, save_policy
 from agents.learning.settings import PolicyTraining
 from agents.learning.validation import Validation
 from agents.learning.workers import WorkersVecEnv
 from agents.registry import policy_folder
 from agents.seeding import independent_seed
 from rme_models import stored
-from rme_models.default import default_estimator
 from rme_models.devices import choose_device
-from rme_models.registry import SHIPPED
+from rme_models.registry import SHIPPED, as_recorded
 from rme_models.run_folders import checkpoint
 from rme_models.run_folders.folder import FILE as RUN_FILE
 from rme_models.run_folders.folder import open_run, origin_of, provenance, settings_as_begun
 from rme_models.run_folders.log import RunLog
-from uavradio_env.arguments import checks
+from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.locks import claiming_folder
 from uavradio_env.maps.opening import open_training, open_validation
 from uavradio_env.maps.source import MapSource
-from uavradio_env.presets import VOLUME
 from uavradio_env.rendering.film import film_episode, save_video
 from uavradio_env.rollouts import Episode
 
@@ -54,19 +46,14 @@ MAPS_TO_CHECK = 8
 
 def train_policy(settings: PolicyTraining) -> None:
     """Train, or go on training, and leave a folder that `make_agent` opens."""
-    algorithm = ALGORITHMS[checks.one_of("algorithm", settings.algorithm, ALGORITHMS)]
-    if settings.task.task == VOLUME:
-        algorithm = FOR_VOLUMES[checks.one_of("algorithm for 3d:", settings.algorithm, FOR_VOLUMES)]
-    if settings.task.observation:
-        kind, known = "algorithm for your own observation:", FOR_OWN_OBSERVATION
-        algorithm = known[checks.one_of(kind, settings.algorithm, known)]
-    if settings.task.continuous and not algorithm.continuous:
-        raise ValueError("Only --algorithm sac trains on the continuous environment.")
-    task = replace(settings.task, continuous=algorithm.continuous)
-    usual = algorithm.usual_for(settings.envs, settings.workers)
+    algorithm = algorithm_for(settings.algorithm, settings.task)
+    usual = {**algorithm.usual, "envs": max(algorithm.usual["envs"], settings.workers)}
+    if settings.envs and settings.envs < algorithm.usual["envs"]:  # they need longer rollouts
+        usual["steps_per_update"] = USUAL["steps_per_update"]
     begun = settings_as_begun(settings.out) if _step_reached(settings.out) else {}
     if begun.get("algorithm") == settings.algorithm:
         usual |= {key: begun[key] for key in begun.keys() & usual.keys() - {*MAY_CHANGE_ON_RESUME}}
+    task = replace(settings.task, continuous=algorithm.continuous)
     full = replace(settings, task=task).completed(usual)
     per_update = full.envs * task.uavs * full.steps_per_update
     full = replace(full, steps=math.ceil(full.steps / per_update) * per_update)
@@ -81,12 +68,11 @@ def _step_reached(out: Path) -> int:
 
 def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
     task, device = full.task, str(choose_device(full.device))
-    arguments = task.env_arguments() | {"device": device}
-    arguments["observation"] = algorithm.observation or arguments["observation"]
     source = open_for_pool(task.maps)
     training = open_training(source, task.split)
     held_out = validation_maps(open_validation(source, training), full.evaluation_episodes)
-    arguments |= {"maps": training, "split": "all"}
+    arguments = task.env_arguments() | {"device": device, "maps": training, "split": "all"}
+    arguments["observation"] = algorithm.observation or arguments["observation"]
     if task.estimator in ("default", *SHIPPED):
         arguments["estimator"] = _estimator_as_begun(task.estimator, full.out, held_out)
     validation = Validation(arguments | {"maps": held_out}, full.evaluation_episodes)
@@ -104,6 +90,7 @@ def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
 def _make_envs(
     algorithm: Algorithm, arguments: dict[str, Any], num_envs: int, seed: int, envs: range
 ) -> VecEnv:
+    """These `envs` of a batch of `num_envs`, on their part of the pool of maps."""
     pool = renewing_pool(arguments["maps"], num_envs, algorithm.steps_per_map, seed, envs)
     return algorithm.make_envs(len(envs), pool=pool, **arguments)
 
@@ -111,15 +98,12 @@ def _make_envs(
 def _estimator_as_begun(name: str, out: Path, maps: MapSource) -> str:
     """A run goes on with its estimator, even if the name now means other weights on its maps."""
     try:
-        config = read_policy_config(out)
+        begun = set(learnt_estimators(read_policy_config(out)).values())
     except (OSError, ValueError):  # `open_run` says what else the folder holds
         return name
-    if name != "default":
-        return as_learnt(config, name)
-    begun = {as_learnt(config, one) for one in learnt_from(config) & set(SHIPPED)}
-    now = set(map(default_estimator, maps.spread(MAPS_TO_CHECK)))
-    if not begun or begun <= now or now <= begun:
-        return "default"
+    now = set(map(as_recorded, map(EstimatorChoice(name).name_for, maps.spread(MAPS_TO_CHECK))))
+    if begun <= now or now <= begun:
+        return name
     if len(begun) > 1:
         raise ValueError(
             f"{out} learnt from {' and '.join(sorted(begun))}, which are no longer these maps' "
@@ -154,9 +138,8 @@ def _train(
         export(done)
     with RunLog(record, done) as log:
         for step in range(done + per_update, total + 1, per_update):
-            figures = _update(
-                model, per_update, settings.learning_rate, (step - per_update) / total
-            )
+            share_done = (step - per_update) / total
+            figures = _update(model, per_update, settings.learning_rate, share_done)
             log.reached(step)
             if step < total and step % settings.checkpoint_every >= per_update:
                 log.scalars(step, figures)
@@ -166,15 +149,12 @@ def _train(
             log.scalars(step, figures | errors, show=(*errors, "return", "steps_per_s"))
             checkpoint.save_checkpoint(settings.out, step, *state)
             export(step)
-            _show(episodes[0], validation, settings, step, log)
+            _show(episodes[0], validation.choice, settings, step, log)
 
 
-def _show(
-    episode: Episode, validation: Validation, settings: PolicyTraining, step: int, log: RunLog
-) -> None:
-    frames = list(
-        film_episode(episode, f"{settings.algorithm} after {step:,} steps", validation.choice)
-    )
+def _show(episode: Episode, choice: EstimatorChoice, settings: Any, step: int, log: RunLog) -> None:
+    """Save and log the film of a flight, and its last frame."""
+    frames = list(film_episode(episode, f"{settings.algorithm} after {step:,} steps", choice))
     for name in ("flight.gif", "reconstruction.png"):
         save_video(frames, settings.out / name)
         log.media(step, settings.out / name)

@@ -26,6 +26,8 @@ class Validation:
         self.weights = sorted({self.choice.name_for(core.maps[index]) for index, _ in self._trials})
 
     def evaluate(self, policy: BasePolicy) -> tuple[list[Episode], dict[str, float]]:
+        """The policy's flights, and their pooled RMSEs and mean error under the log's names."""
+
         def member(view: UavView, seed: int) -> PolicyAgent:
             return PolicyAgent(view, np.random.default_rng(seed), policy)
 
@@ -37,6 +39,4 @@ class Validation:
         masks = [episode.radio_map.blocked for episode in episodes]
         cells = {"rmse": [m.size for m in masks], "rmse_free": [(~m).sum() for m in masks]}
         errors = {f"eval/{key}": pooled_rmse(last[key], counts) for key, counts in cells.items()}
-        if self._env.unwrapped.objective != "map":
-            errors["eval/error"] = float(np.mean(last["error"]))
-        return episodes, errors
+        return episodes, errors | {"eval/error": float(np.mean(last["error"]))}

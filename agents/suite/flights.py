@@ -1,14 +1,14 @@
 """Flying entries over the suite's episodes."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from agents.evaluation import Outcome, fly_trials
+from agents.evaluation import Outcome, fly_trials, grouped
 from agents.registry import is_bound, make_agent, needs_of
 from agents.suite.anchors import ORACLE, Anchors, shipped_anchors
 from agents.suite.entries import Entries, runs_on
@@ -21,6 +21,8 @@ from uavradio_env.presets import PRESETS, VOLUME, task_name
 
 SUITE_VERSION = 1  # raise it with any change to `PRESETS`, or to these two
 EPISODES, SEED = 200, 0
+
+Runs = dict[str, dict[str, AgentLike]]  # on one task, by [entry][a key of the run]
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,13 @@ class TaskResult:
 
 @dataclass(frozen=True)
 class Suite:
-    """`changes` are fields of `Task`, such as `maps`, to set on every task."""
+    """The tasks and episodes to fly. By default they are the published ones.
+
+    Attributes:
+        changes: Fields of `Task`, such as `maps`, to set on every task.
+        also_score: More estimators to score the same flights, beside each task's.
+        observe: The estimator that agents are shown, in place of the one that each asks for.
+    """
 
     tasks: Sequence[str] = tuple(PRESETS)
     changes: Mapping[str, Any] | None = None
@@ -56,6 +64,7 @@ class Suite:
         return is_same and (self.episodes, self.seed, self.observe) == (EPISODES, SEED, None)
 
     def conditions(self, name: str, scorer: str) -> dict[str, Any]:
+        """All that a task's anchors depend on under one scorer, as JSON holds it."""
         task = self.task(name)
         first = task.test_arguments(scored=True)["maps"][0]
         unused = () if task.task == VOLUME else VOLUME_RULES
@@ -83,64 +92,54 @@ class Suite:
         progress: Callable[[int], object] = lambda episodes: None,
     ) -> dict[str, dict[str, TaskResult]]:
         """The results by [scorer][task]. Anchors are flown too, unless the shipped ones fit."""
-        runs = self._checked_runs(entries)
-        results: dict[str, dict[str, TaskResult]] = defaultdict(dict)
-        for name, own in runs.items():
+        results: dict[str, dict[str, TaskResult]] = {}
+        for name, runs in self._checked_runs(entries).items():
             task = self.task(name)
-            scorers = (task.estimator, *self.also_score)
-            conditions = {scorer: self.conditions(name, scorer) for scorer in scorers}
+            scorers = {word: estimator_from(word) for word in (task.estimator, *self.also_score)}
+            conditions = {word: self.conditions(name, word) for word in scorers}
             shipped = {
-                scorer: None if measure_anchors else shipped_anchors(conditions[scorer])
-                for scorer in scorers
+                word: None if measure_anchors else shipped_anchors(conditions[word])
+                for word in scorers
             }
-            contenders = {key: run for some in own.values() for key, run in some.items()}
+            contenders = {key: run for some in runs.values() for key, run in some.items()}
             if not all(shipped.values()):
                 contenders |= {word: word for word in (*PRESETS[name].blind, ORACLE)}
             arguments = task.test_arguments(scored=True) | {"device": device}
-            flown: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
-            for outcomes in fly_trials(
-                contenders,
-                fixed_trials(len(arguments["maps"]), self.episodes, self.seed),
-                arguments,
-                scorers={scorer: estimator_from(scorer) for scorer in scorers},
-                observed=self.observe and estimator_from(self.observe),
-                workers=workers,
-                ray=ray,
+            trials = fixed_trials(len(arguments["maps"]), self.episodes, self.seed)
+            observed, flown = self.observe and estimator_from(self.observe), []
+            for one in fly_trials(
+                contenders, trials, arguments, (), scorers, observed, workers, ray
             ):
-                for one in outcomes:
-                    flown[one.scorer][one.agent].append(one)
+                flown += one
                 progress(1)
-            for scorer, flights in flown.items():
-                results[scorer][name] = _result(
-                    task, own, flights, conditions[scorer], shipped[scorer]
-                )
-        return dict(results)
+            for word, scored in grouped(flown, attrgetter("scorer")).items():
+                result = _result(task, runs, scored, conditions[word], shipped[word])
+                results.setdefault(word, {})[name] = result
+        return results
 
-    def _checked_runs(self, entries: Entries) -> dict[str, dict[str, dict[str, AgentLike]]]:
-        """By [task][entry][a key of the run]. A mistake shows here, before anything is flown."""
-        runs: dict[str, dict[str, dict[str, AgentLike]]] = {}
+    def _checked_runs(self, entries: Entries) -> dict[str, Runs]:
+        """Each task's runs. A mistake shows here, before anything is flown."""
+        runs: dict[str, Runs] = {}
         for name in map(task_name, self.tasks):
-            arguments, runs[name] = self.task(name).test_arguments(scored=True), {}
-            observation = arguments["observation"]
-            needs_of(ORACLE, observation, name)
-            for entry, given in entries.items():
-                runs[name][entry] = {
-                    run if isinstance(run, str) else f"{entry}, run {number}": run
-                    for number, run in enumerate(runs_on(name, given))
-                }
-                for run in runs[name][entry].values():
-                    needs_of(run, observation, name)
-                    if is_bound(run):
-                        raise ValueError(f"{run} is a bound, which is always shown, and no entry.")
+            arguments = self.task(name).test_arguments(scored=True)
+            runs[name] = {entry: _keyed(entry, runs_on(name, entries[entry])) for entry in entries}
+            every_run = [run for some in runs[name].values() for run in some.values()]
+            for run in every_run:
+                needs_of(run, arguments["observation"], name)
+                if is_bound(run):
+                    raise ValueError(f"{run} is a bound, which is always shown, and no entry.")
             if name == VOLUME and len(self.tasks) > 1:
-                _check_volumes(
-                    arguments, [run for some in runs[name].values() for run in some.values()]
-                )
+                _check_volumes(arguments, every_run)
         for entry in entries:
             counts = {name: len(own[entry]) for name, own in runs.items()}
             if len(set(counts.values())) > 1:
                 raise ValueError(f"{entry} needs as many runs on every task, but has {counts}.")
         return runs
+
+
+def _keyed(entry: str, runs: Sequence[AgentLike]) -> dict[str, AgentLike]:
+    """A named run is its own key, so two entries that share it fly it once."""
+    return {run if isinstance(run, str) else f"{entry}, run {n}": run for n, run in enumerate(runs)}
 
 
 def _check_volumes(arguments: dict[str, Any], runs: Sequence[AgentLike]) -> None:
@@ -155,12 +154,9 @@ def _check_volumes(arguments: dict[str, Any], runs: Sequence[AgentLike]) -> None
 
 
 def _result(
-    task: Task,
-    runs: Mapping[str, Mapping[str, AgentLike]],
-    flights: Mapping[str, list[Outcome]],
-    conditions: dict[str, Any],
-    shipped: Anchors | None,
+    task: Task, runs: Runs, outcomes: list[Outcome], conditions: Any, shipped: Anchors | None
 ) -> TaskResult:
+    flights = grouped(outcomes, attrgetter("agent"))
     errors: dict[str, Any] = {key: [one.error for one in some] for key, some in flights.items()}
     return TaskResult(
         env_id=task.env_id,
@@ -169,7 +165,7 @@ def _result(
         layouts=[one.layout for one in next(iter(flights.values()))],
         errors={entry: [errors[key] for key in keys] for entry, keys in runs.items()},
         decide_s={
-            entry: float(np.median([one.decide_s for key in keys for one in flights[key]]))
+            entry: float(np.median([one.decide_s for one in outcomes if one.agent in keys]))
             for entry, keys in runs.items()
         },
     )

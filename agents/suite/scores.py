@@ -2,6 +2,7 @@
 at the edge of the statistical precipice"."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,29 +33,28 @@ def standings(results: Mapping[str, TaskResult]) -> dict[str, dict[str, Any]]:
     means = {entry: _means(errors, list(tasks)) for entry, errors in rows.items()}
     blind = means[BLIND_ROW]
     gap = (blind - means[ORACLE_ROW])[0, 0]
+    gap = np.where(gap > 0, gap, np.nan)
     has_layouts = all(len(set(one.layouts)) > 1 for one in tasks)
     return {
-        entry: _standing(list(results), own, blind, np.where(gap > 0, gap, np.nan), has_layouts)
+        entry: _entry_figures(list(results), own, blind, gap, has_layouts)
         for entry, own in means.items()
     }
 
 
 def _means(errors: Sequence[Sequence[Sequence[float]]], tasks: Sequence[TaskResult]) -> np.ndarray:
     """[1 + resample, run, task]: the mean error, and that of each resample of the layouts."""
-    return np.transpose(
-        [
-            [
-                np.r_[np.mean(run), metrics.resampled_mean(run, np.ones(len(run)), task.layouts)]
-                for run in runs
-            ]
-            for runs, task in zip(errors, tasks, strict=True)
-        ]
-    )
+    means = np.empty((1 + metrics.RESAMPLES, len(errors[0]), len(tasks)))
+    for run, task in np.ndindex(means.shape[1:]):
+        own, layouts = errors[task][run], tasks[task].layouts
+        means[0, run, task] = np.mean(own)
+        means[1:, run, task] = metrics.resampled_mean(own, np.ones(len(own)), layouts)
+    return means
 
 
-def _standing(
+def _entry_figures(
     tasks: list[str], errors: np.ndarray, blind: np.ndarray, gap: np.ndarray, has_layouts: bool
 ) -> dict[str, Any]:
+    """One row of the standings, from the entry's and the blind route's `_means`."""
     runs = errors.shape[1]
 
     def figure(values: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) -> Any:
@@ -73,6 +73,7 @@ def _standing(
 
     scores, is_scored = (blind - errors) / gap, bool(np.isfinite(gap).all())
     changes = errors / np.where(blind > 0, blind, np.nan) - 1
+    profile = partial(metrics.performance_profile, thresholds=THRESHOLDS)
     each = {"error": errors, "change": changes, "score": scores}
     return {
         "runs": runs,
@@ -81,7 +82,5 @@ def _standing(
             for task, name in enumerate(tasks)
         },
         "iqm": figure(scores, metrics.interquartile_mean) if is_scored else None,
-        "profile": figure(scores, lambda some: metrics.performance_profile(some, THRESHOLDS))
-        if is_scored
-        else None,
+        "profile": figure(scores, profile) if is_scored else None,
     }

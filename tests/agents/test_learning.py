@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,12 +14,10 @@ from agents.learning import algorithms
 from agents.learning.algorithms import ALGORITHMS
 from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import _make_envs, train_policy
-from agents.learning.waypoints.policy import WaypointPolicy
 from agents.learning.waypoints.vec_env import WaypointVecEnv
 from agents.learning.workers import WorkersVecEnv
 from agents.registry import needs_of
 from agents.task import Task, make_env
-from rme_models import load_estimator
 from tests.helpers import MeanEstimator, assert_same
 from uavradio_env import Estimate, RadioMap, open_maps
 from uavradio_env.objectives.rmse import FreeCellRmse
@@ -36,12 +35,10 @@ class FarIsBetter:
 
 
 class FarIsBetterWithAPosterior(FarIsBetter):
-    def __init__(self):
-        self.prior = load_estimator("filter-net").estimate(np.zeros((40, 40)), [], [])
-
     def estimate(self, blocked, cells, values):
-        self.prior.mean[:] = super().estimate(blocked, cells, values).mean
-        return self.prior
+        mean = super().estimate(blocked, cells, values).mean
+        flat = np.full_like(mean, 1 / mean.size)
+        return Estimate(mean, flat, SimpleNamespace(transmitter=(9, 9), square_chances=flat))
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
@@ -49,15 +46,16 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
     """Untrained, a policy measures in half of these one-step episodes, or flies at random."""
     monkeypatch.setattr(algorithms, "RANDOM_STEPS", 128)
     monkeypatch.setattr(algorithms, "REMEMBERED_STEPS", {"map": 512, "vector": 512})
-    monkeypatch.setattr(WaypointPolicy, "width", 32)
-    monkeypatch.setattr(WaypointPolicy, "blocks", 1)
     algorithm, by_waypoints = ALGORITHMS[name], name in ("waypoint-ppo", "posterior-ppo")
+    if name == "waypoint-ppo":
+        algorithm = replace(algorithm, policy=replace(algorithm.policy, width=32, blocks=1))
     task = {"samples": 1, "range_m": 1, "estimator": MeanEstimator()}
     task |= {"samples": 4, "range_m": 12, "estimator": FarIsBetter()} if by_waypoints else {}
     if name == "posterior-ppo":  # under a user's objective, it is paid by the true error alone
         task |= {"estimator": FarIsBetterWithAPosterior(), "objective": partial(FreeCellRmse())}
     task |= {"observation": algorithm.observation, "continuous": algorithm.continuous}
-    env = algorithm.make_envs(16, maps=RadioMap(np.full((40, 40), 0.9)), **task)
+    side = 64 if name == "posterior-ppo" else 40
+    env = algorithm.make_envs(16, maps=RadioMap(np.full((side, side), 0.9)), **task)
     settings = PolicyTraining(steps_per_update=8, batch_size=64, epochs=8, entropy=0.001)
     model = algorithm.build(env, settings.completed(algorithm.usual), "cpu")
     model.lr_schedule = lambda _: 3e-3 if by_waypoints else 1e-3

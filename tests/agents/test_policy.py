@@ -21,7 +21,7 @@ def logits(policy, observation):
 def test_a_policy_round_trips_with_unpickling_broken(small_maps, tmp_path, monkeypatch):
     env = bare_env(small_maps, estimator="default")
     policy = SurveyPolicy(env.observation_space, env.action_space, lambda _: 0.0)
-    save_policy(tmp_path, policy, ALGORITHMS["ppo"], "default")
+    save_policy(tmp_path, policy, ALGORITHMS["ppo"], "default", weights=[])
     observation, _ = env.reset(seed=0)
     for module, name in [
         (pickle, "load"),

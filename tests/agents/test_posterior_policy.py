@@ -7,9 +7,8 @@ from scipy import stats
 from uavradio_cli.benchmarks import policy_lead
 
 from agents import make_agent
-from agents.learning.waypoints.posterior_env import USUAL_ROOT, PosteriorVecEnv
-from agents.learning.waypoints.risk import risk_of
-from agents.learning.waypoints.vec_env import REWARD_FACTOR
+from agents.learning.waypoints.designs import PLAIN, POSTERIOR
+from agents.learning.waypoints.vec_env import WaypointVecEnv
 from rme_models import load_estimator
 from uavradio_env import RadioMap, Site, draw_samples, open_maps, read_samples
 from uavradio_env.objectives.registry import make_objective
@@ -23,9 +22,8 @@ def test_the_expected_errors_are_those_of_the_posterior(urban_maps):
     truth = urban_maps[0]
     cells, site = draw_samples("st-tbs", truth, 4, 0), Site.of(truth)
     estimate = load_estimator("filter-net").estimate(site, cells, read_samples(truth, cells))
-    rmse, miss, outage = (
-        risk_of(estimate, site, make_objective(name)).error for name in ("map", "locate", "outage")
-    )
+    objectives = map(make_objective, ("map", "locate", "outage"))
+    rmse, miss, outage = (one.expected_error(one.risk(estimate)) for one in objectives)
     free, level = ~truth.blocked, (-90 - truth.dbm_range[0]) / truth.span_db
     apart = np.hypot(*(np.indices(truth.shape).T - estimate.transmitter).T)
     wrong = stats.norm.sf(np.abs(estimate.mean - level) / estimate.std.clip(1e-6))
@@ -35,32 +33,54 @@ def test_the_expected_errors_are_those_of_the_posterior(urban_maps):
 
 
 @pytest.mark.parametrize("uavs", [1, 2])
-def test_an_episodes_rewards_add_up_to_its_last_error(uavs, urban_maps):
+@pytest.mark.parametrize(
+    ("design", "curve", "usual", "tolerance"),
+    [(POSTERIOR, np.sqrt, 0.36, 1e-4), (PLAIN, np.log, 0.26, 0.01)],
+    ids=["root", "logarithm"],
+)
+def test_an_episodes_rewards_add_up_to_its_last_error(
+    design, curve, usual, tolerance, uavs, urban_maps
+):
     city = urban_maps[0]
     half = RadioMap(city.signal[:150], city.blocked[:150], family="urban")
-    env = PosteriorVecEnv(1, maps=half, samples=3, range_m=200, uavs=uavs)
+    env = WaypointVecEnv(1, design, maps=half, samples=3, range_m=200, uavs=uavs)
     env.seed(0)
     seen, core, total, done = env.reset(), env.core, 0.0, False
-    first, last = env._risks()[0][1].error, []
-    reset = core.reset
-    core.reset = lambda *arguments: (
-        last.extend([core.scoreboard.errors[0, 0], env._risks()[0][1].error]) or reset(*arguments)
-    )
+
+    def errors():
+        risk = core.objective.risk(core.estimate(0))
+        return core.scoreboard.errors[0, 0], core.objective.expected_error(risk)
+
+    first, last, reset = errors()[1], [], core.reset
+    core.reset = lambda *arguments: last.extend(errors()) or reset(*arguments)
     while not done:
         assert env.observation_space.contains({"view": seen["view"][0]})
         offered = seen["view"][:, :, 0:15:5].reshape(uavs, -1)
         seen, rewards, (done, *_), _ = env.step(offered.argmax(1))
         total += rewards[0]
-    root = np.sqrt(np.divide(last, first)) @ (
-        1 - PosteriorVecEnv.expected_share,
-        PosteriorVecEnv.expected_share,
-    )
-    assert total == pytest.approx(REWARD_FACTOR * (USUAL_ROOT - root), abs=1e-4)
+    reached = curve(np.divide(last, first)) @ (0.2, 0.8)
+    assert total == pytest.approx(8 * (curve(usual) - reached), abs=tolerance)
 
 
-def test_training_needs_a_posterior(small_maps):
+@pytest.mark.parametrize(
+    ("objective", "estimator"),
+    [("locate", "gp"), ("map", "cubic"), (lambda estimate, truth: -estimate.mean.var(), "gp")],
+    ids=["no posterior", "no std", "no risk"],
+)
+def test_the_true_error_pays_alone_where_none_is_expected(objective, estimator, located):
+    env = WaypointVecEnv(1, maps=located, samples=4, objective=objective, estimator=estimator)
+    env.seed(0)
+    offered = env.reset()["view"][:, :, 0:15:5].reshape(1, -1)
+    first = abs(env.core.scoreboard.errors[0, 0]) + 1e-9
+    (reward,) = env.step(offered.argmax(1))[1]
+    share = env.core.scoreboard.errors[0, 0] / first
+    assert reward == pytest.approx(8 / 2 * (np.arcsinh(26) - np.arcsinh(100 * share)), rel=1e-5)
+
+
+@pytest.mark.parametrize("estimator", ["cubic", "family-net"])
+def test_training_needs_a_posterior_on_the_filters_grid(estimator, small_maps):
     with pytest.raises(ValueError, match="filter-net"):
-        PosteriorVecEnv(1, maps=small_maps, estimator="cubic").reset()
+        WaypointVecEnv(1, POSTERIOR, maps=small_maps, estimator=estimator).reset()
 
 
 def test_the_shipped_policy_finds_transmitters_that_a_lawnmower_misses():

@@ -9,8 +9,8 @@ from uavradio_cli import clean_ppo
 
 from agents import make_agent
 from agents.learning.own_estimate import OwnEstimate
-from agents.learning.waypoints import volume_env as training
-from agents.learning.waypoints.volume_view import RISES, VolumeChoices
+from agents.learning.waypoints import rewards
+from agents.learning.waypoints.choices import RISES, Choices
 from agents.planning import volume
 from agents.planning.lattice import Lattice
 from agents.registry import AGENTS, needs_of
@@ -83,7 +83,7 @@ def test_each_choice_is_in_its_layer_and_within_the_battery():
     env, offered = volume_env(battery_j=5000, return_home=True), set()
     for seed in range(6):
         env.reset(seed=seed, options={"start": np.argwhere(~CITY.blocked[:, 20:])[seed * 250]})
-        choices = VolumeChoices(survey := budgeted(env.unwrapped.survey))
+        choices = Choices(survey := budgeted(env.unwrapped.survey), horizon=2)
         for choice in np.flatnonzero(choices.cells[..., 0] >= 0):
             way = choices.way_to(choice)
             offered.add(rise := RISES[choice % len(RISES)])
@@ -166,15 +166,16 @@ def test_what_a_sample_is_paid_for_is_the_variance_that_kriging_explains():
     variances, cells = rng.random((2, 16, 16), np.float32), rng.integers((2, 16, 16), size=(7, 3))
     every = np.argwhere(variances >= 0)
     points = np.column_stack([heights_m[every[:, 0]], 10 * every[:, 1:]])
-    near = 1 / (1 + cdist(points, points) / training.LENGTH_M)
+    near = 1 / (1 + cdist(points, points) / rewards.LENGTH_M)
     at = np.ravel_multi_index(cells.T, variances.shape)
 
     def share(some):
-        among = near[np.ix_(some, some)] + training.NOISE * np.eye(len(some))
+        among = near[np.ix_(some, some)] + rewards.NOISE * np.eye(len(some))
         explained = (near[some] * np.linalg.solve(among, near[some])).sum(0)
         return np.average(explained, weights=variances.ravel())
 
-    paid = training.explained(variances, cells.astype(np.int16), 2, heights_m, 10.0, (160.0, 160.0))
+    site = small_volume(0, (16, 16), heights_m / rewards.HEIGHT_STRETCH, cell_m=10).site
+    paid = rewards.explained_share(variances, site, cells.astype(np.int16), 2)
     assert paid == pytest.approx(share(at) - share(at[:-2]), rel=1e-3)
 
 

@@ -1,5 +1,6 @@
 """The network that scores each choice. It treats all directions alike, and left like right."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,72 +8,44 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import MultiInputActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from agents.learning.policy import draw_by_logits, restart_optimiser
-from agents.learning.waypoints import posterior_view, view, volume_view
-from agents.learning.waypoints.choices import SECTORS, STRIDES
+from agents.learning.waypoints.choices import SECTORS
+from agents.learning.waypoints.designs import Design
+from agents.learning.waypoints.view import OFFERED, PER_CHOICE
 
-NOT_OFFERED = -1e4
-
-
-def _space(width: int) -> spaces.Dict:
-    return spaces.Dict({"view": spaces.Box(-np.inf, np.inf, (SECTORS, width))})
+NOT_OFFERED = -1e4  # the logit of a choice that has no cell
 
 
 class WaypointPolicy(MultiInputActorCriticPolicy):
-    space, width, blocks = _space(view.WIDTH), 96, 3
-    choices = len(STRIDES)  # in each direction
+    """An actor and a critic over the `spaces` of a design."""
 
-    def __init__(
-        self,
-        observation_space: spaces.Dict,
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        **options: Any,
-    ) -> None:
-        own: dict[str, Any] = {"features_extractor_class": _Sectors, "net_arch": []}
-        own["features_extractor_kwargs"] = {
-            name: getattr(self, name) for name in ("width", "blocks", "choices")
-        }
-        own |= options | {"ortho_init": False}
-        super().__init__(observation_space, action_space, lr_schedule, **own)
-        self.action_net = _ChoiceHead(self.width, self.choices)
-        self.value_net = _ValueHead(self.width)  # type: ignore[assignment]
-        restart_optimiser(self, lr_schedule)
+    def __init__(self, *arguments: Any, design: Design, **options: Any) -> None:
+        options["features_extractor_class"] = partial(_Sectors, design=design)
+        options.update(net_arch=[], ortho_init=False)
+        super().__init__(*arguments, **options)
+        self.design = design
+        self.action_net = _ChoiceHead(design.width, design.choices)
+        self.value_net = _ValueHead(design.width)  # type: ignore[assignment]
+        restart_optimiser(self)
 
-    @classmethod
-    def own_spaces(cls) -> tuple[spaces.Dict, spaces.Space[Any]]:
-        """Of its observations and its actions."""
-        return cls.space, spaces.Discrete(SECTORS * cls.choices)
-
-    def draw(self, observation: dict[str, np.ndarray], rng: np.random.Generator | None) -> int:
+    def draw(self, view: np.ndarray, rng: np.random.Generator | None) -> int:
+        """A choice for one view: drawn with `rng`, or without it the likeliest."""
         # SB3's checks and its distribution would take as long as the network.
-        seen = {"view": torch.as_tensor(observation["view"][None], device=self.device)}
-        return draw_by_logits(self.action_net(self.features_extractor(seen))[0].cpu().numpy(), rng)
-
-
-class PosteriorPolicy(WaypointPolicy):
-    """It is told more, so a smaller network does, which learns more in a minute."""
-
-    space, width, blocks = _space(posterior_view.WIDTH), 64, 2
-
-
-class VolumePolicy(WaypointPolicy):
-    space, width, blocks = _space(volume_view.WIDTH), 64, 2
-    choices = len(volume_view.RISES)
+        seen = {"view": torch.as_tensor(view[None], device=self.device)}
+        return draw_by_logits(self.action_net(self.features_extractor(seen)), rng)
 
 
 class _Sectors(BaseFeaturesExtractor):
     """For each sector: `width` features, and then whether each of its choices is offered."""
 
-    def __init__(self, observation_space: Any, width: int, blocks: int, choices: int) -> None:
-        super().__init__(observation_space, SECTORS * (width + choices))
-        self._offered = slice(view.OFFERED, choices * view.PER_CHOICE, view.PER_CHOICE)
-        mixing = (_Block(width) for _ in range(blocks))
+    def __init__(self, observation_space: spaces.Dict, design: Design) -> None:
+        super().__init__(observation_space, SECTORS * (design.width + design.choices))
+        self._offered = slice(OFFERED, design.choices * PER_CHOICE, PER_CHOICE)
+        mixing = (_Block(design.width) for _ in range(design.blocks))
         self.layers = nn.Sequential(
-            nn.Linear(observation_space["view"].shape[1], width), *mixing, nn.LayerNorm(width)
+            nn.Linear(design.inputs, design.width), *mixing, nn.LayerNorm(design.width)
         )
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
@@ -96,9 +69,9 @@ class _Block(nn.Module):
         )
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
-        own = self.norm(hidden)
-        mixed = own.permute(2, 0, 1).contiguous() @ (self.mixing[:, self.angles] * (2 / SECTORS))
-        return hidden + self.layers(torch.cat([own, mixed.permute(1, 2, 0)], 2))
+        normed = self.norm(hidden)
+        mixed = normed.permute(2, 0, 1).contiguous() @ (self.mixing[:, self.angles] * (2 / SECTORS))
+        return hidden + self.layers(torch.cat([normed, mixed.permute(1, 2, 0)], 2))
 
 
 class _ChoiceHead(nn.Module):

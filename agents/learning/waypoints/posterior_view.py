@@ -1,5 +1,5 @@
-"""The waypoint view with `filter-net`'s posterior added: where the transmitter may be, and where
-the objective's error is expected.
+"""The waypoint view with the posterior added: where the transmitter may be, and where the
+objective's error is expected. Lengths here are in squares of the estimate's field.
 """
 
 import math
@@ -8,57 +8,53 @@ from functools import cache
 import numpy as np
 
 from agents.learning.waypoints import view
-from agents.learning.waypoints.choices import NONE, SECTORS, STRIDES, Choices, bearing
-from agents.learning.waypoints.risk import Risk
+from agents.learning.waypoints.choices import NONE, SECTORS, Choices, bearing
 from agents.learning.waypoints.view import RING_EDGES, RINGS
 from agents.routing.moves import moves_from
-from rme_models.filter_net.squares import GRID
 from uavradio_env import Estimate
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.estimation.fields import resampled
 from uavradio_env.flight.survey import Survey
 
+GRID = 64  # squares along the map's longer side
+STRIDES = (0.3, 1.0, 2.1)  # from short ones round the transmitter to long ones in search of it
 CHANCE, RISK, PER_RING = range(3)
-APPROACH, NEARNESS, ON_THE_WAY, ITS_RISK, ITS_ROUGHNESS, PER_CHOICE = range(6)
+APPROACH, NEARNESS, ON_THE_WAY, CELL_RISK, CELL_ROUGHNESS, PER_CHOICE = range(6)
 OVERALL = 5
-ADDED = RINGS * PER_RING + len(STRIDES) * PER_CHOICE + OVERALL
-WIDTH = view.WIDTH + ADDED
+WIDTH = view.WIDTH + RINGS * PER_RING + len(STRIDES) * PER_CHOICE + OVERALL
 BLOCK = 4  # squares a side, over which the posterior is pooled to measure distances
-NEAR = 5.0  # squares
+NEAR = 5.0
 
 
-class WideChoices(Choices):
-    """From short strides round the transmitter to long ones in search of it. They keep off the
-    edges of walls and shadows, where the filter's squares say least about a reading.
-    """
-
-    strides, horizon = np.array([0.3, 1.0, 2.1]), 2.1
-
-    def __init__(self, survey: Survey, estimate: Estimate) -> None:
-        self.roughness = _roughness(estimate.field, estimate.free_shares)
-        super().__init__(survey, self.roughness)
+def has_square_posterior(estimate: Estimate) -> bool:
+    """Whether an estimate has what this view reads, on one grid of the right size."""
+    shape = estimate.field.shape
+    if max(shape) != GRID or estimate.field_std is None or estimate.transmitter is None:
+        return False
+    return np.shape(estimate.square_chances) == shape
 
 
 def posterior_view(
-    survey: Survey,
-    picture: np.ndarray,
-    choices: WideChoices,
-    estimate: Estimate,
-    risk: Risk,
-) -> np.ndarray:
-    """float32 (SECTORS, WIDTH)."""
+    survey: Survey, picture: np.ndarray, estimate: Estimate, risk: np.ndarray
+) -> tuple[Choices, np.ndarray]:
+    """The choices, and float32 (SECTORS, WIDTH). `risk` is the objective's, on a grid of any size.
+
+    The choices keep off the edges of walls and shadows, where a square says least about a reading.
+    """
     free = estimate.free_shares
+    roughness = _roughness(estimate.field, free)
+    choices = Choices(survey, STRIDES, STRIDES[-1], roughness)
+    risk = risk if risk.shape == free.shape else resampled(risk, free.shape)
     per_cell = len(free) / survey.blocked.shape[0], free.shape[1] / survey.blocked.shape[1]
-    target = [
-        int((at + 0.5) * scale) for at, scale in zip(estimate.transmitter, per_cell, strict=True)
-    ]
-    to_target = moves_from(free < 0.4, [target], free.size)
+    target = np.add(estimate.transmitter, 0.5) * per_cell
+    to_target = moves_from(free < 0.4, [target.astype(int)], free.size)
     seen = np.zeros((SECTORS, WIDTH), np.float32)
     seen[:, : view.WIDTH] = view.view_from(survey, picture, choices)
-    grids = estimate.square_chances, risk.grid, choices.roughness, to_target
-    _add(seen[:, view.WIDTH :], *grids, survey.position, choices.cells, per_cell, _bins())
+    grids = estimate.square_chances, risk / (risk.sum() + np.float32(1e-12)), roughness, to_target
+    _fill(seen[:, view.WIDTH :], *grids, survey.position, choices.cells, per_cell, _bins())
     values = survey.values.tolist() or [0.3]
     seen[:, -2:] = 6 * values[-1] - 2, 6 * max(values) - 2
-    return seen
+    return choices, seen
 
 
 @kernel
@@ -85,7 +81,7 @@ def _bins() -> np.ndarray:
 
 
 @kernel
-def _add(
+def _fill(
     seen: np.ndarray,
     chances: np.ndarray,
     risks: np.ndarray,
@@ -96,50 +92,44 @@ def _add(
     per_cell: tuple[float, float],
     bins: np.ndarray,
 ) -> None:
+    """Write the posterior's columns: each ring's chance and risk, how each choice lies to the
+    likely transmitters, and then the UAV's distance from them and their spread."""
     row, col = (position[0] + 0.5) * per_cell[0], (position[1] + 0.5) * per_cell[1]
     sums, blocks = np.zeros((SECTORS * RINGS, PER_RING)), np.zeros(((GRID // BLOCK) ** 2, 3))
-    own = bins[GRID - 1 - int(row) :, GRID - 1 - int(col) :]
+    bin_of = bins[GRID - 1 - int(row) :, GRID - 1 - int(col) :]
     for r in range(chances.shape[0]):
         for c in range(chances.shape[1]):
             chance, block = chances[r, c], r // BLOCK * (GRID // BLOCK) + c // BLOCK
-            sums[own[r, c], CHANCE] += chance
-            sums[own[r, c], RISK] += risks[r, c]
+            sums[bin_of[r, c], CHANCE] += chance
+            sums[bin_of[r, c], RISK] += risks[r, c]
             blocks[block, 0] += chance
             blocks[block, 1] += chance * (r + 0.5)
             blocks[block, 2] += chance * (c + 0.5)
-    sums[::RINGS, CHANCE], sums[::RINGS, RISK] = (
-        sums[::RINGS, CHANCE].mean(),
-        sums[::RINGS, RISK].mean(),
-    )
+    for column in (CHANCE, RISK):  # the innermost ring is too small to have sixteen directions
+        sums[::RINGS, column] = sums[::RINGS, column].mean()
     seen[:, : RINGS * PER_RING] = 6 * np.sqrt(sums).reshape(SECTORS, -1)
     blocks = blocks[blocks[:, 0] > 1e-3 * blocks[:, 0].max()]
-    blocks[:, 1:] /= blocks[:, :1]
+    blocks[:, 1:] /= blocks[:, :1]  # now each is a chance, and the row and column of its centroid
 
     distance, nearness = _distances(blocks, row, col)
-    way, middle = _least_near(to_target, row, col), blocks[:, 0].argmax()
-    for sector in range(SECTORS):
-        for ring in range(len(STRIDES)):
-            if cells[sector, ring, 0] == NONE:
-                continue
-            r, c = (
-                (cells[sector, ring, 0] + 0.5) * per_cell[0],
-                (cells[sector, ring, 1] + 0.5) * per_cell[1],
-            )
-            its = seen[sector, RINGS * PER_RING + ring * PER_CHOICE :]
-            its_distance, its_nearness = _distances(blocks, r, c)
-            step, its_way = abs(r - row) + abs(c - col) + 1, _least_near(to_target, r, c)
-            its[APPROACH], its[NEARNESS] = (
-                2 * (distance - its_distance) / step,
-                3 * math.sqrt(its_nearness),
-            )
-            its[ON_THE_WAY] = min(max((way - its_way) / step, -1.5), 1.5) * (min(way, its_way) >= 0)
-            its[ITS_ROUGHNESS] = roughness[int(r), int(c)]
-            its[ITS_RISK] = math.log1p(risks[int(r), int(c)] * risks.size)
+    way = _least_near(to_target, row, col)
+    for sector, ring in np.ndindex(SECTORS, len(STRIDES)):
+        if cells[sector, ring, 0] == NONE:
+            continue
+        r = (cells[sector, ring, 0] + 0.5) * per_cell[0]
+        c = (cells[sector, ring, 1] + 0.5) * per_cell[1]
+        choice = seen[sector, RINGS * PER_RING + ring * PER_CHOICE :]
+        new_distance, new_nearness = _distances(blocks, r, c)
+        step, new_way = abs(r - row) + abs(c - col) + 1, _least_near(to_target, r, c)
+        choice[APPROACH] = 2 * (distance - new_distance) / step
+        choice[NEARNESS] = 3 * math.sqrt(new_nearness)
+        choice[ON_THE_WAY] = min(max((way - new_way) / step, -1.5), 1.5) * (min(way, new_way) >= 0)
+        choice[CELL_ROUGHNESS] = roughness[int(r), int(c)]
+        choice[CELL_RISK] = math.log1p(risks[int(r), int(c)] * risks.size)
+    likeliest = blocks[blocks[:, 0].argmax()]
     seen[:, -OVERALL] = math.log1p(distance) - 2.5
     seen[:, 1 - OVERALL] = 3 * math.sqrt(nearness)
-    seen[:, 2 - OVERALL] = (
-        math.log1p(_distances(blocks, blocks[middle, 1], blocks[middle, 2])[0]) - 2
-    )
+    seen[:, 2 - OVERALL] = math.log1p(_distances(blocks, likeliest[1], likeliest[2])[0]) - 2
 
 
 @inlined

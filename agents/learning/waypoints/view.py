@@ -3,7 +3,6 @@
 No number says which way is north, so what is learnt about one heading holds for all.
 """
 
-import itertools
 import math
 from functools import lru_cache
 
@@ -17,8 +16,8 @@ from uavradio_env.flight.survey import Survey
 # Lengths here are in pixels of the observation, which is 64 along the map's longer side.
 RING_EDGES = np.array([0, 2, 4, 6, 9, 13, 18, 25, 34, 46, 64], float)
 RINGS = len(RING_EDGES) - 1
-MAPPED, FREE, LEVEL, PEAK, DOUBT, IN_RANGE, DETOUR, SAMPLES, PER_RING = range(9)
-OFFERED, PROGRESS, ITS_LEVEL, ITS_DOUBT, CLEARANCE, PER_CHOICE = range(6)
+MAPPED, FREE, LEVEL, PEAK, RING_STD, IN_RANGE, DETOUR, SAMPLES, PER_RING = range(9)
+OFFERED, PROGRESS, CELL_LEVEL, CELL_STD, CLEARANCE, PER_CHOICE = range(6)
 PER_SECTOR, OVERALL = 4, 6
 FIRST_RING = len(STRIDES) * PER_CHOICE
 WIDTH = FIRST_RING + RINGS * PER_RING + PER_SECTOR + OVERALL
@@ -33,22 +32,27 @@ def probes(pixel: float, count: int = 4) -> np.ndarray:
     """(SECTORS, RINGS, count², 2) offsets in cells, spread evenly over each sector of each ring."""
     along = (np.arange(count) + 0.5) / count
     across = (along - 0.5) * math.tau / SECTORS
-    radii = np.array([near + (far - near) * along for near, far in itertools.pairwise(RING_EDGES)])
+    radii = RING_EDGES[:-1, None] + np.diff(RING_EDGES)[:, None] * along
     offsets = radii[:, :, None] * np.exp(1j * (_ANGLES[:, None, None, None] + across))
     offsets = np.stack([offsets.imag, offsets.real], -1).reshape(SECTORS, RINGS, -1, 2)
     return (offsets * pixel).round().astype(np.int32)
 
 
-def view_from(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarray:
-    """float32 (SECTORS, WIDTH). Each row begins with its three choices.
+def plain_view(survey: Survey, picture: np.ndarray, *_: object) -> tuple[Choices, np.ndarray]:
+    """The usual choices and their `view_from`. It reads the estimate only from the picture."""
+    choices = Choices(survey)
+    return choices, view_from(survey, picture, choices)
 
-    In a volume it is of the UAV's own layer, with the samples of all.
+
+def view_from(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarray:
+    """Float32 (SECTORS, WIDTH), from the observation "map" as `picture`.
+
+    A row holds its direction's three choices, its rings, its angles to the map's middle and to the
+    UAV's recent course, and last the budgets, which are the same in every row. In a volume the view
+    is of the UAV's own layer, with the samples of all layers.
     """
-    (rows, cols), layer, here = (
-        survey.blocked.shape[-2:],
-        survey.position[:-2],
-        survey.position[-2:],
-    )
+    rows, cols = survey.blocked.shape[-2:]
+    layer, here = survey.position[:-2], survey.position[-2:]
     cells, offered = survey.cells[:, -2:].copy(), choices.cells[:, -len(STRIDES) :].copy()
     side, pixel = max(rows, cols), max(rows, cols) / VIEW
     seen = (picture, choices.moves[layer], cells, here, pixel)
@@ -76,6 +80,7 @@ def view_from(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarr
 
 @inlined
 def _estimate_at(picture: np.ndarray, moves: np.ndarray, row: int, col: int) -> tuple[float, float]:
+    """The picture's mean and standard deviation at a cell, on scales near 1."""
     r, c = int(row * VIEW / moves.shape[0]), int(col * VIEW / moves.shape[1])
     return picture[MEAN, r, c] / 32 - 3, picture[STD, r, c] / 32
 
@@ -89,6 +94,8 @@ def choices_seen(
     pixel: float,
     cells: np.ndarray,
 ) -> np.ndarray:
+    """(SECTORS, choices, PER_CHOICE): for each offered cell, how straight the way there is, the
+    estimate at the cell, and the distance from the nearest sample."""
     seen = np.zeros((SECTORS, cells.shape[1], PER_CHOICE))
     for sector in range(SECTORS):
         for ring in range(cells.shape[1]):
@@ -101,7 +108,7 @@ def choices_seen(
                 nearest = min(nearest, down * down + right * right)
             own[OFFERED] = 1
             own[PROGRESS] = 3 * math.hypot(row - here[0], col - here[1]) / moves[row, col] - 2
-            own[ITS_LEVEL], own[ITS_DOUBT] = _estimate_at(picture, moves, row, col)
+            own[CELL_LEVEL], own[CELL_STD] = _estimate_at(picture, moves, row, col)
             own[CLEARANCE] = min(math.sqrt(nearest) / moves[row, col], 1.5)
     return seen
 
@@ -117,6 +124,8 @@ def rings_seen(
     range_moves: int,
     offsets: np.ndarray,
 ) -> np.ndarray:
+    """(SECTORS, RINGS, PER_RING): the ground, the estimate and the reach, summed over the `probes`
+    in each sector of each ring, and the root of the number of samples there."""
     seen, share = np.zeros((SECTORS, RINGS, PER_RING)), 1 / offsets.shape[2]
     for sector in range(SECTORS):
         for ring in range(RINGS):
@@ -129,15 +138,15 @@ def rings_seen(
                 own[MAPPED] += share
                 if blocked[row, col]:
                     continue
-                level, doubt = _estimate_at(picture, moves, row, col)
+                level, std = _estimate_at(picture, moves, row, col)
                 own[FREE] += share
                 own[LEVEL] += share * level
                 own[PEAK] = max(own[PEAK], level)
-                own[DOUBT] += share * doubt * doubt
+                own[RING_STD] += share * std * std
                 if moves[row, col] > 0:
                     own[IN_RANGE] += share * min(2 - 2 * moves[row, col] / max(range_moves, 1), 1)
                     detours *= moves[row, col] / (abs(down) + abs(right))
-            own[DOUBT], own[DETOUR] = math.sqrt(own[DOUBT]), 3 * share * math.log(detours)
+            own[RING_STD], own[DETOUR] = math.sqrt(own[RING_STD]), 3 * share * math.log(detours)
     for index in range(len(samples)):
         down, right = samples[index, 0] - here[0], samples[index, 1] - here[1]
         ring = int(np.searchsorted(RING_EDGES, math.hypot(down, right) / pixel)) - 1
