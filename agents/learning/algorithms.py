@@ -9,6 +9,7 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -17,6 +18,7 @@ from agents.learning.policy import MaskedSurveyPolicy, SurveyPolicy, SurveyQPoli
 from agents.learning.vec_env import SurveyVecEnv
 from agents.learning.velocity_policy import VelocityPolicy
 from agents.learning.waypoints import designs
+from agents.learning.waypoints.designs import Design
 from agents.learning.waypoints.policy import WaypointPolicy
 from agents.learning.waypoints.vec_env import WaypointVecEnv
 from agents.task import Task
@@ -34,39 +36,40 @@ class Algorithm:
     """One of Stable-Baselines3's models, with our network and the environment that it trains in.
 
     Attributes:
-        policy: The network's class, or for a policy over waypoints, its `Design`.
         architecture: What a saved policy calls its network.
         usual: The values of the `PolicyTraining` settings that the user leaves out.
+        design: That of a `WaypointPolicy`, or None for any other.
         observation: The environment's, or None for the user's own, which SB3's networks read.
         steps_per_map: Enough for new maps and layouts to take a small share of the time.
     """
 
     model: type[BaseAlgorithm]
-    policy: Any
+    policy: type[BasePolicy]
     architecture: str
     usual: Mapping[str, Any]
-    observation: str | None = "map"
+    design: Design | None = None
     steps_per_map: int = 512
+    observation: str | None = "map"
 
     @property
     def continuous(self) -> bool:
         return self.model is SAC
 
     @property
-    def by_waypoints(self) -> bool:
-        return isinstance(self.policy, designs.Design)
+    def policy_options(self) -> dict[str, Any]:
+        return {"design": self.design} if self.design else {}
 
     def make_envs(self, num_envs: int, **arguments: Any) -> VecEnv:
         """The batch to train on, from the arguments of `SurveyVecEnv`."""
-        if self.by_waypoints:
-            return WaypointVecEnv(num_envs, self.policy, **arguments)
+        if self.design:
+            return WaypointVecEnv(num_envs, self.design, **arguments)
         envs = SurveyVecEnv(num_envs, REWARD_FACTOR, **arguments)
         return CentredVecEnv(envs) if self.observation == "map" else envs
 
-    def policy_for(self, space: spaces.Space[Any]) -> Any:
-        """What builds the network for these observations, as SB3 calls a policy's class."""
+    def policy_for(self, space: spaces.Space[Any]) -> type[BasePolicy]:
+        """The class of the network that reads these observations."""
         if self.observation:
-            return partial(WaypointPolicy, design=self.policy) if self.by_waypoints else self.policy
+            return self.policy
         parts: Any = space.values() if isinstance(space, spaces.Dict) else [space]
         images = list(filter(is_image_space, parts))
         if not all(map(is_image_space_channels_first, images)):
@@ -86,7 +89,8 @@ class Algorithm:
         else:
             options |= {"n_steps": settings.steps_per_update, "n_epochs": settings.epochs}
             options["gae_lambda"] = settings.gae_lambda
-            options["policy_kwargs"] = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+            adam = {"eps": 1e-5, "fused": True}
+            options["policy_kwargs"] = self.policy_options | {"optimizer_kwargs": adam}
         if self.model is DQN:
             options["target_update_interval"] = 1000
         else:
@@ -114,20 +118,17 @@ _POSTERIOR = _QUICK | {"learning_rate": 1.5e-3, "gamma": 1.0, "gae_lambda": 0.8,
 _DQN = USUAL | {"steps": 102_400, "batch_size": 64, "learning_rate": 5e-4, "gamma": 0.8}
 _SAC = USUAL | {"epochs": 16, "gamma": 0.97, "entropy": 0.002}
 
+_by_waypoints = partial(Algorithm, PPO, WaypointPolicy, steps_per_map=128)
 ALGORITHMS = {
     "ppo": Algorithm(PPO, SurveyPolicy, "four-views", _LEGS),
     "maskable-ppo": Algorithm(MaskablePPO, MaskedSurveyPolicy, "four-views-masked", _LEGS),
-    "waypoint-ppo": Algorithm(PPO, designs.PLAIN, "waypoints", _WAYPOINTS, steps_per_map=128),
-    "posterior-ppo": Algorithm(
-        PPO, designs.POSTERIOR, "waypoints-posterior", _POSTERIOR, steps_per_map=128
-    ),
+    "waypoint-ppo": _by_waypoints("waypoints", _WAYPOINTS, designs.PLAIN),
+    "posterior-ppo": _by_waypoints("waypoints-posterior", _POSTERIOR, designs.POSTERIOR),
     "dqn": Algorithm(DQN, SurveyQPolicy, "four-views-q", _DQN),
     "sac": Algorithm(SAC, VelocityPolicy, "bearings", _SAC, observation="vector"),
 }
 FOR_VOLUMES = {name: ALGORITHMS[name] for name in ("ppo", "maskable-ppo", "dqn")} | {
-    "waypoint-ppo": Algorithm(
-        PPO, designs.VOLUME, "waypoints-volume", _POSTERIOR, steps_per_map=256
-    )
+    "waypoint-ppo": _by_waypoints("waypoints-volume", _POSTERIOR, designs.VOLUME, steps_per_map=256)
 }
 
 
@@ -137,7 +138,7 @@ def _with_sb3s_network(ours: Algorithm) -> Algorithm:
 
 
 FOR_OWN_OBSERVATION = {
-    name: _with_sb3s_network(one) for name, one in ALGORITHMS.items() if not one.by_waypoints
+    name: _with_sb3s_network(one) for name, one in ALGORITHMS.items() if not one.design
 }
 _NAMED = [*ALGORITHMS.items(), *FOR_VOLUMES.items(), *FOR_OWN_OBSERVATION.items()]
 # For each architecture that a saved policy may name: the name of its algorithm, and that algorithm

@@ -97,12 +97,13 @@ def load_policy(folder: Path, observations: spaces.Space[Any], actions: spaces.S
     if algorithm.observation and not is_shown:
         wanted = ", ".join(f"{key}={value!r}" for key, value in config["observes"].items())
         raise ValueError(f"The policy in {folder} needs an environment with {wanted}.")
-    if algorithm.by_waypoints:
-        observations, actions = algorithm.policy.spaces
+    if algorithm.design:
+        observations, actions = algorithm.design.spaces
     elif algorithm.continuous != isinstance(actions, spaces.Box):
         raise ValueError(f"The policy in {folder} flies the other environment only.")
+    network = algorithm.policy_for(observations)
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's seed
-        policy = algorithm.policy_for(observations)(observations, actions, lambda _: 0.0)
+        policy = network(observations, actions, lambda _: 0.0, **algorithm.policy_options)
     try:
         stored.load_weights(folder, policy)
     except ValueError as error:

@@ -48,7 +48,7 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
     monkeypatch.setattr(algorithms, "REMEMBERED_STEPS", {"map": 512, "vector": 512})
     algorithm, by_waypoints = ALGORITHMS[name], name in ("waypoint-ppo", "posterior-ppo")
     if name == "waypoint-ppo":
-        algorithm = replace(algorithm, policy=replace(algorithm.policy, width=32, blocks=1))
+        algorithm = replace(algorithm, design=replace(algorithm.design, width=32, blocks=1))
     task = {"samples": 1, "range_m": 1, "estimator": MeanEstimator()}
     task |= {"samples": 4, "range_m": 12, "estimator": FarIsBetter()} if by_waypoints else {}
     if name == "posterior-ppo":  # under a user's objective, it is paid by the true error alone
