@@ -16,7 +16,7 @@ def independent_seed(seed: int, stage: int) -> int:
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    """Seeds those of Python, NumPy and, if it is in use, torch, and restores them afterwards."""
+    """Seed the global generators of Python, NumPy and any imported torch, within a block."""
     short = int(np.random.SeedSequence(seed).generate_state(1)[0])
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())

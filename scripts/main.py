@@ -10,6 +10,7 @@ import warnings
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
+from inspect import signature
 from typing import Any
 
 SUBCOMMANDS = {
@@ -76,7 +77,7 @@ def parse_settings(settings: type, command: str, arguments: list[str]) -> Any:
     options: dict[str, Any] = {"prog": f"uavradio {command}", "config": [tyro.conf.OmitArgPrefixes]}
     words = [part for word in arguments for part in word.split("=", 1)]
     named = [name for flag, name in itertools.pairwise(words) if flag == "--task"]
-    if named and "task" in settings.__annotations__:  # its preset gives the other defaults
+    if named and "task" in signature(settings).parameters:  # its preset gives the other defaults
         from agents.task import Task
 
         options["default"] = settings(task=Task(task=named[-1]))

@@ -82,10 +82,8 @@ class Algorithm:
         options: dict[str, Any] = {"batch_size": settings.batch_size, "gamma": settings.gamma}
         if self.model in OFF_POLICY:
             options["buffer_size"] = REMEMBERED_STEPS[self.observation or "map"]
-            options["gradient_steps"] = max(
-                settings.epochs * env.num_envs // settings.batch_size, 1
-            )
-            options |= {"learning_starts": RANDOM_STEPS, "train_freq": 1}
+            batches = max(settings.epochs * env.num_envs // settings.batch_size, 1)
+            options |= {"learning_starts": RANDOM_STEPS, "train_freq": 1, "gradient_steps": batches}
         else:
             options |= {"n_steps": settings.steps_per_update, "n_epochs": settings.epochs}
             options["gae_lambda"] = settings.gae_lambda

@@ -60,7 +60,8 @@ class JointTraining:
 
 
 def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
-    """The last policy's folder, the last estimator's, and the comparison."""
+    """Run or resume every round. Return the last policy's folder, the last estimator's folder, and
+    the boards that compare the last policy with the first."""
     for name in ("rounds", "episodes", "estimator_steps", "policy_steps", "test_episodes"):
         checks.whole_number(name, getattr(settings, name), 1)
     checks.whole_number("seed", settings.seed, 0)

@@ -15,7 +15,12 @@ _ENV = np.zeros(1, np.int64)
 
 
 class OwnEstimate:
-    """Runs a named estimator on the readings of one flight at a time."""
+    """Runs a named estimator on the readings of one flight at a time.
+
+    Attributes:
+        name: The estimator's name, with the digest of its weights.
+        estimate: The estimate from the survey that `redrawn` was last given.
+    """
 
     def __init__(self, name: str) -> None:
         estimator = _load(name, "cpu")
@@ -43,6 +48,7 @@ class OwnEstimate:
 
 
 def _draw_layers(picture: np.ndarray, estimate: Estimate, own: int) -> None:
+    """Draw the estimate in the UAV's `own` layer, and its means over those below and above."""
     greys = np.zeros((len(estimate.field), STD + 1, VIEW, VIEW), np.uint8)
     for layer, grey in enumerate(greys):
         std = None if estimate.field_std is None else estimate.field_std[layer]

@@ -70,9 +70,8 @@ def _batch_of(observation: dict[str, np.ndarray], policy: Any) -> dict[str, torc
 
 def draw_by_logits(logits: torch.Tensor, rng: np.random.Generator | None) -> int:
     """Draw from the softmax of (1, n) logits, by adding Gumbel noise and taking the largest."""
-    return int(
-        np.argmax(logits[0].cpu().numpy() + (rng.gumbel(size=logits.shape[1]) if rng else 0))
-    )
+    noise = rng.gumbel(size=logits.shape[1]) if rng else 0
+    return int(np.argmax(logits[0].cpu().numpy() + noise))
 
 
 def restart_optimiser(policy: Any) -> None:

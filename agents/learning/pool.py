@@ -22,7 +22,7 @@ MAPS_PER_LAYOUT = 80  # at most, as in RadioMapSeer
 
 
 def open_for_pool(maps: str) -> MapSource:
-    """As `open_maps`, but an endless "urban" has many maps on each layout, unless it says not."""
+    """Open maps. An endless "urban" gets many maps on each layout, unless its name sets that."""
     source = open_maps(maps)
     if isinstance(source, CityMaps) and not source.pool and "maps_per_layout" not in maps:
         return open_maps(maps, maps_per_layout=MAPS_PER_LAYOUT)
@@ -81,7 +81,7 @@ class _Layouts:
 def _maps_of_slot(
     layouts: _Layouts, layout: int, share: float, rng: np.random.Generator
 ) -> Iterator[int]:
-    """It begins with this share of this layout's maps."""
+    """Endless map indices: a `share` of the first layout's maps, and then whole random layouts."""
     while True:
         maps = rng.permutation(layouts[layout])[:MAPS_PER_LAYOUT]
         yield from maps[: math.ceil(share * len(maps))].tolist()

@@ -54,7 +54,7 @@ class PolicyTraining:
         checks.settings(self)
 
     def completed(self, usual: Mapping[str, Any]) -> Any:
-        """Checked, and with `usual` in place of whatever was left out."""
+        """A checked copy, with the `usual` value of every setting that was left out."""
         missing = {key: usual[key] for key in usual if getattr(self, key) is None}
         full: Any = replace(self, **missing)
         for name in ("steps", "envs", "epochs", "checkpoint_every", "evaluation_episodes"):

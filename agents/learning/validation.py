@@ -16,7 +16,12 @@ from uavradio_env.rollouts import Episode, record_episode
 
 
 class Validation:
-    """SB3's `EvalCallback` never reseeds, so its checkpoints would meet different maps."""
+    """Flies a policy over the same episodes at every checkpoint, which SB3's `EvalCallback` cannot.
+
+    Attributes:
+        choice: The environment's estimator.
+        weights: The names and digests of the estimators that score these episodes.
+    """
 
     def __init__(self, arguments: dict[str, Any], episodes: int) -> None:
         self._env = make_env(**arguments)

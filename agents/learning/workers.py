@@ -18,7 +18,10 @@ LEAST_TABLE_MB = 64  # for a slot's layout and its next, with room to spare
 
 
 class WorkersVecEnv(VecEnv):
-    """`make(envs)` gives that range of a batch. The episodes are those of the whole in one."""
+    """Each worker calls `make` with its range of the batch's environments.
+
+    The episodes are the same as if `make(range(num_envs))` ran in one process.
+    """
 
     def __init__(self, make: Callable[[range], VecEnv], num_envs: int, workers: int) -> None:
         context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
@@ -107,7 +110,7 @@ def _serve(pipe: Connection, make: Callable[[range], VecEnv], envs: range, share
 
 
 def _limit_memory(share: float) -> None:
-    """To this share of the caps on kept maps and on the estimator's tables."""
+    """Hold this worker to its share of the caps on kept maps and on the estimator's tables."""
     slots.KEPT_BYTES = int(share * slots.KEPT_BYTES)
     whole_mb = cap_mb()
     os.environ[CAP_VARIABLE] = str(int(max(share * whole_mb, min(whole_mb, LEAST_TABLE_MB))))

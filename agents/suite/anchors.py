@@ -17,6 +17,8 @@ ORACLE = "oracle"
 
 @dataclass(frozen=True)
 class Anchors:
+    """The errors of the best blind route and of the oracle on one task's episodes."""
+
     conditions: dict[str, Any]  # all that they depend on, as JSON holds it
     blind: str  # the candidate with the lowest mean error
     candidates: dict[str, float]  # each one's mean error
@@ -31,7 +33,7 @@ class Anchors:
 
 
 def shipped_anchors(conditions: Mapping[str, Any]) -> Anchors | None:
-    """Those that were measured under exactly these conditions, if any were."""
+    """The shipped anchors that were measured under exactly these conditions, or None."""
     if not SHIPPED.exists():
         return None
     stored = read_record(SHIPPED, FORMAT, FORMAT_VERSION, anchors=list)["anchors"]

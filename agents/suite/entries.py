@@ -13,7 +13,7 @@ Entries = Mapping[str, AgentLike | Sequence[AgentLike]]
 
 
 def entries_from(words: Iterable[str]) -> dict[str, list[str]]:
-    """From words such as "planner", "mine=runs/a+runs/b" and "mine=runs/{task}/seed-*"."""
+    """Each entry's runs, from words such as "planner", "mine=runs/a+runs/b" and "mine=runs/*"."""
     entries: dict[str, list[str]] = {}
     for word in dict.fromkeys(words):
         name, runs = word, [word]
@@ -28,6 +28,7 @@ def entries_from(words: Iterable[str]) -> dict[str, list[str]]:
 
 
 def runs_on(task: str, entry: AgentLike | Sequence[AgentLike]) -> list[AgentLike]:
+    """An entry's runs on one task, with "{task}" filled in and each * expanded."""
     runs: list[AgentLike] = []
     for run in entry if isinstance(entry, Sequence) and not isinstance(entry, str) else [entry]:
         if callable(run):

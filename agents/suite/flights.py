@@ -97,23 +97,21 @@ class Suite:
             task = self.task(name)
             scorers = {word: estimator_from(word) for word in (task.estimator, *self.also_score)}
             conditions = {word: self.conditions(name, word) for word in scorers}
-            shipped = {
-                word: None if measure_anchors else shipped_anchors(conditions[word])
-                for word in scorers
-            }
+            to_look_up = () if measure_anchors else scorers
+            shipped = {word: shipped_anchors(conditions[word]) for word in to_look_up}
             contenders = {key: run for some in runs.values() for key, run in some.items()}
-            if not all(shipped.values()):
+            if measure_anchors or not all(shipped.values()):
                 contenders |= {word: word for word in (*PRESETS[name].blind, ORACLE)}
             arguments = task.test_arguments(scored=True) | {"device": device}
             trials = fixed_trials(len(arguments["maps"]), self.episodes, self.seed)
-            observed, flown = self.observe and estimator_from(self.observe), []
-            for one in fly_trials(
-                contenders, trials, arguments, (), scorers, observed, workers, ray
-            ):
-                flown += one
+            observed = self.observe and estimator_from(self.observe)
+            flying = fly_trials(contenders, trials, arguments, (), scorers, observed, workers, ray)
+            flown: list[Outcome] = []
+            for outcomes in flying:
+                flown += outcomes
                 progress(1)
             for word, scored in grouped(flown, attrgetter("scorer")).items():
-                result = _result(task, runs, scored, conditions[word], shipped[word])
+                result = _result(task, runs, scored, conditions[word], shipped.get(word))
                 results.setdefault(word, {})[name] = result
         return results
 

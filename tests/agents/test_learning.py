@@ -20,6 +20,7 @@ from agents.registry import needs_of
 from agents.task import Task, make_env
 from tests.helpers import MeanEstimator, assert_same
 from uavradio_env import Estimate, RadioMap, open_maps
+from uavradio_env.maps.site import read_only
 from uavradio_env.objectives.rmse import FreeCellRmse
 from uavradio_env.rollouts import record_episode
 
@@ -37,7 +38,7 @@ class FarIsBetter:
 class FarIsBetterWithAPosterior(FarIsBetter):
     def estimate(self, blocked, cells, values):
         mean = super().estimate(blocked, cells, values).mean
-        flat = np.full_like(mean, 1 / mean.size)
+        flat = read_only(np.full_like(mean, 1 / mean.size))
         return Estimate(mean, flat, SimpleNamespace(transmitter=(9, 9), square_chances=flat))
 
 
