@@ -48,7 +48,7 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
     monkeypatch.setattr(algorithms, "RANDOM_STEPS", 128)
     monkeypatch.setattr(algorithms, "REMEMBERED_STEPS", {"map": 512, "vector": 512})
     algorithm, by_waypoints = ALGORITHMS[name], name in ("waypoint-ppo", "posterior-ppo")
-    if name == "waypoint-ppo":
+    if by_waypoints:
         algorithm = replace(algorithm, design=replace(algorithm.design, width=32, blocks=1))
     task = {"samples": 1, "range_m": 1, "estimator": MeanEstimator()}
     task |= {"samples": 4, "range_m": 12, "estimator": FarIsBetter()} if by_waypoints else {}
@@ -70,8 +70,8 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
 
     model.exploration_rate = 1
     untrained = mean_return()
-    model.learn(3072 if by_waypoints else 640)
-    # Over five seeds, waypoint-ppo ends at 0.48 to 0.56.
+    model.learn({"waypoint-ppo": 3072, "posterior-ppo": 1536}.get(name, 640))
+    # Over four seeds, the two over waypoints end at 0.45 to 0.52.
     assert 40 - mean_return() < 0.7 * (40 - untrained)
 
 
