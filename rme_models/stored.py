@@ -18,9 +18,8 @@ MAX_BYTES = 16 * 2**30
 def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any]) -> None:
     """A module whose weights need less precision than it computes in names a `stored_dtype`."""
     dtype = getattr(module, "stored_dtype", None)
-    write_tensors(
-        folder / WEIGHTS, {key: one.to(dtype) for key, one in module.state_dict().items()}
-    )
+    tensors = {key: one.to(dtype) for key, one in module.state_dict().items()}
+    write_tensors(folder / WEIGHTS, tensors)
     write_json(folder / CONFIG, config)
 
 
@@ -48,8 +47,8 @@ def weights_name(folder: Path) -> str:
 
 
 def changes_to(module: torch.nn.Module) -> int:
-    """Torch counts a tensor's changes, so what is cached can tell when training has gone on."""
-    return sum(weight._version for weight in module.parameters())
+    """A number that changes with the weights, by which a cache can tell that training went on."""
+    return hash(tuple(torch.stack([weight.sum() for weight in module.parameters()]).tolist()))
 
 
 def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: str) -> None:

@@ -8,14 +8,15 @@ from uavradio_env.compiled.jit import kernel
 
 
 def priority_sample(
-    sizes: np.ndarray, count: int, luck: np.ndarray
+    sizes: np.ndarray, count: int, noise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` indices, and weights whose sums estimate those of `sizes`.
 
-    This is priority sampling (Duffield, Lund and Thorup, 2007). The noise `luck` is fixed, so a
-    new reading changes few of the draws, and their fields need not be simulated again.
+    This is priority sampling (Duffield, Lund and Thorup, 2007). `noise` is drawn from the standard
+    exponential distribution. Where it is fixed, a new reading changes few of the draws, and their
+    fields need not be simulated again.
     """
-    priorities = sizes * np.exp(luck)
+    priorities = sizes * np.exp(noise)
     order = np.argsort(-priorities, kind="stable")[: np.count_nonzero(sizes)]
     drawn, least = order[:count], priorities[order[count:]].max(initial=0)
     return drawn, np.maximum(sizes[drawn], least)
@@ -23,7 +24,10 @@ def priority_sample(
 
 @kernel
 def geometric_median(chances: np.ndarray) -> tuple[float, float]:
-    """Weiszfeld's iteration, from the mean. A square's chance is spread over its area."""
+    """The (row, col) whose mean distance to an (H, W) distribution is least.
+
+    It is found by Weiszfeld's iteration from the mean. A square's chance is spread over its area.
+    """
     likely, count = np.empty((chances.size, 3), np.float32), 0
     for r in range(chances.shape[0]):
         for c in range(chances.shape[1]):

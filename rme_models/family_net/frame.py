@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from rme_models.filter_net.squares import squares_over
+
 GRID = 32  # squares along a side of the readings' images
 OCCUPANCY = 4 * GRID
 
@@ -15,7 +17,7 @@ class Frame:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
-        self.squares = [max(round(GRID * side / max(shape)), 1) for side in shape]
+        self.squares = squares_over(shape, GRID)
         self._per_cell = np.divide(self.squares, shape) / GRID
 
     def places(self, cells: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from rme_models.networks.layers import conv
+
 HEAD_WIDTH = 32
 OUTPUTS = 3  # the signal's change from the kriged map, its log spread, and the log intensity
 
@@ -32,8 +34,8 @@ class Attention(nn.Module):
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         tokens = hidden.flatten(2).mT
         parts = self.questions(normed(tokens)).unflatten(2, (3, -1, HEAD_WIDTH))
-        heard = functional.scaled_dot_product_attention(*parts.permute(2, 0, 3, 1, 4))
-        tokens = tokens + self.answers(heard.transpose(1, 2).flatten(2))
+        attended = functional.scaled_dot_product_attention(*parts.permute(2, 0, 3, 1, 4))
+        tokens = tokens + self.answers(attended.transpose(1, 2).flatten(2))
         tokens = tokens + self.channels(normed(tokens))
         return tokens.unflatten(1, hidden.shape[2:]).permute(0, 3, 1, 2)
 
@@ -62,10 +64,6 @@ class UNet(nn.Module):
         return hidden
 
 
-def conv(inputs: int, outputs: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, padding=1)
-
-
 def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(True), nn.Linear(hidden, outputs))
 
@@ -86,18 +84,6 @@ def enlarged(images: torch.Tensor, factor: int) -> torch.Tensor:
 
 def stretched(images: torch.Tensor, side: int) -> torch.Tensor:
     return functional.interpolate(images, (side, side), mode="bilinear")
-
-
-def channels_last(images: torch.Tensor) -> torch.Tensor:
-    return images.contiguous(memory_format=torch.channels_last)
-
-
-def at_places(images: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-    """(B, n, C), interpolated at (B, n, 2) [row, col] places in the unit square."""
-    # Reflection equals border padding within half a pixel of the edge, and MPS supports it.
-    grid = 2 * places.flip(-1)[:, None] - 1
-    found = functional.grid_sample(images.float(), grid, "bilinear", "reflection", False)
-    return found[:, :, 0].mT
 
 
 def normed(tokens: torch.Tensor) -> torch.Tensor:

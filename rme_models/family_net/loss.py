@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from rme_models.family_net.fields import as_fields, describe, may_be_offset
-from rme_models.family_net.frame import GRID, Frame
-from rme_models.family_net.layers import at_places
-from rme_models.family_net.network import FamilyModule, Inputs
-from rme_models.family_net.summary import IMAGES, SCALARS, SQUARES, Summary
+from rme_models.family_net.frame import Frame
+from rme_models.family_net.inputs import Inputs, as_fields, describe, has_learnt_offset
+from rme_models.family_net.network import FamilyModule
+from rme_models.family_net.summary import Summary
 from rme_models.filter_net.walls import free_quarters
-from rme_models.networks.loss import Loss
-from rme_models.old_unets.samples import SILENT
-from rme_models.old_unets.walls import outline
+from rme_models.networks.layers import at_places
+from rme_models.networks.loss import Batch, Loss
+from rme_models.networks.mirroring import Mirror
+from rme_models.networks.walls import is_informative, outline, outside_walls
 from rme_models.scales import working_range
 from uavradio_env import RadioMap
 from uavradio_env.estimation.samples import Scale, shows_scale, standard_scale
@@ -33,66 +33,57 @@ class FamilyExamples:
     """One map. Each example is one of its mirror images, and some are on another scale."""
 
     def __init__(self, radio_map: RadioMap, most_readings: int) -> None:
-        signal, blocked = radio_map.signal, radio_map.blocked
-        self._frame, self._most_readings = Frame(radio_map.shape), most_readings
-        self._occupancy, self._built = self._frame.occupancy(blocked), blocked.mean()
-        self._doubtful = outline(blocked) & may_be_offset(radio_map.shape)
-        self._is_offset = self._doubtful.any() and _is_offset(radio_map)
-        counted = np.where(self._doubtful & self._is_offset, signal > 0, ~blocked)
-        self._counted, self._signal = np.flatnonzero(counted).astype(np.int32), signal.ravel()
-        some = self._signal[self._counted[::7]]
+        self._map, self._most_readings, self._summary = radio_map, most_readings, Summary()
+        self._frame, self._may_be_offset = Frame(radio_map.shape), has_learnt_offset(radio_map.site)
+        self._occupancy = self._frame.occupancy(radio_map.blocked)
+        self._near_wall = outline(radio_map.blocked) & self._may_be_offset
+        self._is_offset = self._may_be_offset and _is_offset(radio_map)
+        counted = outside_walls(radio_map) if self._is_offset else ~radio_map.blocked
+        self._counted, self._built = np.flatnonzero(counted), radio_map.blocked.mean()
+        some = radio_map.signal.take(self._counted[::7])
         self._variance, self._mean = some.var(), some.mean()
-        known = radio_map.transmitters
-        places = np.empty((0, 2)) if known is None else known
-        self._transmitters = places[((places >= 0) & (places < signal.shape)).all(1)][
-            :MOST_TRANSMITTERS
-        ]
-        self._is_located, self._summary, self._site = known is not None, Summary(), radio_map.site
+        known = np.empty((0, 2)) if radio_map.transmitters is None else radio_map.transmitters
+        is_on_map = ((known >= 0) & (known < radio_map.shape)).all(1)
+        self._transmitters = self._frame.places(known[is_on_map][:MOST_TRANSMITTERS])
 
     def example(
         self, cells: np.ndarray, values: np.ndarray, length: int, rng: np.random.Generator
     ) -> dict[str, Any]:
-        telling = ~self._doubtful[tuple(cells.T)] | (values >= SILENT)
-        probes = self._counted[rng.integers(len(self._counted), size=PROBES)]
-        cells, values, signal = cells[telling], values[telling].astype(float), self._signal[probes]
-        variance, kind, level, gain = self._variance, rng.random(), 0.0, 1.0
-        if RESCALED_SHARE < kind < RESCALED_SHARE + WORKING_RANGE_SHARE:
-            scale = Scale.between(working_range(self._site, values), self._site.dbm_range)
-            values, signal = (scale.inner(one).clip(0, 1) for one in (values, signal))
+        kept = is_informative(self._near_wall, cells, values)
+        cells, values = cells[kept], values[kept].astype(float)
+        probes = rng.choice(self._counted, PROBES)
+        kind, signal, variance = rng.random(), self._map.signal.take(probes), self._variance
+        if kind < RESCALED_SHARE + WORKING_RANGE_SHARE:
+            scale = self._other_scale(values, rng, is_random=kind < RESCALED_SHARE)
+            values, signal = scale.inner(values).clip(0, 1), scale.inner(signal).clip(0, 1)
             variance /= scale.gain**2
-        if kind < RESCALED_SHARE:
-            factor, middle = np.exp(rng.uniform(-0.7, 0.3)), self._mean + rng.uniform(-0.1, 0.2)
-            values, signal = (
-                (middle + factor * (one - self._mean)).clip(0, 1) for one in (values, signal)
-            )
-            variance *= factor**2
         is_on_scale = kind < 1 - UNKNOWN_SCALE_SHARE or not shows_scale(values)
-        if not is_on_scale:
-            level, gain = standard_scale(values)
+        scale = Scale() if is_on_scale else Scale(*standard_scale(values))
 
-        probed = np.column_stack(np.divmod(probes, self._frame.shape[1]))
-        places = self._frame.places(np.concatenate([cells, self._transmitters, probed]))
-        occupancy, places = _mirrored(self._occupancy, places, rng)
-        transmitters = np.full((MOST_TRANSMITTERS, 2), -1, np.float32)
-        transmitters[: len(self._transmitters)] = places[len(cells) : -PROBES]
+        mirror, places = Mirror(rng), self._frame.places
         self._summary.clear()
-        self._summary.add(np.ascontiguousarray(places[: len(cells)]), (values - level) / gain)
-        shapes = (IMAGES, SQUARES), SCALARS, (self._most_readings, 4)
-        images, scalars, readings = (np.empty(shape, np.float32) for shape in shapes)
-        own = describe(self._summary, self._frame.shape, is_on_scale, images, scalars, readings)
-        return {
-            "images": images.reshape(IMAGES, GRID, GRID),
-            "scalars": scalars,
-            "readings": readings,
-            "scales": np.array([level + gain * own[0], gain * own[1]], np.float32),
-            "occupancy": occupancy,
-            "probes": np.column_stack([places[-PROBES:], signal]).astype(np.float32),
+        for reading in np.c_[mirror.places(places(cells)), scale.inner(values)].tolist():
+            self._summary.add(*reading)
+        inputs = describe([self._summary], is_on_scale, [self._may_be_offset], self._most_readings)
+        level, spread = inputs.scales[0]
+        inputs.scales[0] = scale.outer(level), scale.gain * spread
+        transmitters = np.full((MOST_TRANSMITTERS, 2), -1, np.float32)
+        transmitters[: len(self._transmitters)] = mirror.places(self._transmitters)
+        probed = mirror.places(places(np.column_stack(np.divmod(probes, self._map.shape[1]))))
+        is_located, weight = self._map.transmitters is not None, 1 / (variance + LEAST_VARIANCE)
+        return {name: batch[0] for name, batch in inputs._asdict().items()} | {
+            "occupancy": mirror.grid(self._occupancy),
+            "probes": np.column_stack([probed, signal]).astype(np.float32),
             "transmitters": transmitters,
-            "facts": np.array(
-                [1 / (variance + LEAST_VARIANCE), self._built, self._is_offset, self._is_located],
-                np.float32,
-            ),
+            "facts": np.array([weight, self._built, self._is_offset, is_located], np.float32),
         }
+
+    def _other_scale(self, values: np.ndarray, rng: np.random.Generator, is_random: bool) -> Scale:
+        """From a random scale, or else from the readings' working range, to the map's scale."""
+        if not is_random:
+            return Scale.between(working_range(self._map.site, values), self._map.dbm_range)
+        gain, middle = np.exp(-rng.uniform(-0.7, 0.3)), self._mean + rng.uniform(-0.1, 0.2)
+        return Scale(self._mean - gain * middle, gain)
 
 
 class FamilyLoss(Loss):
@@ -105,13 +96,11 @@ class FamilyLoss(Loss):
     def examples_of(self, first_map: RadioMap) -> Any:
         return partial(FamilyExamples, most_readings=self.network.most_readings)
 
-    def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+    def forward(self, batch: Batch) -> torch.Tensor:
         inputs = Inputs(*(batch[name] for name in Inputs._fields))
         exits, log_odds = self.network(inputs, self.network.encode_buildings(batch["occupancy"]))
         _, built, is_offset, _ = batch["facts"].unbind(1)
-        first, last = (
-            _of_fields(as_fields(one, inputs.images, batch["scales"]), batch) for one in exits
-        )
+        first, last = (_of_fields(as_fields(one, inputs), batch) for one in exits)
         walls = functional.binary_cross_entropy_with_logits(
             log_odds.float(), is_offset, inputs.scalars[:, -1], reduction="none"
         )
@@ -119,8 +108,8 @@ class FamilyLoss(Loss):
         return torch.where(built >= self.network.least_built, among_buildings, first).mean()
 
 
-def _of_fields(fields: torch.Tensor, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-    """(B,) losses."""
+def _of_fields(fields: torch.Tensor, batch: Batch) -> torch.Tensor:
+    """The (B,) losses of one exit's fields."""
     (weight, _, _, is_located), transmitters = batch["facts"].unbind(1), batch["transmitters"]
     mean, std = at_places(fields[:, :2], batch["probes"][..., :2]).unbind(2)
     error = mean - batch["probes"][..., 2]
@@ -142,14 +131,3 @@ def _is_offset(radio_map: RadioMap) -> bool:
     covered, bare = (quarters == 1) & ~blocked, (quarters == 3) & blocked
     heard = radio_map.signal > 0
     return bool(heard[covered].sum() * bare.sum() < 0.5 * heard[bare].sum() * covered.sum())
-
-
-def _mirrored(
-    occupancy: np.ndarray, places: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    for axis in (0, 1):
-        if rng.random() < 0.5:
-            occupancy, places[:, axis] = np.flip(occupancy, axis), 1 - places[:, axis]
-    if rng.random() < 0.5:
-        occupancy, places = occupancy.T, places[:, ::-1]
-    return occupancy.copy(), places

@@ -1,36 +1,26 @@
 """`family-net`: small enough to score every reading of a batch."""
 
-from typing import NamedTuple
-
 import torch
 from torch import nn
 from torch.nn import functional
 
 from rme_models.family_net.frame import GRID
+from rme_models.family_net.inputs import Inputs
 from rme_models.family_net.layers import (
     OUTPUTS,
     Residual,
     UNet,
-    channels_last,
-    conv,
     enlarged,
     perceptron,
     stretched,
     zeroed,
 )
 from rme_models.family_net.summary import IMAGES, SCALARS
+from rme_models.networks.layers import channels_last, conv, occupancy_blocks
 
 PATCH, WIDTH, LAYERS = 4, 64, 3
 SIDE = GRID // PATCH
 STREET_WIDTHS, DETAILS = (32, 48, 64), 8
-
-
-class Inputs(NamedTuple):
-    """A batch of surveys. Readings are padded with places below 0."""
-
-    images: torch.Tensor  # (B, IMAGES, GRID, GRID)
-    scalars: torch.Tensor  # (B, SCALARS)
-    readings: torch.Tensor  # (B, n, 4): row, column, value, and (value − level) / spread
 
 
 class FamilyModule(nn.Module):
@@ -64,10 +54,8 @@ class FamilyNetwork(FamilyModule):
     def __init__(self) -> None:
         super().__init__()
         fine, _, coarse = STREET_WIDTHS
-        self.patches, self.summary = (
-            nn.Conv2d(IMAGES, WIDTH, PATCH, PATCH),
-            nn.Linear(SCALARS, WIDTH),
-        )
+        self.patches = nn.Conv2d(IMAGES, WIDTH, PATCH, PATCH)
+        self.summary = nn.Linear(SCALARS, WIDTH)
         self.positions = nn.Parameter(0.2 * torch.randn(SIDE, SIDE, WIDTH))
         self.mixers = nn.Sequential(*(_Mixer() for _ in range(LAYERS)))
         self.head = zeroed(nn.Conv2d(WIDTH, OUTPUTS * PATCH**2, 1))
@@ -85,13 +73,12 @@ class FamilyNetwork(FamilyModule):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode_buildings(self, occupancy: torch.Tensor) -> torch.Tensor:
-        built = occupancy[:, None].float() * (2 / 255) - 0.5
-        return self.buildings(channels_last(functional.pixel_unshuffle(built, 4)))
+        return self.buildings(occupancy_blocks(occupancy))
 
     def forward(
         self, inputs: Inputs, buildings: torch.Tensor | None
     ) -> tuple[list[torch.Tensor], torch.Tensor]:
-        images, scalars, _ = inputs
+        images, scalars = inputs.images, inputs.scalars
         patches = channels_last(self.patches(images))
         known = self.positions + self.summary(scalars)[:, None, None]
         patches = self.mixers(patches.add_(known.permute(0, 3, 1, 2)))
@@ -112,7 +99,7 @@ class FamilyNetwork(FamilyModule):
 
 
 class _Mixer(nn.Module):
-    """Each channel hears its neighbours and all other patches, and then the other channels."""
+    """It mixes each channel over neighbouring and distant patches, and then the channels."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -122,5 +109,5 @@ class _Mixer(nn.Module):
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         far = self.far.expand(len(hidden), -1, -1) @ hidden.flatten(2).mT
-        heard = self.near(hidden).add_(far.mT.unflatten(2, (SIDE, SIDE))).add_(hidden)
-        return self.narrow(self.wide(heard).relu_()).add_(hidden)
+        mixed = self.near(hidden).add_(far.mT.unflatten(2, (SIDE, SIDE))).add_(hidden)
+        return self.narrow(self.wide(mixed).relu_()).add_(hidden)

@@ -7,22 +7,21 @@ from torch import nn
 from torch.nn import functional
 
 from rme_models.family_net.frame import GRID, OCCUPANCY
+from rme_models.family_net.inputs import Inputs
 from rme_models.family_net.layers import (
     OUTPUTS,
     Attention,
     Residual,
     UNet,
-    at_places,
-    channels_last,
-    conv,
     enlarged,
     normed,
     perceptron,
     zeroed,
 )
-from rme_models.family_net.network import FamilyModule, FamilyNetwork, Inputs
+from rme_models.family_net.network import FamilyModule, FamilyNetwork
 from rme_models.family_net.rays import RayLayer
 from rme_models.family_net.summary import IMAGES, SCALARS
+from rme_models.networks.layers import at_places, channels_last, conv
 
 SIDE = 2 * GRID
 WIDTHS, ATTENTIONS, FINE_WIDTH = (64, 96, 128), 4, 16
@@ -72,7 +71,7 @@ class RayNetwork(FamilyModule):
             return exits, log_odds
         places, values = inputs.readings.split(2, 2)
         readings = torch.cat([torch.where(places < 0, places, 1 - places), values], 2)
-        turned = Inputs(inputs.images.flip(2, 3), inputs.scalars, readings)
+        turned = inputs._replace(images=inputs.images.flip(2, 3), readings=readings)
         others, other_log_odds = self._once(turned, buildings.flip(2, 3))
         fields, log_intensity = torch.stack([exits[-1], others[-1].flip(2, 3)]).split(2, 2)
         grids = torch.cat([fields.mean(0), log_intensity.logsumexp(0) - math.log(2)], 1)
@@ -81,7 +80,7 @@ class RayNetwork(FamilyModule):
     def _once(
         self, inputs: Inputs, buildings: torch.Tensor
     ) -> tuple[list[torch.Tensor], torch.Tensor]:
-        images, scalars, readings = inputs
+        images, scalars, readings, _ = inputs
         given = self.buildings(channels_last(functional.pixel_unshuffle(2 * buildings - 0.5, 2)))
         coarse = self.samples(channels_last(images)) + self.summary(scalars)[..., None, None]
         given = given + enlarged(coarse, 2)

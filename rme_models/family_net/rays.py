@@ -19,7 +19,7 @@ class RayLayer(nn.Module):
 
         relu(A · the way's features + B · the source's).
 
-    By reciprocity a source may be a reading, which then judges a transmitter in each square.
+    By reciprocity a source may be a reading, which then weighs a transmitter in each square.
     """
 
     def __init__(self, side: int, sources: int, width: int) -> None:
@@ -71,11 +71,7 @@ class RayLayer(nn.Module):
         polar = torch.stack([distance * math.sqrt(2) - 1, down.atan2(across) / math.pi], -1)
         lengths = functional.grid_sample(sums.float(), polar, align_corners=True)
         distance = distance + 0.5 / len(self.axis)
-        others = (
-            2 * (-1.5 * lengths[:, 0]).exp(),
-            distance.log() + 1.5,
-            down / distance,
-            across / distance,
-        )
+        clear = 2 * (-1.5 * lengths[:, 0]).exp()
+        others = clear, distance.log() + 1.5, down / distance, across / distance
         features = [*lengths.log1p_().to(sums.dtype).unbind(1), *(x.to(sums.dtype) for x in others)]
         return torch.stack(features, -1).view(count, sources, -1, FEATURES)

@@ -11,11 +11,10 @@ import numpy as np
 
 from rme_models.conditioning import dot
 from rme_models.family_net.frame import GRID
-from uavradio_env.compiled.fast_math import decades
+from uavradio_env.compiled.fast_math import decades, f32
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD
-
-f32 = np.float32
+from uavradio_env.maps.resize import grown
 
 SQUARES = GRID * GRID
 IMAGES, SCALARS = 12, 10
@@ -39,7 +38,7 @@ _ROWS, _COLS = np.repeat(_AXIS, GRID), np.tile(_AXIS, GRID)
 
 
 class Summary:
-    """Of readings on the [0, 1] scale, at places in the unit square."""
+    """The running sums and the kriging of one survey's readings, at places in the unit square."""
 
     def __init__(self) -> None:
         self._sums, self._totals = np.zeros((12, SQUARES), f32), np.zeros(7)
@@ -54,15 +53,17 @@ class Summary:
         """(n, 3): the row, column and value of each kriged reading."""
         return self._points[: self._count, :WHITENED]
 
-    def add(self, places: np.ndarray, values: np.ndarray) -> None:
-        """Float64 (n, 2) places and (n,) values."""
-        self._count = min(self._count + len(values), MOST_KRIGED)
-        if (more := self._count - len(self._points)) > 0:
-            more = min(max(more, len(self._points), 64), MOST_KRIGED - len(self._points))
-            self._factor = np.pad(self._factor, (0, more))
-            self._points = np.pad(self._points, [(0, more), (0, 0)])
-            self._rows = np.pad(self._rows, [(0, more), (0, 0)])
-        _add(self._sums, self._totals, self._points, self._factor, self._rows, places, values)
+    def add(self, row: float, col: float, value: float) -> None:
+        """Take in one reading."""
+        squared = _add_to_sums(self._sums, self._totals, row, col, value)
+        if self._count == len(self._points):
+            room = min(max(2 * self._count, 64), MOST_KRIGED)
+            self._factor = grown(self._factor, (room, room))
+            self._points, self._rows = grown(self._points, (room, 4)), grown(self._rows, (room, 1))
+        if self._count < len(self._points):
+            self._count += 1
+            self._points[self._count - 1, :WHITENED] = row, col, value
+            _krige(self._sums, self._points[: self._count], self._factor, self._rows, squared)
 
     def describe(self, images: np.ndarray, scalars: np.ndarray) -> tuple[float, float]:
         """Fills (IMAGES, SQUARES) and the first SCALARS − 2 scalars. The first image is the kriged
@@ -72,35 +73,20 @@ class Summary:
 
 
 @kernel
-def _add(
-    sums: np.ndarray,
-    totals: np.ndarray,
-    points: np.ndarray,
-    factor: np.ndarray,
-    rows: np.ndarray,
-    places: np.ndarray,
-    values: np.ndarray,
-) -> None:
-    squared = np.empty(SQUARES, f32)
-    for index in range(len(values)):
-        row, col, value, k = places[index, 0], places[index, 1], values[index], int(totals[COUNT])
-        if k == 0:
-            totals[FIRST] = totals[LEAST] = totals[MOST] = value
-        y, is_silent = value - totals[FIRST], value < NO_SIGNAL
-        totals[COUNT], totals[SILENT] = k + 1, totals[SILENT] + is_silent
-        totals[Y], totals[YY] = totals[Y] + y, totals[YY] + y * y
-        totals[LEAST], totals[MOST] = min(totals[LEAST], value), max(totals[MOST], value)
-        for at in range(SQUARES):
-            down, across = _ROWS[at] - f32(row), _COLS[at] - f32(col)
-            squared[at] = down * down + across * across + BLUR
-        _add_to_sums(sums, squared, f32(y), f32(is_silent))
-        if k < len(points):
-            points[k, ROW], points[k, COL], points[k, VALUE] = row, col, value
-            _krige(sums, points, factor, rows, k, squared, y)
-
-
-@inlined
-def _add_to_sums(sums: np.ndarray, squared: np.ndarray, y: f32, silence: f32) -> None:
+def _add_to_sums(
+    sums: np.ndarray, totals: np.ndarray, row: float, col: float, value: float
+) -> np.ndarray:
+    """Add a reading to the running sums, and return its squared distance to each square."""
+    if not totals[COUNT]:
+        totals[FIRST] = totals[LEAST] = totals[MOST] = value
+    change, silence = value - totals[FIRST], f32(value < NO_SIGNAL)
+    totals[COUNT], totals[SILENT] = totals[COUNT] + 1, totals[SILENT] + silence
+    totals[Y], totals[YY] = totals[Y] + change, totals[YY] + change * change
+    totals[LEAST], totals[MOST] = min(totals[LEAST], value), max(totals[MOST], value)
+    squared, y = np.empty(SQUARES, f32), f32(change)
+    for at in range(SQUARES):
+        down, across = _ROWS[at] - f32(row), _COLS[at] - f32(col)
+        squared[at] = down * down + across * across + BLUR
     # Short loops, because the compiler gives up on vectors where many rows might overlap.
     for at in range(SQUARES):
         near = BLUR * BLUR / (squared[at] * squared[at])
@@ -118,18 +104,15 @@ def _add_to_sums(sums: np.ndarray, squared: np.ndarray, y: f32, silence: f32) ->
         sums[LOG, at] += log
         sums[LOG_LOG, at] += log * log
         sums[LOG_Y, at] += log * y
+    return squared
 
 
-@inlined
+@kernel
 def _krige(
-    sums: np.ndarray,
-    points: np.ndarray,
-    factor: np.ndarray,
-    rows: np.ndarray,
-    k: int,
-    squared: np.ndarray,
-    y: float,
+    sums: np.ndarray, points: np.ndarray, factor: np.ndarray, rows: np.ndarray, squared: np.ndarray
 ) -> None:
+    """Krige the last of the points. `squared` holds its squared distance to each square."""
+    k, y = len(points) - 1, points[-1, VALUE] - points[0, VALUE]
     own, new, variance = factor[k], rows[k], 1 + LEVEL_VARIANCE + NUGGET
     for at in range(SQUARES):
         new[at] = _decay(np.sqrt(squared[at]) * f32(1 / LENGTH)) + f32(LEVEL_VARIANCE)

@@ -15,7 +15,7 @@ import math
 
 import torch
 from torch import nn
-from torch.nn import functional
+from torch.nn.functional import grid_sample
 
 from rme_models.filter_net.draws import DRAWS, SUMMARY
 from rme_models.filter_net.perceptron import Perceptron
@@ -30,19 +30,14 @@ INITIAL = (
 
 
 class Correction(nn.Module):
-    # Constants are tensors, since torch would convert a number at every call.
-    axis: torch.Tensor
-    one: torch.Tensor
-    step: torch.Tensor
-    lowest: torch.Tensor
-
     def __init__(self) -> None:
         super().__init__()
         self.network = Perceptron([SUMMARY, 64], list(map(math.log, INITIAL.values())))
-        self.register_buffer("axis", torch.arange(float(GRID)), persistent=False)
-        self.register_buffer("one", torch.ones(()), persistent=False)
-        self.register_buffer("step", torch.tensor(STEP), persistent=False)
-        self.register_buffer("lowest", torch.tensor(LOWEST / STEP), persistent=False)
+        self.axis = nn.Buffer(torch.arange(float(GRID)), persistent=False)
+        # Constants are tensors, since torch would convert a number at every call.
+        self.one = nn.Buffer(torch.ones(()), persistent=False)
+        self.step = nn.Buffer(torch.tensor(STEP), persistent=False)
+        self.lowest = nn.Buffer(torch.tensor(LOWEST / STEP), persistent=False)
 
     def forward(
         self, fields: torch.Tensor, rows: torch.Tensor, points: torch.Tensor
@@ -61,20 +56,19 @@ class Correction(nn.Module):
         mean, depth = grids.unbind(1)
         depth.add_(sight.unsqueeze(2)).relu_()
         squares = weights[:, :1].bmm(fields.mul_(fields)).view_as(mean)
-        doubt = squares.addcmul_(mean, mean, value=-1).relu_().sqrt_()
+        draws_std = squares.addcmul_(mean, mean, value=-1).relu_().sqrt_()
 
-        places, at, rest = points.unsqueeze(1).split_with_sizes([2, 2, 4], 3)
-        level, low, trust, counted = rest.unbind(3)
-        heard, deep = functional.grid_sample(grids, at, align_corners=True).unbind(1)
-        unsure = functional.grid_sample(doubt.unsqueeze(1), at, align_corners=True).squeeze(1)
-        errors = level - heard.maximum(low)  # at the floor, the field may be any weaker
-        size = g0.addcmul(g1, deep).addcmul_(g2, unsure)
+        places, at, rest = points.unsqueeze(1).split_with_sizes([2, 2, 5], 3)
+        level, low, trust, counted, _ = rest.unbind(3)
+        mean_there, depth_there = grid_sample(grids, at, align_corners=True).unbind(1)
+        std_there = grid_sample(draws_std.unsqueeze(1), at, align_corners=True).squeeze(1)
+        errors = level - mean_there.maximum(low)  # at the floor, the field may be any weaker
+        size = g0.addcmul(g1, depth_there).addcmul_(g2, std_there)
         trust = trust / torch.addcmul(one, size, size, value=0.1)
         power = (trust * errors).sum(2, True) / (trust.sum(2, True) + p0)
         errors = errors - power
-        noise = (
-            n0.addcmul(n1 * size, size).addcmul_(n2 * unsure, unsure).addcmul_(n3 * errors, errors)
-        )
+        noise = n0.addcmul(n1 * size, size).addcmul_(n2 * std_there, std_there)
+        noise.addcmul_(n3 * errors, errors)
         sums = torch.cat([errors * gain, size], 1) * (counted * size / noise)
 
         offsets = (places.transpose(1, 3) - self.axis) * rate.unsqueeze(3)
@@ -82,8 +76,8 @@ class Correction(nn.Module):
         both = (sums.mT.contiguous().unsqueeze(3) * down.unsqueeze(2)).flatten(2)
         local, known = both.mT.bmm(across).view(batch, 2, GRID, GRID).unbind(1)
 
-        size = (g1 * depth).addcmul_(g2, doubt).add_(g0)
+        size = (g1 * depth).addcmul_(g2, draws_std).add_(g0)
         unknown = size / (known + one)
         field = mean.addcmul(unknown, local).add_(power + self.lowest).mul_(step).clamp_(0, 1)
-        variance = (s1 * size).mul(unknown).addcmul_(s2 * doubt, doubt).add_(s0)
+        variance = (s1 * size).mul(unknown).addcmul_(s2 * draws_std, draws_std).add_(s0)
         return field, variance.sqrt().mul(step)

@@ -1,7 +1,7 @@
 """The few transmitters whose fields stand for the posterior.
 
-They are drawn by priority sampling (Duffield, Lund and Thorup, 2007) with each square's luck fixed,
-so a reading changes few of them, and a sharp posterior is drawn exactly.
+They are drawn by priority sampling (Duffield, Lund and Thorup, 2007) with each square's noise
+fixed, so a reading changes few of them, and a sharp posterior is drawn exactly.
 """
 
 import math
@@ -22,14 +22,14 @@ SUMMARY = 6
 
 
 def draw(
-    log_joint: torch.Tensor, luck: torch.Tensor, counts: np.ndarray, log_sides: np.ndarray
+    log_joint: torch.Tensor, noise: torch.Tensor, counts: np.ndarray, log_sides: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """From (B, 2, SQUARES) log posteriors: (B, DRAWS) squares, and a row for each survey.
 
     A row holds the weights of the DRAWS + 1 fields in their mean, then in the shadow's depth, then
     the constant of that depth, and last a SUMMARY of the posterior.
     """
-    ranked = torch.maximum(*log_joint.unbind(1)).add_(luck).topk(DRAWS + 1).indices
+    ranked = torch.maximum(*log_joint.unbind(1)).add_(noise).topk(DRAWS + 1).indices
     values = log_joint.gather(2, ranked.unsqueeze(1).expand(-1, 2, -1))
     return _weigh(ranked.cpu().numpy(), values.cpu().numpy(), LUCK, counts, log_sides)
 
@@ -38,7 +38,7 @@ def draw(
 def _weigh(
     ranked: np.ndarray,
     values: np.ndarray,
-    luck: np.ndarray,
+    noise: np.ndarray,
     counts: np.ndarray,
     log_sides: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -47,13 +47,13 @@ def _weigh(
     weights, fades, apart = np.empty(DRAWS), np.empty(DRAWS), np.empty(DRAWS)
     for survey in range(len(ranked)):
         drawn, (usual, other), row = ranked[survey], values[survey], rows[survey]
-        threshold = max(usual[DRAWS], other[DRAWS]) + luck[drawn[DRAWS]]
+        threshold = max(usual[DRAWS], other[DRAWS]) + noise[drawn[DRAWS]]
         top = max(usual.max(), other.max(), threshold)
         total = others = down = across = 0.0
         for k in range(DRAWS):
             larger = max(usual[k], other[k])
             # The last fades in, so that rounding, which may swap it with the next, changes little.
-            fades[k] = min(20 * (larger + luck[drawn[k]] - threshold) + 1e-3, 1)
+            fades[k] = min(20 * (larger + noise[drawn[k]] - threshold) + 1e-3, 1)
             share = 1 / (1 + math.exp(min(usual[k] - other[k], 50)))
             weights[k] = fades[k] * math.exp(max(larger, threshold) - top) / max(share, 1 - share)
             total, others = total + weights[k], others + share * weights[k]

@@ -1,42 +1,103 @@
-"""`filter-net` as an estimator."""
+"""`filter-net` as an estimator, and as a belief to which each reading adds its likelihood once."""
 
-from functools import lru_cache
-from typing import Any
+import math
+from collections.abc import Sequence
 
 import numpy as np
+import torch
 
-from rme_models.filter_net.belief import FilterBelief
+from rme_models.filter_net.likelihood import HYPOTHESES
 from rme_models.filter_net.network import FilterNetwork
-from rme_models.filter_net.scene import Scene
-from rme_models.filter_net.tables import KEPT_LAYOUTS
-from rme_models.filter_net.walls import looks_offset
+from rme_models.filter_net.posterior import FilterPosterior
+from rme_models.filter_net.readings import Readings
+from rme_models.filter_net.squares import GRID, SQUARES
+from rme_models.filter_net.tables import Table, table_of, tables_on
+from rme_models.filter_net.walls import WallHypotheses, screen_readings
+from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
+from rme_models.networks.layers import device_of
+from rme_models.networks.precision import float32_inference
 from rme_models.scales import OnWorkingRange
-from rme_models.stored import changes_to
 from uavradio_env import Site
-from uavradio_env.estimation.estimator import SiteEstimator
-from uavradio_env.estimation.fields import unpacked
+
+OFFSET_LOG_ODDS = math.log(30)  # before any reading, that walls which may be offset are so
 
 
-class FilterEstimator(SiteEstimator):
-    def __init__(self, network: FilterNetwork, name: str) -> None:
-        self.network, self.name = network, name
-        self._scene = lru_cache(KEPT_LAYOUTS)(self._new_scene)
+class FilterScene:
+    """A layout's table of fields, and where its walls may lie.
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.network, self.name)
+    Attributes:
+        prior: The mean and standard deviation before any reading, once they have been asked for.
+    """
+
+    def __init__(
+        self, network: FilterNetwork, blocked: np.ndarray, cell_m: float, offset_walls: bool
+    ) -> None:
+        walls = self.hypotheses = WallHypotheses(network.outline, blocked, offset_walls)
+        self.table = table_of(walls.quarters, cell_m, device_of(network))
+        walls.flush.own_shares = walls.offset.own_shares = self.table.free_shares
+        self.prior: tuple[np.ndarray, np.ndarray] | None = None
+
+
+class FilterEstimator(NetworkEstimator):
+    make_scene = FilterScene
+
+    def scene_facts(self, site: Site) -> tuple[float, bool]:
+        return site.cell_m, site.offset_walls
 
     def belief(self, num_envs: int) -> OnWorkingRange:
         return OnWorkingRange(FilterBelief(self, num_envs))
 
-    def scene(self, site: Site) -> Scene:
-        self.for_site(site)
-        mask, may_be_offset = (
-            np.packbits(site.blocked).tobytes(),
-            looks_offset(site.shape, site.family),
-        )
-        return self._scene(mask, site.shape, site.cell_m, may_be_offset, changes_to(self.network))
 
-    def _new_scene(
-        self, mask: bytes, shape: tuple[int, int], cell_m: float, may_be_offset: bool, changes: int
-    ) -> Scene:
-        return Scene(self.network, unpacked(mask, shape), cell_m, may_be_offset)
+class FilterBelief(NetworkBelief):
+    """It keeps each environment's log prior plus log likelihood, by hypothesis and by square."""
+
+    @float32_inference
+    def __init__(self, estimator: FilterEstimator, num_envs: int) -> None:
+        super().__init__(estimator, num_envs)
+        self._readings, self._offset_log_odds = Readings(num_envs), np.zeros(num_envs)
+        self._log_joint = torch.empty(num_envs, HYPOTHESES, SQUARES, device=self.device)
+        self._working_sites = np.full(num_envs, None)  # on whose scale the drawn fields are
+
+    def begin(self, env: int, scene: FilterScene) -> None:
+        site = self._working_sites[env] = self.estimates.sites[env]
+        self._readings.reset(env, scene.table, site.shape)
+        self._log_joint[env] = torch.from_numpy(scene.table.log_prior)
+        self._offset_log_odds[env] = OFFSET_LOG_ODDS
+        self.estimates.shapes[env] = 1, *scene.table.shape
+
+    @float32_inference
+    def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
+        envs, *readings = screen_readings(self.scenes, self._offset_log_odds, envs, cells, values)
+        squares, described = self._readings.add(envs, *readings)
+        for chunk, sources, rows in zip(*map(self.chunks, (envs, squares, described)), strict=True):
+            fields = tables_on(self.device).fields(self._tables(chunk), sources)
+            inputs = torch.as_tensor(rows, device=self.device)
+            logs = self.network.likelihood.forward(inputs, fields)
+            self._log_joint.index_add_(0, torch.tensor(chunk.tolist(), device=self.device), logs)
+
+    def refresh(self, envs: np.ndarray) -> None:
+        counts = self._readings.counts
+        for env in envs.tolist():
+            scene, walls = self.scenes[env], self.scenes[env].hypotheses
+            is_offset = self._offset_log_odds.item(env) > 0
+            self.estimates.walls[env] = walls.offset if is_offset else walls.flush
+            if not counts.item(env):
+                scene.prior = scene.prior or float32_inference(self.fields)(np.array([env]))
+                self.estimates.write(np.array([env]), *scene.prior)
+        super().refresh(envs[counts[envs] > 0])
+
+    def fields(self, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_joint = self._log_joint.index_select(0, torch.as_tensor(envs, device=self.device))
+        counts = self._readings.counts[envs]
+        points = self._readings.points[envs, : max(1, *counts.tolist())]
+        mean, std = self.network.forward(log_joint, self._tables(envs), points, counts)
+        return mean.cpu().numpy(), std.cpu().numpy()
+
+    def posterior(self, env: int) -> FilterPosterior:
+        table = self.scenes[env].table
+        log_joint = self._log_joint[env].cpu().numpy().reshape(HYPOTHESES, GRID, GRID)
+        on_map = log_joint[:, *map(slice, table.shape)].copy()
+        return FilterPosterior(on_map, table, self._working_sites[env], self.device)
+
+    def _tables(self, envs: np.ndarray) -> Sequence[Table]:
+        return [self.scenes[env].table for env in envs.tolist()]

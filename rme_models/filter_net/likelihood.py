@@ -21,36 +21,31 @@ from torch import nn
 from rme_models.filter_net.perceptron import Perceptron
 from rme_models.filter_net.readings import DISTANCES, FIELDS, NEIGHBOURS, WEIGHTS, WIDTH
 from rme_models.filter_net.squares import FLOOR
+from uavradio_env.compiled.fast_math import LOG_OF_NO_BITS, LOG_PER_BIT
 
 HYPOTHESES = 2
 # Each hypothesis has a row of terms for e and one for s: the weights of the fields, a constant, and
 # the weight and constant of its logarithm.
 SIGHT, CONSTANT, LOG_WEIGHT, LOG_CONSTANT, TERMS = range(FIELDS - 1, FIELDS + 4)
 POSITIVE = {"a": (0.6, 0.6), "b": (0.4, 0.4), "s0": (2.5, 5), "s1": (0.05, 0.05)}  # at first
-# A float's bits, read as a whole number, give its logarithm to within 0.03 at a fifth of the cost.
-LOG_OF_NO_BITS, LOG_PER_BIT = -87.99, math.log(2) / 2**23
 FREE = 3 + NEIGHBOURS  # c, m, n and the changes to w
 
 
 class Likelihood(nn.Module):
-    placing: torch.Tensor
-    least: torch.Tensor
-
     def __init__(self) -> None:
         super().__init__()
         initial = [math.log(one) for pair in POSITIVE.values() for one in pair]
         self.network = Perceptron([WIDTH - WEIGHTS, 64, 64], initial + [0] * HYPOTHESES * FREE)
-        self.register_buffer("placing", _placing(), persistent=False)
-        self.register_buffer("least", torch.tensor(0.25), persistent=False)
+        self.placing = nn.Buffer(_placing(), persistent=False)
+        self.least = nn.Buffer(torch.tensor(0.25), persistent=False)
 
     def forward(self, rows: torch.Tensor, fields: torch.Tensor) -> torch.Tensor:
         """(n, HYPOTHESES, squares), from n descriptions and their uint8 (n, FIELDS, squares)."""
         given = self.network.forward(rows[:, WEIGHTS:])
         logs, free = given.split_with_sizes([HYPOTHESES * len(POSITIVE), HYPOTHESES * FREE], 1)
         terms = torch.cat([logs.exp(), free, rows[:, WEIGHTS:DISTANCES]], 1).mm(self.placing)
-        forms, weights, constants = terms.view(len(rows), -1, TERMS).split_with_sizes(
-            [FIELDS + 1, 1, 1], 2
-        )
+        terms = terms.view(len(rows), -1, TERMS)
+        forms, weights, constants = terms.split_with_sizes([FIELDS + 1, 1, 1], 2)
 
         linear = forms[..., :FIELDS].bmm(fields.clamp_(min=FLOOR).float())
         linear += forms.bmm(rows[:, :WEIGHTS, None])

@@ -15,7 +15,10 @@ from rme_models.filter_net.walls import PATCH
 
 
 class FilterNetwork(nn.Module):
-    """`outline` gives the logit that a cell beside a wall of RadioMapSeer's lies outside it."""
+    """The likelihood of a reading, the correction of the drawn fields, and the walls.
+
+    `outline` gives the logit that a cell beside one of RadioMapSeer's walls lies outside that wall.
+    """
 
     estimator_class = "rme_models.filter_net.estimator:FilterEstimator"
     loss_class = "rme_models.filter_net.loss:FilterLoss"
@@ -24,8 +27,7 @@ class FilterNetwork(nn.Module):
         super().__init__()
         self.likelihood, self.correction = Likelihood(), Correction()
         self.outline = Perceptron([PATCH, 128, 64, 32], [0])
-        self.luck: torch.Tensor
-        self.register_buffer("luck", torch.tensor(LUCK), persistent=False)
+        self.priority_noise = nn.Buffer(torch.tensor(LUCK), persistent=False)
 
     def forward(
         self,
@@ -40,7 +42,7 @@ class FilterNetwork(nn.Module):
         its readings.
         """
         log_sides, device = np.array([table.log_side for table in tables]), log_joint.device
-        squares, rows = draw(log_joint, self.luck, counts, log_sides)
+        squares, rows = draw(log_joint, self.priority_noise, counts, log_sides)
         fields = tables_on(device).fields(tables, squares)
         known = torch.as_tensor(rows, device=device), torch.as_tensor(points, device=device)
         return self.correction.forward(fields, *known)

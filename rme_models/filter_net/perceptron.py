@@ -1,7 +1,6 @@
-"""The network of which each of the filter's learnt parts has one."""
+"""A small fully connected network, of which the filters' learnt parts are made."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import nn
@@ -9,7 +8,7 @@ from torch.nn import functional
 
 
 class Perceptron(nn.Module):
-    """Its outputs begin near `initial`."""
+    """Layers of these `widths` with ReLUs, and a linear head whose outputs begin near `initial`."""
 
     def __init__(self, widths: Sequence[int], initial: Sequence[float]) -> None:
         super().__init__()
@@ -20,8 +19,7 @@ class Perceptron(nn.Module):
             self.head.bias.copy_(torch.tensor(initial))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        # For one survey, going through each layer's module would take longer than its arithmetic.
-        parts: Any = self._modules
-        for layer in parts["hidden"]._modules.values():
-            inputs = functional.linear(inputs, *layer._parameters.values()).relu_()
-        return functional.linear(inputs, *parts["head"]._parameters.values())
+        # For one survey, calling each layer as a module would take longer than its arithmetic.
+        for layer in self.hidden:
+            inputs = functional.linear(inputs, layer.weight, layer.bias).relu_()  # type: ignore[arg-type]
+        return functional.linear(inputs, self.head.weight, self.head.bias)

@@ -3,6 +3,7 @@ code does far sooner than torch can start.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from rme_models.filter_net.squares import (
     USUAL_SIDE_M,
     Squares,
 )
+from rme_models.networks.points import Points
 from uavradio_env.compiled.jit import inlined, kernel
 
 # A reading is compared with these of the WINDOW before it: the nearest few, and some at shares of
@@ -27,11 +29,14 @@ NEIGHBOURS = len(RANKS)
 LENGTH_M, NUGGET, COMMON = 25.0, 0.6, 0.5
 
 # A point's entries: its place in squares; that place as `grid_sample` takes it; its level as a
-# field's byte; the least of that and the floor; a trust that falls with the number of earlier
-# readings near it; and 1. Padding is all 0.
-ROW, COL, X, Y, LEVEL, LOW, TRUST, ONE, POINT = range(9)
+# field's byte; the lesser of that level and the floor; a trust that falls with the number of
+# earlier readings near it; 1; and the open square that it is nearest to. Padding is all 0.
+ROW, COL, X, Y, LEVEL, LOW, TRUST, ONE, SQUARE, POINT = range(10)
+# What is kept of a survey's map. The shape counts squares, and the rest are those of `Squares`.
+_GEOMETRY = [("shape", float, 2), ("squares_per_cell", float, 2), ("side_m", float)]
+LAYOUT = np.dtype([*_GEOMETRY, ("share", "f4", SQUARES), ("nearest_open", "i2", SQUARES)])
 
-# A reading is judged by FIELDS fields: its two corners', its neighbours' and the one in sight.
+# A reading is compared with FIELDS fields: its two corners', its neighbours' and the one in sight.
 FIELDS = 2 + NEIGHBOURS + 1
 # The columns of its description: for each field, and then for a constant, the level that it is
 # measured from and its weight in the error; then the network's other inputs.
@@ -40,45 +45,33 @@ CHANGES, SIZES, OTHERS = (DISTANCES + k * NEIGHBOURS for k in (1, 2, 3))
 WIDTH = OTHERS + 8
 
 
-class Readings:
-    """Each survey's `counts` readings so far, as `points`."""
+class Readings(Points):
+    """The readings of a batch of surveys, on the squares of their maps."""
 
     def __init__(self, surveys: int) -> None:
-        self.points, self.counts = (
-            np.zeros((surveys, 64, POINT), np.float32),
-            np.zeros(surveys, int),
-        )
-        self._sites = np.zeros((surveys, 5))  # rows, columns, squares to a cell each way, side
-        self._share = np.empty((surveys, SQUARES), np.float32)
-        self._nearest_open = np.empty((surveys, SQUARES), np.int16)
-        self._corners = np.zeros((surveys, 64), np.int16)  # each point's first
+        super().__init__(surveys, POINT)
+        self._layouts = np.zeros(surveys, LAYOUT)
 
     def reset(self, survey: int, squares: Squares, shape: tuple[int, ...]) -> None:
-        rows, cols = squares.shape
-        self._sites[survey] = rows, cols, rows / shape[0], cols / shape[1], squares.side_m
-        self._share[survey], self._nearest_open[survey] = squares.share, squares.nearest_open
-        self.points[survey], self.counts[survey] = 0, 0
+        """Begin a survey of a map that has this shape in cells."""
+        self.clear(survey)
+        sizes = squares.shape, np.divide(squares.shape, shape), squares.side_m
+        self._layouts[survey] = *sizes, squares.share, squares.nearest_open
 
     def add(
         self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each new reading: the (FIELDS - 1,) squares of its fields, and its description."""
-        most = (self.counts + np.bincount(surveys, minlength=len(self.counts))).max()
-        if most > self.points.shape[1]:
-            self.points = np.pad(self.points, [(0, 0), (0, most), (0, 0)])
-            self._corners = np.pad(self._corners, [(0, 0), (0, most)])
-        kept = self.points, self._corners, self.counts, self._sites, self._share, self._nearest_open
-        return _add(*kept, surveys, cells, values.astype(np.float32, copy=False))
+        self.make_room(surveys)
+        new = surveys, cells, values.astype(np.float32, copy=False)
+        return _add(self.points, self.counts, self._layouts, *new)
 
 
 @kernel
 def _add(
     points: np.ndarray,
-    corners: np.ndarray,
     counts: np.ndarray,
-    sites: np.ndarray,
-    share: np.ndarray,
-    nearest_open: np.ndarray,
+    layouts: np.ndarray,
     surveys: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
@@ -86,26 +79,26 @@ def _add(
     squares = np.zeros((len(surveys), FIELDS - 1), np.int64)
     rows = np.zeros((len(surveys), WIDTH), np.float32)
     for index, survey in enumerate(surveys):
-        row, site, number, own = rows[index], sites[survey], counts[survey], squares[index]
-        point = points[survey, number]
+        layout, point = layouts[survey], points[survey, counts[survey]]
         for axis in (ROW, COL):
-            place = (cells[index, axis] + 0.5) * site[2 + axis] - 0.5
-            point[axis] = min(max(place, 0), site[axis] - 1)
+            place = (cells[index, axis] + 0.5) * layout["squares_per_cell"][axis] - 0.5
+            point[axis] = min(max(place, 0), layout["shape"][axis] - 1)
             point[Y - axis] = point[axis] * 2 / (GRID - 1) - 1
         point[LEVEL] = (values[index] - LOWEST) / STEP
         point[LOW], point[ONE] = min(point[LEVEL], FLOOR), 1
+        _find_corners(layout, point, rows[index], squares[index])
+        _compare(points[survey], counts[survey], layout["side_m"], rows[index], squares[index])
         counts[survey] += 1
-        _find_corners(share[survey], nearest_open[survey], point, row, own)
-        corners[survey, number] = own[0]
-        _compare(points[survey], corners[survey], number, site[4], row, own)
     return squares, rows
 
 
 @inlined
-def _find_corners(
-    share: np.ndarray, nearest_open: np.ndarray, point: np.ndarray, row: np.ndarray, own: np.ndarray
-) -> None:
-    """The two heaviest of bilinear interpolation. All four cost twice as much and gain little."""
+def _find_corners(layout: Any, point: np.ndarray, row: np.ndarray, own: np.ndarray) -> None:
+    """Describe a point by the two heaviest corners of its bilinear interpolation.
+
+    All four would cost twice as much and gain little.
+    """
+    share, nearest_open = layout["share"], layout["nearest_open"]
     top, left = min(int(point[ROW]), GRID - 2), min(int(point[COL]), GRID - 2)
     first = second = free = 0.0
     for r in (top, top + 1):
@@ -120,19 +113,17 @@ def _find_corners(
     if second < 0.05 * first:
         second, own[1] = 0.0, own[0]
     row[WEIGHTS], row[WEIGHTS + 1] = first / (first + second), second / (first + second)
-    row[OTHERS] = 3 * free - 2
+    row[OTHERS], point[SQUARE] = 3 * free - 2, own[0]
 
 
 @inlined
 def _compare(
-    points: np.ndarray,
-    corners: np.ndarray,
-    number: int,
-    side_m: float,
-    row: np.ndarray,
-    own: np.ndarray,
+    points: np.ndarray, number: int, side_m: float, row: np.ndarray, own: np.ndarray
 ) -> None:
-    """A missing neighbour is the reading itself, with no weight."""
+    """Describe the point of this number by its neighbours among the earlier points.
+
+    A missing neighbour is the point itself, with no weight.
+    """
     first, level = max(number - WINDOW, 0), points[number, LEVEL]
     apart, close, near = np.empty(number), 0.0, 0.0
     for other in range(number):
@@ -148,7 +139,7 @@ def _compare(
     for k in range(count):
         other = chosen[k] = order[max(k, int(RANKS[k] * len(order)))]
         change = (level - points[other, LEVEL]) * STEP
-        own[2 + k], row[LEVELS + 2 + k] = corners[other], -points[other, LEVEL]
+        own[2 + k], row[LEVELS + 2 + k] = points[other, SQUARE], -points[other, LEVEL]
         row[DISTANCES + k] = math.log(min(apart[other], 400) + 2) / 1.5 - 2
         row[CHANGES + k], row[SIZES + k] = 6 * change, 10 * abs(change)
         cross[k] = _covariance(apart[other])

@@ -31,13 +31,16 @@ _DITHER = np.random.default_rng(0).random((GRID, GRID)) + np.reshape([0, 2, 3, 1
 FREE_FROM = 0.25 + 0.4 * (_DITHER % 1)
 
 
-def free_shares(quarters: np.ndarray) -> np.ndarray:
-    """From the free quarters of each cell, the free share of each square, in 252ths.
+def squares_over(shape: tuple[int, ...], grid: int = GRID) -> list[int]:
+    """The rows and columns of squares over a map, when its longer side has `grid` of them."""
+    return [max(round(grid * side / max(shape)), 1) for side in shape]
 
-    The longer side has GRID squares.
-    """
-    size = [max(round(GRID * side / max(quarters.shape)), 1) for side in quarters.shape[::-1]]
-    return np.array(Image.fromarray(quarters * np.uint8(63)).resize(size, Image.Resampling.BOX))
+
+def free_shares(quarters: np.ndarray) -> np.ndarray:
+    """The free share of each square in 252ths, from the free quarters of each cell."""
+    rows, cols = squares_over(quarters.shape)
+    image = Image.fromarray(quarters * np.uint8(63))
+    return np.array(image.resize((cols, rows), Image.Resampling.BOX))
 
 
 class Squares:

@@ -10,16 +10,15 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
-from rme_models.filter_net.squares import SQUARES, Squares, fields_in_sight
+from rme_models.filter_net.squares import GRID, SQUARES, Squares, fields_in_sight, free_shares
 from uavradio_env.arguments import checks
 
 CAP_VARIABLE, CAP_MB, LEAST_MB = "UAVRADIO_TABLE_MB", 1024, 64
-KEPT_LAYOUTS = 96  # beside those in use
 MISSING = -1
 
 
@@ -33,33 +32,33 @@ class Stored(Protocol):
     def simulate(self, source: int) -> np.ndarray: ...
 
 
-Kind = TypeVar("Kind", bound=Stored)
-
-
 class Table(Squares):
     """A layout, with the row of the store that holds each square's field."""
 
     def __init__(self, device: torch.device, shares: np.ndarray, side_m: float) -> None:
         super().__init__(shares, side_m)
-        self._made_from = device, shares, side_m
         self.rows, self.used_at = np.full(SQUARES, MISSING, np.int32), 0
+        self._made_from = device, shares, side_m
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of `rows` would go on pointing at rows that others have been given since."""
-        return table_on, self._made_from
+        return _table_on, self._made_from
 
 
 class Tables:
-    """A process's tables on one device. When it is full, those unused longest are emptied."""
+    """A process's tables on one device. When it is full, the tables unused longest are emptied.
 
-    def __init__(self, device: torch.device, megabytes: float) -> None:
+    Beside the tables that are in use, it keeps the latest `kept_layouts`.
+    """
+
+    def __init__(self, device: torch.device, megabytes: float, kept_layouts: int = 96) -> None:
         self._device, capacity = device, int(megabytes * 2**20 / SQUARES)
         with torch.inference_mode(False):  # or it could never be written outside that mode
             self._store = torch.empty(capacity, SQUARES, dtype=torch.uint8, device=device)
             self._store[:SQUARES] = torch.from_numpy(fields_in_sight())
         self._spare = list(range(SQUARES, capacity))[::-1]  # the last freed is the first used
         self._live: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
-        self._kept: Any = lru_cache(KEPT_LAYOUTS)(lambda table: table)
+        self._kept: Any = lru_cache(kept_layouts)(lambda table: table)
         self._clock, self._lock = itertools.count(1), threading.Lock()
         self.simulated = 0
 
@@ -67,7 +66,8 @@ class Tables:
         key = (shares.tobytes(), shares.shape, side_m)
         return self.kept(key, lambda: Table(self._device, shares, side_m))
 
-    def kept(self, key: Hashable, make: Callable[[], Kind]) -> Kind:
+    def kept(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """The table of this key, which is made if there is none."""
         with self._lock:
             if (table := self._live.get(key)) is None:
                 table = self._live[key] = make()
@@ -77,8 +77,8 @@ class Tables:
     def fields(
         self, tables: Sequence[Stored], squares: np.ndarray, in_sight: bool = True
     ) -> torch.Tensor:
-        """uint8 (n, k + 1, SQUARES): those of (n, k) squares of n tables, and then, if asked for,
-        what the first square's would be `in_sight`.
+        """The uint8 (n, k, SQUARES) fields of (n, k) squares of n tables. With `in_sight`, one more
+        follows: the first square's field with no buildings.
 
         By reciprocity, a field is also what a receiver in that square hears from every other.
         """
@@ -119,7 +119,12 @@ def tables_on(device: torch.device) -> Tables:
     return Tables(device, cap_mb())
 
 
-def table_on(device: torch.device, shares: np.ndarray, side_m: float) -> Table:
+def table_of(quarters: np.ndarray, cell_m: float, device: torch.device) -> Table:
+    """The table of a map, from the free quarters of each of its cells."""
+    return _table_on(device, free_shares(quarters), max(quarters.shape) * cell_m / GRID)
+
+
+def _table_on(device: torch.device, shares: np.ndarray, side_m: float) -> Table:
     return tables_on(device).table(shares, side_m)
 
 
@@ -134,7 +139,7 @@ def _release(rows: np.ndarray, spare: list[int]) -> None:
 
 
 def _simulated(jobs: list[tuple[Stored, int]]) -> torch.Tensor:
-    """On as many threads as torch may use."""
+    """The fields of these tables' sources, simulated on as many threads as torch may use."""
     fields, waiting = np.empty((len(jobs), SQUARES), np.uint8), enumerate(jobs)
 
     def work() -> None:

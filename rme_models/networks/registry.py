@@ -13,8 +13,8 @@ NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
     "filter-net": ("rme_models.filter_net.network:FilterNetwork", {}),
     "volume-net": ("rme_models.volume_net.network:VolumeNetwork", {}),
     "family-net": ("rme_models.family_net.network:FamilyNetwork", {}),
-    "urban-net": ("rme_models.old_unets.network:FastNetwork", {"scale_free": False}),
-    "general-net": ("rme_models.old_unets.network:FastNetwork", {"scale_free": True}),
+    "urban-net": ("rme_models.old_unets.network:SmallUNet", {"scale_free": False}),
+    "general-net": ("rme_models.old_unets.network:SmallUNet", {"scale_free": True}),
     "accurate": ("rme_models.accurate.walls:WallNetwork", {}),
     "accurate-family": ("rme_models.family_net.ray_network:RayNetwork", {}),
     "accurate-volumes": ("rme_models.accurate.volumes.network:Kriger", {}),
@@ -60,9 +60,8 @@ def build_network(
         kind = resolve_name(entry_point)
         if sample_mask and "inputs" not in inspect.signature(kind).parameters:
             raise ValueError(f"{name} is given its samples as a list, and takes no sample mask.")
-        network = checks.call(
-            name, kind, **fixed | options | ({"inputs": 3} if sample_mask else {})
-        )
+        inputs = {"inputs": 3} if sample_mask else {}
+        network = checks.call(name, kind, **fixed | options | inputs)
     if sample_mask:
         network = SampleMasked(network)
     if checks.whole_number("coarsen", coarsen, 1, 16) == 1:

@@ -1,1 +1,1 @@
-"""The network behind `urban-net` and `general-net`, small enough to score every sample."""
+"""The small U-Net of `urban-net` and `general-net`. No other estimator depends on it."""

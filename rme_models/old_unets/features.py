@@ -3,6 +3,7 @@
 import math
 
 import torch
+from torch import nn
 
 from rme_models.old_unets import samples as table
 
@@ -34,31 +35,28 @@ IMAGES = {
 }
 
 
-class SampleImages(torch.nn.Module):
+class SampleImages(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         axis = (torch.arange(GRID) + 0.5) / GRID
         scales = torch.tensor(list(IMAGES.values())).T[..., None]
-        self.register_buffer("axis", axis, persistent=False)
-        self.register_buffer("places", torch.cartesian_prod(axis, axis).T, persistent=False)
-        self.register_buffer("scales", scales, persistent=False)
+        self.axis = nn.Buffer(axis, persistent=False)
+        self.places = nn.Buffer(torch.cartesian_prod(axis, axis).T, persistent=False)
+        self.scales = nn.Buffer(scales, persistent=False)
 
     def forward(self, tables: torch.Tensor) -> torch.Tensor:
         """(B, 16, GRID, GRID) images from a stack of `sample_table` results."""
-        axis, (rows, cols), (gains, offsets) = self.buffers()
-        sums = _over_samples(tables, axis)
+        sums, (gains, offsets) = _over_samples(tables, self.axis).unbind(1), self.scales
         closeness, _, kriged, density, nearby, log_mean, covariance, log_square, nearest, power = (
-            sums.unbind(1)
+            sums
         )
         mean, variance, kriging_level, count = tables[:, table.MEAN :, :1].unbind(1)
 
         density = density + 1e-3
         log_variance = log_square.addcmul(log_mean, log_mean, value=-1).relu_()
         correlation = ((log_variance + 0.01) * (variance + 0.01)).rsqrt_().mul_(covariance)
-        misfit = (
-            (variance + 0.003).add(covariance, alpha=2 * FADING).add_(log_variance, alpha=FADING**2)
-        )
-        misfit = misfit.abs_().log_()
+        misfit = (variance + 0.003).add(covariance, alpha=2 * FADING)
+        misfit = misfit.add_(log_variance, alpha=FADING**2).abs_().log_()
         images = torch.broadcast_tensors(
             kriged + kriging_level,
             mean.addcdiv(nearby, density),
@@ -74,8 +72,7 @@ class SampleImages(torch.nn.Module):
             mean,
             (variance + 1e-4).sqrt_(),
             count.clamp(max=200).log1p_(),
-            rows,
-            cols,
+            *self.places,
         )
         return torch.stack(images, 1).mul_(gains).add_(offsets).unflatten(2, (GRID, GRID))
 
@@ -84,12 +81,8 @@ def _over_samples(tables: torch.Tensor, axis: torch.Tensor) -> torch.Tensor:
     """Ten sums and extremes over the samples, of functions of their distance to each grid point."""
     places = tables[:, : table.COL + 1, :, None]
     down, across = (places[:, :, :1] * axis - places[:, :, 1:]).square_().add_(BLUR / 2).unbind(1)
-    parts = (
-        down[..., None],
-        across[:, :, None],
-        tables[:, table.SHARE : table.VALUE, 1:].mT,
-        tables[:, table.VALUE, 1:, None],
-    )
+    weights, values = tables[:, table.SHARE : table.VALUE, 1:], tables[:, table.VALUE, 1:]
+    parts = down[..., None], across[:, :, None], weights.mT, values[..., None]
     if not tables.is_cpu:
         return _sums(*parts)
     # One survey fits in the cache, and its padding can be left out.

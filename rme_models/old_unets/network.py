@@ -1,18 +1,15 @@
-"""The fast network: a small U-Net whose work on the buildings is done once for each map."""
+"""A small U-Net whose work on the buildings is done once for each map."""
 
 import itertools
-import math
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from rme_models.old_unets import walls
+from rme_models.networks.layers import conv, occupancy_blocks
 from rme_models.old_unets.features import GRID, IMAGES, SampleImages
 from rme_models.old_unets.samples import LEVEL, SPREAD
 from uavradio_env.estimation.samples import PRIOR_STD
-from uavradio_env.maps.resize import shrink
 
 FIELD = 2 * GRID
 OCCUPANCY = 4 * GRID
@@ -20,10 +17,10 @@ WIDTHS = (32, 48, 64, 64)  # at 32, 16, 8 and 4 squares a side
 ENCODER_LAYERS = (0, 1, 1)  # the finest level costs most and matters least
 DECODER_LAYERS = (1, 2, 2)
 SUMMARY = 192
-WALL_CELLS_AT_ONCE = 2**16
+MARGINS, PATCH = ((5, 5), (5, 5)), 11**2  # of the mask round a cell on a building's outline
 
 
-class FastNetwork(nn.Module):
+class SmallUNet(nn.Module):
     """Predicts a 64 x 64 field, which is stretched over the map and dimmed at the walls.
 
     Args:
@@ -32,13 +29,13 @@ class FastNetwork(nn.Module):
     """
 
     estimator_class = "rme_models.old_unets.estimator:FastEstimator"
-    loss_class = "rme_models.old_unets.loss:FastLoss"
+    loss_class = "rme_models.old_unets.loss:SmallUNetLoss"
 
     def __init__(self, scale_free: bool) -> None:
         super().__init__()
         self.scale_free = scale_free
-        self.walls = None if scale_free else walls.wall_network()
-        self.buildings = nn.Sequential(_conv(16, WIDTHS[0]), _Residual(WIDTHS[0]))
+        self.walls = None if scale_free else _wall_network()
+        self.buildings = nn.Sequential(conv(16, WIDTHS[0]), _Residual(WIDTHS[0]))
         self.images = SampleImages()
         self.samples = nn.Conv2d(len(IMAGES), WIDTHS[0], 1)
         # `_doubled` along one axis. Torch's own is slow on a single channel.
@@ -46,21 +43,20 @@ class FastNetwork(nn.Module):
         self.doubling = nn.Buffer(doubling, persistent=False)
         pairs = list(itertools.pairwise(WIDTHS))
         self.encoders = nn.ModuleList(map(_residuals, WIDTHS, ENCODER_LAYERS))
-        self.downs = nn.ModuleList(_conv(fine, coarse, stride=2) for fine, coarse in pairs)
+        self.downs = nn.ModuleList(conv(fine, coarse, stride=2) for fine, coarse in pairs)
         bottom = WIDTHS[-1] * (GRID >> len(pairs)) ** 2
         self.summary = nn.Sequential(
             nn.ReLU(), nn.Linear(bottom, SUMMARY), nn.ReLU(), nn.Linear(SUMMARY, bottom)
         )
         self.ups = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
         self.decoders = nn.ModuleList(map(_residuals, WIDTHS, DECODER_LAYERS))
-        self.head = _conv(WIDTHS[0], 8)
+        self.head = conv(WIDTHS[0], 8)
         nn.init.zeros_(self.head.weight)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode_buildings(self, occupancy: torch.Tensor) -> torch.Tensor:
-        """From a (B, 1, 128, 128) stack of `occupancy` grids to what `forward` takes."""
-        blocks = functional.pixel_unshuffle(occupancy.float() * (2 / 255) - 0.5, 4)
-        return self.buildings(blocks.contiguous(memory_format=torch.channels_last))
+        """From uint8 (B, OCCUPANCY, OCCUPANCY) built shares to what `forward` takes."""
+        return self.buildings(occupancy_blocks(occupancy))
 
     def forward(
         self, buildings: torch.Tensor, tables: torch.Tensor
@@ -84,27 +80,11 @@ class FastNetwork(nn.Module):
         std = torch.where(spread > 0, spread * (log_std - 1).clamp(-6, 6).exp(), PRIOR_STD)
         return mean, std
 
-    def openness(self, blocked: np.ndarray) -> torch.Tensor:
-        """The (H, W) probability that each cell lies outside the walls."""
-        device = self.head.weight.device
-        prob = torch.from_numpy(~blocked).to(device, torch.float32)
-        if self.walls is not None:
-            unsure = np.flatnonzero(walls.outline(blocked))
-            for part in np.array_split(unsure, math.ceil((len(unsure) + 1) / WALL_CELLS_AT_ONCE)):
-                logits = self.walls(walls.patches(blocked, part).to(device).float())
-                prob.view(-1)[torch.from_numpy(part).to(device)] = logits[:, 0].sigmoid()
-        return prob
-
-
-def occupancy(blocked: np.ndarray) -> torch.Tensor:
-    """The built share of each square of a 128 x 128 grid over the map, as uint8 (1, 128, 128)."""
-    return torch.from_numpy(shrink(blocked, OCCUPANCY))[None]
-
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv = _conv(width, width)
+        self.conv = conv(width, width)
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.conv(hidden.relu()).add_(hidden)
@@ -114,15 +94,17 @@ def _residuals(width: int, layers: int) -> nn.Module:
     return nn.Sequential(*(_Residual(width) for _ in range(layers)))
 
 
-def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, stride, padding=1)
+def _wall_network() -> nn.Module:
+    """From the mask round a cell to the logit that the cell lies outside the wall."""
+    hidden = nn.Linear(PATCH, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU()
+    return nn.Sequential(*hidden, nn.Linear(32, 1))
 
 
-def _pointwise(conv: nn.Conv2d, images: torch.Tensor) -> torch.Tensor:
+def _pointwise(layer: nn.Conv2d, images: torch.Tensor) -> torch.Tensor:
     """A 1 x 1 convolution as a product, which brings the channels last without a copy."""
-    assert conv.bias is not None
-    weights = conv.weight.flatten(1).T.expand(len(images), -1, -1)
-    pixels = torch.baddbmm(conv.bias, images.flatten(2).mT, weights)
+    assert layer.bias is not None
+    weights = layer.weight.flatten(1).T.expand(len(images), -1, -1)
+    pixels = torch.baddbmm(layer.bias, images.flatten(2).mT, weights)
     return pixels.unflatten(1, images.shape[2:]).permute(0, 3, 1, 2)
 
 

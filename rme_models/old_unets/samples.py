@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from rme_models.conditioning import dot, invert_cholesky
+from rme_models.networks.walls import SILENT, is_informative
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD
 
-SILENT = 0.08  # two standard deviations of 4 dB noise on RadioMapSeer's scale
 KRIGING_LENGTH = 0.5
 KRIGING_NUGGET = 0.02
 FAR_AWAY = 3.0  # where padding lies, so that it is never the nearest sample
@@ -23,19 +23,26 @@ HEIGHT, WIDTH, LEVEL, SPREAD, MEAN, VARIANCE, KRIGING_LEVEL, COUNT = range(8)
 TABLE_ROWS = 8
 
 
-@kernel
 def sample_table(
-    blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, length: int, scale_free: bool
+    near_wall: np.ndarray, cells: np.ndarray, values: np.ndarray, length: int, scale_free: bool
 ) -> np.ndarray:
-    """The float32 (8, 1 + length) table of one survey's int64 cells and float64 values."""
-    side = max(blocked.shape)
-    points, values = _informative_samples(blocked, cells, values, scale_free)
+    """The float32 (8, 1 + length) table of one survey. Silent samples `near_wall` are left out."""
+    silent, side, values = SILENT, max(near_wall.shape), values.astype(float)
+    if scale_free and len(values):
+        silent = 0.1 * (_moments(values)[0] - values.min()) + values.min()
+    kept = is_informative(near_wall, cells, values, silent)
+    table = _table((cells[kept] + 0.5) / side, values[kept], length, scale_free)
+    table[HEIGHT, 0], table[WIDTH, 0] = near_wall.shape[0] / side, near_wall.shape[1] / side
+    return table
+
+
+@kernel
+def _table(points: np.ndarray, values: np.ndarray, length: int, scale_free: bool) -> np.ndarray:
     count, level, spread = len(values), PRIOR_MEAN, 0.0 if scale_free else PRIOR_STD
     if scale_free and count:
         level, variance = _moments(values)
         spread = math.sqrt(variance)
-    for index in range(count):
-        values[index] = (values[index] - level) / max(spread, 1e-30)
+    values = (values - level) / max(spread, 1e-30)
     mean, variance = _moments(values)
     weights = _kriging_weights(points, values - mean)
 
@@ -47,10 +54,8 @@ def sample_table(
         column[SHARE], column[DEVIATION_SHARE] = 1 / count, (values[index] - mean) / count
         column[KRIGING_WEIGHT], column[VALUE] = weights[index], values[index]
     head = table[:, 0]
-    head[HEIGHT], head[WIDTH] = blocked.shape[0] / side, blocked.shape[1] / side
     head[LEVEL], head[SPREAD], head[COUNT] = level, spread, count
-    head[MEAN], head[VARIANCE] = mean, variance
-    head[KRIGING_LEVEL] = mean + weights.sum()
+    head[MEAN], head[VARIANCE], head[KRIGING_LEVEL] = mean, variance, mean + weights.sum()
     return table
 
 
@@ -63,27 +68,6 @@ def _moments(values: np.ndarray) -> tuple[float, float]:
         mean += change / (index + 1)
         squares += change * (values[index] - mean)
     return mean, squares / max(len(values), 1)
-
-
-@kernel
-def _informative_samples(
-    blocked: np.ndarray, cells: np.ndarray, values: np.ndarray, scale_free: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The points and values of all but silent samples beside a wall. Those were most likely taken
-    inside the wall, which lies up to half a cell from the mask's, and say nothing of the field.
-    """
-    silent, side = SILENT, max(blocked.shape)
-    if scale_free and len(values):
-        silent = values.min() + 0.1 * (_moments(values)[0] - values.min())
-    points, kept, count = np.empty((len(values), 2)), np.empty(len(values)), 0
-    for index in range(len(values)):
-        row, col = cells[index, 0], cells[index, 1]
-        around = blocked[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2]
-        if values[index] >= silent or not around.any():
-            points[count, 0], points[count, 1] = (row + 0.5) / side, (col + 0.5) / side
-            kept[count] = values[index]
-            count += 1
-    return points[:count], kept[:count]
 
 
 @kernel

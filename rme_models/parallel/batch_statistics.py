@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 from torch import distributed, nn
-from torch.nn.modules.batchnorm import _BatchNorm
+
+BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d | nn.SyncBatchNorm
 
 
 def mean_over_processes(value: torch.Tensor) -> torch.Tensor:
@@ -14,8 +15,8 @@ def mean_over_processes(value: torch.Tensor) -> torch.Tensor:
     return _MeanOverProcesses.apply(value) if is_shared else value
 
 
-def batch_norms(module: nn.Module) -> list[_BatchNorm]:
-    return [layer for layer in module.modules() if isinstance(layer, _BatchNorm)]
+def batch_norms(module: nn.Module) -> list[BatchNorm]:
+    return [layer for layer in module.modules() if isinstance(layer, BatchNorm)]
 
 
 def synchronise_batch_norms(module: nn.Module) -> None:
@@ -36,16 +37,14 @@ class _MeanOverProcesses(torch.autograd.Function):
         return _MeanOverProcesses.apply(gradient)
 
 
-def _synchronised_batch_norm(layer: _BatchNorm, batch: torch.Tensor) -> torch.Tensor:
+def _synchronised_batch_norm(layer: Any, batch: torch.Tensor) -> torch.Tensor:
     if not layer.training:
         return type(layer).forward(layer, batch)
     hidden = batch.movedim(1, -1).to(torch.promote_types(batch.dtype, torch.float32))
     others = tuple(range(batch.ndim - 1))
     mean = mean_over_processes(hidden.mean(others))
     variance = mean_over_processes((hidden - mean).square().mean(others))
-    if layer.running_mean is not None:
-        assert layer.running_var is not None
-        assert layer.num_batches_tracked is not None
+    if layer.track_running_stats:
         batches = layer.num_batches_tracked.add_(1)
         momentum = 1 / int(batches) if layer.momentum is None else layer.momentum
         count = hidden[..., 0].numel() * distributed.get_world_size()

@@ -17,6 +17,7 @@ from uavradio_env.files.storage import read_json, read_record, write_json
 
 FILE = "run.json"
 FORMAT, FORMAT_VERSION = "uavradio-run", 1
+Record = dict[str, Any]
 
 
 def open_run(
@@ -25,7 +26,7 @@ def open_run(
     may_change: Collection[str],
     progress: str = checkpoint.FILE,
     own_layers: str | None = None,
-) -> dict[str, Any]:
+) -> Record:
     """Claim `settings.out`, or check that it holds this same run, and return the run's record.
 
     `progress` is the file that shows that there is work in the folder to go on from.
@@ -42,47 +43,14 @@ def open_run(
         earlier = read_record(folder / FILE, FORMAT, FORMAT_VERSION, command=str, settings=dict)
         if earlier["command"].split()[1:2] != [subcommand]:
             raise FileExistsError(f"{folder} holds another kind of run. Choose another --out.")
-        # A setting that is newer than the run was at its default, within its task too.
-        usual = _plain(type(settings)())
-        before = usual | earlier["settings"]
-        if "task" in usual and isinstance(before["task"], dict):
-            before["task"] = usual["task"] | before["task"]
-        changed = [key for key in plain if key not in may_change and before[key] != plain[key]]
-        has_checkpoint = (folder / progress).exists()
-        if (folder / stored.WEIGHTS).exists() and not has_checkpoint:
+        if (folder / progress).exists():
+            _check_same_run(folder, earlier, record, _plain(type(settings)()), may_change)
+            if "steps" in plain:
+                record |= _continuation(folder, earlier, settings.steps)
+        elif (folder / stored.WEIGHTS).exists():
             raise FileExistsError(
                 f"{folder} holds weights but no checkpoint. Choose another --out."
             )
-        if changed and has_checkpoint:
-            raise FileExistsError(
-                f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
-                f"--out, or resume it with: {earlier['command']}"
-            )
-        stale = [
-            name
-            for name, now in record["data"].items()
-            if earlier.get("data", {}).get(name, now) != now
-        ]
-        if stale and has_checkpoint:
-            raise FileExistsError(
-                f"{' and '.join(stale)} changed after {folder} began to learn from it. Choose "
-                "another --out, with --start-from to keep what it has learnt."
-            )
-        if has_checkpoint and earlier.get("own_layers") != own_layers:
-            raise FileExistsError(
-                f"Your network's layers have changed since {folder} was trained. Choose another "
-                f"--out, or restore those in {folder / FILE}."
-            )
-        if has_checkpoint and "steps" in plain:
-            record |= {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
-            if settings.steps < checkpoint.step_of(folder):
-                raise ValueError(f"{folder} is already past step {settings.steps:,}.")
-            # Other steps give other learning rates, so the weights owe something to both commands.
-            if settings.steps != earlier["settings"].get("steps"):
-                record["earlier_commands"] = [
-                    *record.get("earlier_commands", []),
-                    earlier["command"],
-                ]
     elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise FileExistsError(f"{folder} holds other files. Choose a new or empty folder as --out.")
     write_json(folder / FILE, record)
@@ -90,13 +58,50 @@ def open_run(
     return record | {"lineage": with_inputs(record["command"], weights, plain.get("rollouts", ()))}
 
 
-def settings_as_begun(out: Path) -> dict[str, Any]:
+def _check_same_run(
+    folder: Path, earlier: Record, record: Record, usual: Record, may_change: Collection[str]
+) -> None:
+    """Refuse to go on from an `earlier` run whose settings, data or own network differ."""
+    # A setting that is newer than the run was at its `usual` value, within its task too.
+    before, now = usual | earlier["settings"], record["settings"]
+    if "task" in usual and isinstance(before["task"], dict):
+        before["task"] = usual["task"] | before["task"]
+    if changed := [key for key in now if key not in may_change and before[key] != now[key]]:
+        raise FileExistsError(
+            f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another "
+            f"--out, or resume it with: {earlier['command']}"
+        )
+    digests = record["data"] | earlier.get("data", {})
+    if stale := [name for name, digest in record["data"].items() if digests[name] != digest]:
+        raise FileExistsError(
+            f"{' and '.join(stale)} changed after {folder} began to learn from it. Choose "
+            "another --out, with --start-from to keep what it has learnt."
+        )
+    if earlier.get("own_layers") != record.get("own_layers"):
+        raise FileExistsError(
+            f"Your network's layers have changed since {folder} was trained. Choose another "
+            f"--out, or restore those in {folder / FILE}."
+        )
+
+
+def _continuation(folder: Path, earlier: Record, steps: int) -> Record:
+    """What a run of so many `steps` keeps of the `earlier` run that it goes on from."""
+    if steps < checkpoint.step_of(folder):
+        raise ValueError(f"{folder} is already past step {steps:,}.")
+    kept = {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
+    # Other steps give other learning rates, so the weights owe something to both commands.
+    if steps != earlier["settings"].get("steps"):
+        kept["earlier_commands"] = [*kept.get("earlier_commands", []), earlier["command"]]
+    return kept
+
+
+def settings_as_begun(out: Path) -> Record:
     """A run keeps the settings that it began with, though a later release would choose others."""
     begun = read_json(out / FILE).get("settings") if (out / FILE).exists() else None
     return begun if isinstance(begun, dict) else {}
 
 
-def new_record(subcommand: str, settings: Any) -> dict[str, Any]:
+def new_record(subcommand: str, settings: Any) -> Record:
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -107,15 +112,14 @@ def new_record(subcommand: str, settings: Any) -> dict[str, Any]:
     }
 
 
-def provenance(record: dict[str, Any], step: int) -> dict[str, Any]:
+def provenance(record: Record, step: int) -> Record:
     """What is stored beside weights to say how they were made."""
-    kept = {
-        key: record[key] for key in ("earlier_commands", "settings", "versions") if key in record
-    }
+    keys = "earlier_commands", "settings", "versions"
+    kept = {key: record[key] for key in keys if key in record}
     return {"steps_done": step, "command": record["lineage"]} | kept
 
 
-def origin_of(folder: Path) -> dict[str, Any]:
+def origin_of(folder: Path) -> Record:
     """What is stored beside weights that began as this folder's."""
     config = read_json(folder / stored.CONFIG)
     made = {key: config[key] for key in ("command", "steps_done", "started_from") if key in config}
@@ -137,11 +141,11 @@ def _left_out(settings: Any) -> Any:
     return type(settings)(**own)
 
 
-def _plain(settings: Any) -> dict[str, Any]:
+def _plain(settings: Any) -> Record:
     return json.loads(json.dumps(dataclasses.asdict(settings), default=str))
 
 
-def _flags(plain: dict[str, Any], usual: dict[str, Any]) -> list[str]:
+def _flags(plain: Record, usual: Record) -> list[str]:
     words = []
     for key, value in plain.items():
         if isinstance(value, dict):

@@ -15,35 +15,29 @@ from uavradio_env.files.storage import PICTURES, postponing_open_files, replacin
 FILE = "log.csv"
 
 
-class RunLog:
+class RunLog(ExitStack):
     """The local files are the same with or without wandb. While it is open, a file of the run that
     another program holds does not end the training."""
 
     def __init__(self, record: dict[str, Any], first_step: int, quiet: bool = False) -> None:
-        settings = record["settings"]
+        super().__init__()
+        settings, steps = record["settings"], record["settings"]["steps"]
         self._folder = Path(settings["out"])
         self._rows = read_rows(self._folder / FILE, first_step)
         self._wandb = _start_wandb(record, self._folder) if settings["wandb"] else None
         columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
         console = Console(highlight=False, markup=False, quiet=quiet)
         self._progress = Progress(*columns, console=console)
-        if first_step >= settings["steps"]:
+        if first_step >= steps:
             console.print("This run has finished already. Raise --steps, or choose another --out.")
-        self._task = self._progress.add_task(
-            "Training", total=settings["steps"], completed=first_step
-        )
+        self._task = self._progress.add_task("Training", total=steps, completed=first_step)
 
     def __enter__(self) -> Self:
-        self._progress.start()
-        self._held = ExitStack()
-        self._held.enter_context(postponing_open_files(expendable=(".csv", ".gif", *PICTURES)))
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, error: Any, trace: Any) -> None:
-        self._progress.stop()
+        self.enter_context(postponing_open_files(expendable=(".csv", ".gif", *PICTURES)))
         if self._wandb:
-            self._wandb.finish(exit_code=int(kind is not None))
-        self._held.__exit__(kind, error, trace)
+            self.push(lambda kind, *_: self._wandb.finish(exit_code=int(kind is not None)))
+        self.enter_context(self._progress)
+        return self
 
     def reached(self, step: int) -> None:
         self._progress.update(self._task, completed=step)
@@ -57,10 +51,8 @@ class RunLog:
             writer.writeheader()
             writer.writerows(self._rows)
         if show:
-            figures = "  ".join(
-                f"{key} {value:.4g}" for key, value in values.items() if key in show
-            )
-            self._progress.console.print(f"step {step:,}  {figures}", soft_wrap=True)
+            figures = (f"{key} {value:.4g}" for key, value in values.items() if key in show)
+            self._progress.console.print(f"step {step:,}", *figures, sep="  ", soft_wrap=True)
         if self._wandb:
             self._wandb.log({"step": step} | values)
 
@@ -75,7 +67,7 @@ class RunLog:
 
 
 def read_rows(path: Path, step: float = math.inf) -> list[dict[str, Any]]:
-    """Those up to `step`. A resumed run drops the rest, because those steps are run again."""
+    """The log's rows up to `step`. A resumed run drops later rows, as it runs their steps again."""
     path = waiting_copy(path) if waiting_copy(path).exists() else path
     if not path.exists():
         return []

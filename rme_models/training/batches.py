@@ -9,15 +9,14 @@ would learn to ignore its samples.
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
 from torch.utils.data import Dataset, default_collate
 
-from rme_models.networks.loss import Examples
+from rme_models.networks.loss import Batch, Examples, ScoredFlight
+from rme_models.networks.mirroring import mirrored
 from rme_models.training.flights import Flights
-from rme_models.training.mirroring import mirrored
 from rme_models.training.settings import EstimatorTraining
 from uavradio_env import RadioMap
 
@@ -25,13 +24,7 @@ FEWEST_MAPS = 4  # in a batch, whatever flights_per_map says
 FEW_SAMPLES_BIAS = 2  # the first samples of a flight change an estimate most
 
 
-class Draw(NamedTuple):
-    source: int
-    map_index: int
-    epoch: int
-
-
-class Batches(Dataset[dict[str, torch.Tensor]]):
+class Batches(Dataset[Batch]):
     """`places` are the positions in the whole batch that this process prepares.
 
     With `mirror`, a map that returns in a later epoch does so as one of its mirror images.
@@ -51,16 +44,13 @@ class Batches(Dataset[dict[str, torch.Tensor]]):
         self._maps_per_step = min(max(maps, FEWEST_MAPS), settings.batch_size)
         self._orders: dict[int, tuple[int, np.ndarray]] = {}  # by source: an epoch and its shuffle
 
-    def __getitem__(self, step: int) -> dict[str, torch.Tensor]:
+    def __getitem__(self, step: int) -> Batch:
         settings, examples = self._settings, []
         fewest, most = settings.samples
-        for turn, places in itertools.groupby(
-            self._places, lambda place: place * self._maps_per_step // settings.batch_size
-        ):
-            draw = self._draw(step * self._maps_per_step + turn)
-            source = self._sources[draw.source]
-            radio_map, fly = source.load(draw.map_index)
-            is_mirrored = self._mirror and draw.epoch > 0 and source.buildings_identify_maps
+        for turn, places in itertools.groupby(self._places, self._turn):
+            source, map_index, epoch = self._draw(step * self._maps_per_step + turn)
+            radio_map, fly = source.load(map_index)
+            is_mirrored = self._mirror and epoch > 0 and source.buildings_identify_maps
             prepared = self._prepare(radio_map)
             for place in places:
                 rng = np.random.default_rng([settings.seed, step, place])
@@ -70,17 +60,26 @@ class Batches(Dataset[dict[str, torch.Tensor]]):
                     image, cells = mirrored(radio_map, cells, rng)
                     prepared = self._prepare(image)
                 examples.append(prepared.example(cells, values, most, rng))
-        return default_collate(examples)
+        return {key: _collated([one[key] for one in examples]) for key in examples[0]}
 
     def latest_maps(self, steps_done: int, source: int, count: int) -> list[int]:
         """Up to `count` maps of this source, from those that these steps learnt from last."""
         ordinals = range(source, steps_done * self._maps_per_step, len(self._sources))
-        return sorted({self._draw(ordinal).map_index for ordinal in ordinals[-count:]})
+        return sorted({self._draw(ordinal)[1] for ordinal in ordinals[-count:]})
 
-    def _draw(self, ordinal: int) -> Draw:
+    def _turn(self, place: int) -> int:
+        """Which of a step's maps gives the example at this place in the batch."""
+        return place * self._maps_per_step // self._settings.batch_size
+
+    def _draw(self, ordinal: int) -> tuple[Flights, int, int]:
+        """The source, the index in that source and the epoch of a run's map of this number."""
         turn, source = divmod(ordinal, len(self._sources))
         epoch, place = divmod(turn, len(self._sources[source]))
         if self._orders.get(source, (None,))[0] != epoch:
             rng = np.random.default_rng([self._settings.seed, source, epoch])
             self._orders[source] = epoch, rng.permutation(len(self._sources[source]))
-        return Draw(source, int(self._orders[source][1][place]), epoch)
+        return self._sources[source], int(self._orders[source][1][place]), epoch
+
+
+def _collated(column: list[Any]) -> Any:
+    return column if isinstance(column[0], ScoredFlight) else default_collate(column)

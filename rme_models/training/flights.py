@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -19,17 +18,6 @@ MAPS_THAT_HIDE_A_LAYOUT = 8
 Flight = Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
 
 
-class Flights(Protocol):
-    @property
-    def buildings_identify_maps(self) -> bool:
-        """Whether a network that knew a map's layout by heart would know its signal too."""
-        ...
-
-    def __len__(self) -> int: ...
-
-    def load(self, index: int) -> tuple[RadioMap, Flight]: ...
-
-
 class FreshFlights:
     """A new flight for every example: the paper's equation 5."""
 
@@ -43,6 +31,7 @@ class FreshFlights:
 
     @cached_property
     def buildings_identify_maps(self) -> bool:
+        """Whether a network that knew a map's layout by heart would know its signal too."""
         layouts = set(map(self._maps.layout, range(len(self))))
         return len(self) < MAPS_THAT_HIDE_A_LAYOUT * len(layouts)
 
@@ -51,11 +40,11 @@ class FreshFlights:
 
     def load(self, index: int) -> tuple[RadioMap, Flight]:
         radio_map = self._maps[index]
-        site = SamplingArea(radio_map, self._most_samples)
+        area = SamplingArea(radio_map, self._most_samples)
         samplers = [make_sampler(name) for name in self._samplers]
 
         def fly(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            cells = samplers[rng.integers(len(samplers))](site, count, rng)
+            cells = samplers[rng.integers(len(samplers))](area, count, rng)
             noise_db = rng.uniform(0, self._noise_db) * (rng.random() < NOISY_SHARE)
             return cells, read_samples(radio_map, cells, noise_db, rng)
 
@@ -76,3 +65,6 @@ class RecordedFlights:
     def load(self, index: int) -> tuple[RadioMap, Flight]:
         episode = self._episodes[self._indices[index]]
         return episode.radio_map, lambda count, _: (episode.cells[:count], episode.values[:count])
+
+
+Flights = FreshFlights | RecordedFlights

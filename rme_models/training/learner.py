@@ -1,6 +1,7 @@
 """A network with its data and optimisers: everything that a training step needs."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -10,14 +11,14 @@ from torch.utils.data import DataLoader
 
 from rme_models.default import fits_urban_net
 from rme_models.devices import has_native_bfloat16
-from rme_models.networks.loss import Loss
+from rme_models.networks.loss import Batch, Loss
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.estimator import served_by
 from rme_models.networks.paper.examples import padded_shape
 from rme_models.networks.paper.radiodun import RadioDUN
 from rme_models.networks.registry import NETWORKS, build_network
-from rme_models.networks.saved import load_network, read_network_config
-from rme_models.old_unets.network import FastNetwork
+from rme_models.networks.saved import as_estimator, load_network, read_network_config
+from rme_models.old_unets.network import SmallUNet
 from rme_models.parallel.batch_statistics import batch_norms
 from rme_models.parallel.distributed import DistributedContext
 from rme_models.registry import weights_folder
@@ -29,33 +30,42 @@ from rme_models.training.flights import Flights
 from rme_models.training.optimisers import Optimisers
 from rme_models.training.settings import EstimatorTraining
 from uavradio_env import RadioMap
+from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.files.storage import read_json
-
-Batch = dict[str, torch.Tensor]
 
 
 class Learner:
+    """It builds or loads the network that the settings name, on the context's device.
+
+    Attributes:
+        name, options: What `build_network` takes to build the network again.
+        estimator: The network as an estimator, which follows its weights as they learn.
+        notes: What is stored beside the weights: where they started, and which maps they serve.
+    """
+
     def __init__(
         self, settings: EstimatorTraining, sources: Sequence[Flights], context: DistributedContext
     ) -> None:
-        self._settings, self._device = settings, context.device
+        self.settings, self.context = settings, context
         first_maps = [source.load(0)[0] for source in sources]
         torch.manual_seed(settings.seed)
-        self.origin = {}  # how the weights that it starts from were made
+        self.notes = {}
         if settings.start_from:
             folder = weights_folder(settings.start_from)
             self.name, self.options, network = _trained(settings, folder)
-            self.origin = origin_of(folder)
+            self.notes = origin_of(folder)
         else:
             self.name, self.options, network = _untrained(settings, first_maps)
-        _check_dimensions(self.name, network, first_maps)
-        self.serves = served_by(first_maps) if isinstance(network, ImageNetwork) else None
+        self.estimator = as_estimator(network, self.name)
+        _check_dimensions(self.estimator, self.name, first_maps)
+        if isinstance(network, ImageNetwork) and (serves := served_by(first_maps)):
+            self.notes["estimator_options"] = {"serves": serves}
         if context.device.type == "mps":
             check_trains_on_mps(network)
-        self._bfloat16 = has_native_bfloat16(context.device)
         self.network = network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
         loss: Loss = resolve_name(str(network.loss_class))(network)
+        self._bfloat16 = has_native_bfloat16(context.device) and not loss.needs_float32
         kind = loss.optimiser if settings.optimiser == "auto" else settings.optimiser
         self.optimisers = Optimisers(kind, loss.stages(), settings.learning_rate, settings.steps)
         self._loss = context.sharing_gradients(loss)
@@ -65,22 +75,26 @@ class Learner:
         self.data = Batches(sources, prepare, settings, places, loss.mirrors_maps)
 
     def batches(self, done: int) -> Iterable[Batch]:
-        """Those of the steps that remain."""
+        """The batches of the steps that remain."""
         return DataLoader(
             self.data,
             batch_size=None,
-            sampler=range(done, self._settings.steps),
-            num_workers=self._settings.workers,
-            pin_memory=self._device.type == "cuda",
-            multiprocessing_context="spawn" if self._settings.workers else None,
+            sampler=range(done, self.settings.steps),
+            num_workers=self.settings.workers,
+            pin_memory=self.context.device.type == "cuda",
+            multiprocessing_context="spawn" if self.settings.workers else None,
         )
 
     def learn(self, step: int, batch: Batch) -> torch.Tensor:
         """Take the step of this number, counted from 1, and return its loss without waiting."""
-        is_pinned = self._device.type == "cuda"  # other memory may be freed before it is copied
-        batch = {key: one.to(self._device, non_blocking=is_pinned) for key, one in batch.items()}
+        device = self.context.device
+        is_pinned = device.type == "cuda"  # other memory may be freed before it is copied
+        tensors = {key: one for key, one in batch.items() if torch.is_tensor(one)}
+        batch = batch | {
+            key: one.to(device, non_blocking=is_pinned) for key, one in tensors.items()
+        }
         self.network.train()
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
             loss = self._loss(batch)
         self.network.zero_grad()
         loss.backward()
@@ -94,17 +108,20 @@ def check_trains_on_mps(network: torch.nn.Module) -> None:
             "On MPS, torch can give batch norm wrong gradients, and this network has batch norm. "
             "Use --device cpu."
         )
-    if isinstance(network, FastNetwork) and torch.__version__ < "2.13":
+    if isinstance(network, SmallUNet) and torch.__version__ < "2.13":
         raise ValueError("On MPS, this network needs torch 2.13 or later. Or use --device cpu.")
 
 
-def _check_dimensions(name: str, network: torch.nn.Module, maps: Sequence[RadioMap]) -> None:
+def _check_dimensions(estimator: SiteEstimator, name: str, maps: Sequence[RadioMap]) -> None:
+    """A network cannot learn from a site that its estimator refuses, or hands to another."""
     for one in maps:
-        if (one.ndim == 3) != getattr(network, "takes_volumes", False):
-            raise ValueError(
-                f"{name} cannot learn from {one!r}. volume-net learns from volumes, such as "
-                "--maps city, and the other networks from maps."
-            )
+        with suppress(ValueError):
+            if estimator.for_site(one.site) is estimator:
+                continue
+        raise ValueError(
+            f"{name} cannot learn from {one!r}. volume-net learns from volumes, such as "
+            "--maps city, and the other networks from maps."
+        )
 
 
 def _untrained(

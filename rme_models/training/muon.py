@@ -28,22 +28,22 @@ class Muon(torch.optim.Optimizer):
                 self._step(weights, group["lr"], group["weight_decay"])
 
     def _step(self, weights: list[Any], rate: float, decay: float) -> None:
-        gradients = [weight.grad for weight in weights]
-        for weight in weights:
-            if "momentum" not in self.state[weight]:
-                self.state[weight]["momentum"] = torch.zeros_like(weight)
-        momenta = [self.state[weight]["momentum"] for weight in weights]
-        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
-        matrices = [one.flatten(1) for one in torch._foreach_lerp(gradients, momenta, MOMENTUM)]
+        matrices = [self._nesterov(weight).flatten(1) for weight in weights]
         wide = [one.T if len(one) > one.shape[1] else one for one in matrices]
         # The iteration runs on the Gram matrices, which for a convolution are many times smaller.
         levellers = _levellers(torch.stack([one @ one.T for one in wide]))
-        torch._foreach_mul_(weights, 1 - rate * decay)
         for weight, matrix, leveller in zip(weights, matrices, levellers, strict=True):
             direction = matrix @ leveller.T if len(matrix) > matrix.shape[1] else leveller @ matrix
             # This size matches AdamW's steps, so that both can share a learning rate.
             size = 0.2 * max(direction.shape) ** 0.5
-            weight.add_(direction.reshape(weight.shape), alpha=-rate * size)
+            weight.mul_(1 - rate * decay).add_(direction.reshape(weight.shape), alpha=-rate * size)
+
+    def _nesterov(self, weight: Any) -> torch.Tensor:
+        """Update a weight's momentum, and return the gradient as Nesterov's method looks ahead."""
+        state = self.state[weight]
+        if "momentum" not in state:
+            state["momentum"] = torch.zeros_like(weight)
+        return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
 
 
 def _levellers(grams: torch.Tensor) -> torch.Tensor:

@@ -8,9 +8,11 @@ from typing import Any
 import torch
 from torch import nn
 
+from rme_models.networks.paper.radiodun import RadioDUN
 from rme_models.training.muon import Muon
 
 USUAL_RATES = {"muon": 2e-3, "adamw": 1e-3}
+PROJECTION_RATE_SHARE = 0.02  # RadioDUN's projection learns at this share of the rate
 WARM_UP_STEPS = 50
 DECAY_SHARE = 0.6
 MUON_WEIGHT_DECAY = 0.05
@@ -19,10 +21,7 @@ NOT_FOR_MUON = {"samples", "head", "walls", "summary", "projection"}
 
 
 class Optimisers:
-    """Each of `stages` learns for an equal share of the steps, while the others are frozen.
-
-    A parameter with the attribute `rate_share` learns at that share of the rate.
-    """
+    """Each of `stages` learns for an equal share of the steps, while the others are frozen."""
 
     def __init__(
         self, kind: str, stages: Sequence[nn.Module], rate: float | None, steps: int
@@ -48,29 +47,29 @@ class Optimisers:
             optimiser.step()
 
 
-def _groups(weights: Iterable[torch.Tensor]) -> list[dict[str, Any]]:
-    """Their order is kept, because a checkpoint numbers them."""
-    runs = itertools.groupby(weights, lambda weight: getattr(weight, "rate_share", 1.0))
+def _groups(stage: nn.Module, weights: Iterable[torch.Tensor]) -> list[dict[str, Any]]:
+    """The weights by their share of the rate. They keep their order, as checkpoints number them."""
+    slow = {module.projection for module in stage.modules() if isinstance(module, RadioDUN)}
+    runs = itertools.groupby(weights, lambda one: PROJECTION_RATE_SHARE if one in slow else 1.0)
     groups = [{"params": list(some), "rate_share": share} for share, some in runs]
     return groups or [{"params": [], "rate_share": 1.0}]
 
 
-def _adamw(module: nn.Module) -> list[torch.optim.Optimizer]:
-    """The settings of the nearest public code to the paper's."""
-    return [torch.optim.AdamW(_groups(module.parameters()), betas=(0.9, 0.95), weight_decay=1e-4)]
+def _adamw(stage: nn.Module) -> list[torch.optim.Optimizer]:
+    """AdamW, with the settings of the public code that is nearest to the paper's."""
+    groups = _groups(stage, stage.parameters())
+    return [torch.optim.AdamW(groups, betas=(0.9, 0.95), weight_decay=1e-4)]
 
 
-def _muon(module: nn.Module) -> list[torch.optim.Optimizer]:
-    hidden: list[torch.Tensor] = []
-    others: list[torch.Tensor] = []
-    for name, weight in module.named_parameters():
-        is_matrix = weight.ndim in (2, 4) and min(weight.shape[:2]) >= 4
-        (hidden if is_matrix and NOT_FOR_MUON.isdisjoint(name.split(".")) else others).append(
-            weight
-        )
-    return [
-        Muon(_groups(hidden), MUON_WEIGHT_DECAY),
-        torch.optim.AdamW(
-            _groups(others), betas=(0.9, 0.98), weight_decay=MUON_WEIGHT_DECAY, fused=True
-        ),
-    ]
+def _muon(stage: nn.Module) -> list[torch.optim.Optimizer]:
+    """Muon for the matrices of the hidden layers, and AdamW for the other weights."""
+    named = dict(stage.named_parameters())
+    hidden = _groups(stage, (one for name, one in named.items() if _suits_muon(name, one)))
+    others = _groups(stage, (one for name, one in named.items() if not _suits_muon(name, one)))
+    adamw = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=MUON_WEIGHT_DECAY, fused=True)
+    return [Muon(hidden, MUON_WEIGHT_DECAY), adamw]
+
+
+def _suits_muon(name: str, weight: torch.Tensor) -> bool:
+    is_matrix = weight.ndim in (2, 4) and min(weight.shape[:2]) >= 4
+    return is_matrix and NOT_FOR_MUON.isdisjoint(name.split("."))

@@ -6,6 +6,8 @@ from pathlib import Path
 from uavradio_env.arguments import checks
 
 MIXED_FLIGHTS = (*["st-tbs"] * 3, "l-tbs", "varied-tbs", *["patterned", "homing"] * 2, "random")
+# The default of the first release, with which a run that it began goes on
+EARLIER_FLIGHTS = tuple(name for name in MIXED_FLIGHTS if name != "homing")
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,8 @@ class EstimatorTraining:
         checks.settings(self)
 
     def check(self) -> None:
-        for name in (
-            "flights_per_map",
-            "steps",
-            "batch_size",
-            "checkpoint_every",
-            "validation_maps",
-        ):
+        counts = "flights_per_map", "steps", "batch_size", "checkpoint_every", "validation_maps"
+        for name in counts:
             checks.whole_number(name, getattr(self, name), 1)
         checks.whole_number("coarsen", self.coarsen, 1, 16)
         checks.whole_number("seed", self.seed, 0)

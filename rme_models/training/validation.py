@@ -13,21 +13,25 @@ from rme_models.comparison.surveys import SampledMap
 from rme_models.metrics import pooled_rmse
 from rme_models.training.data import Monitored
 from rme_models.training.flights import Flights
+from rme_models.training.settings import EstimatorTraining
 from uavradio_env import Estimator
 from uavradio_env.estimation.estimator import estimate_once
-from uavradio_env.maps.site import Site
 from uavradio_env.rendering.figures import draw_reconstructions
 
-PICTURED = 4
+PICTURED, USUAL_SAMPLES = 4, 50
 
 
 class Validation:
-    def __init__(self, monitored: Mapping[str, Monitored], maps: int, samples: int) -> None:
-        self._monitored, self._maps, self._samples = monitored, maps, samples
+    def __init__(self, monitored: Mapping[str, Monitored], settings: EstimatorTraining) -> None:
+        self._monitored, self._maps = monitored, settings.validation_maps
+        self._samples = int(np.clip(USUAL_SAMPLES, *settings.samples))
         self._fixed = {}  # held out where any are
         for label, (_, training, held_out) in monitored.items():
             flights = held_out or training
-            self._fixed[label] = self._examples(flights, _spread_over(len(flights), maps))
+            # Neighbouring maps of a dataset share a layout, so take them from all over.
+            count = min(self._maps, len(flights))
+            indices = np.linspace(0, len(flights), count, endpoint=False, dtype=int)
+            self._fixed[label] = self._examples(flights, indices.tolist())
 
     def measure(
         self, estimator: Estimator, latest_maps: Callable[[int, int], list[int]]
@@ -49,13 +53,11 @@ class Validation:
 
     def draw(self, estimator: Estimator, path: Path) -> None:
         examples = next(iter(self._fixed.values()))[:PICTURED]
-        draw_reconstructions(
-            [
-                (m, cells, estimate_once(estimator, Site.of(m), cells, values))
-                for m, cells, values in examples
-            ],
-            path,
-        )
+        rows = [
+            (truth, cells, estimate_once(estimator, truth.site, cells, values))
+            for truth, cells, values in examples
+        ]
+        draw_reconstructions(rows, path)
 
     def _examples(self, flights: Flights, indices: Iterable[int]) -> list[SampledMap]:
         rng = np.random.default_rng(0)
@@ -65,8 +67,3 @@ class Validation:
 def _rmse(estimator: Estimator, examples: list[SampledMap]) -> float:
     columns = score_estimators({"": estimator}, examples)[""].columns
     return pooled_rmse(columns["rmse"], columns["cells"])
-
-
-def _spread_over(total: int, count: int) -> list[int]:
-    """Neighbouring maps of a dataset share a layout, so take them from all over."""
-    return np.linspace(0, total, min(count, total), endpoint=False, dtype=int).tolist()

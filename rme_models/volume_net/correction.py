@@ -1,6 +1,6 @@
 """From the drawn transmitters to the estimate: their mean field, and what the readings add to it.
 
-A network turns each square's mean shade, the draws' doubt of it, the shade round it and its level
+A network turns each square's mean shade, its standard deviation, the shade round it and its level
 in sight into a first guess, and into the sizes g of a Gaussian process for that guess's error:
 
     r(x) = β_0 guess(x) + g_1(x) (β_1 + f_1(x)) + g_2(x) (β_2 + f_2(x)) + noise
@@ -47,14 +47,12 @@ FULL_SHADE = 4.5  # its loss
 
 
 class Correction(LearntProcess):
-    middles: torch.Tensor
-
     def __init__(self) -> None:
         super().__init__(TERMS, SUMMARY, [one for some in INITIAL.values() for one in some])
         self.summary = Perceptron([SUMMARY, 32], [0] * HIDDEN)
         self.squares = nn.Linear(FEATURES, HIDDEN, bias=False)
         self.head = nn.Linear(HIDDEN, TERMS, bias=False)
-        self.register_buffer("middles", torch.tensor(MIDDLES).unsqueeze(1), persistent=False)
+        self.middles = nn.Buffer(torch.tensor(MIDDLES).unsqueeze(1), persistent=False)
         with torch.no_grad():  # the first hidden unit begins as the shade, and the second as 1
             self.squares.weight[:2] = torch.eye(FEATURES)[[SHADE, ONE]]
             self.head.weight.mul_(0.2)

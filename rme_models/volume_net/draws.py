@@ -1,15 +1,15 @@
 """The few candidates whose fields stand for the posterior.
 
 The candidates are dealt into strata so that neighbours fall into different ones. Each stratum gives
-one draw, which carries its whole probability. A candidate's luck is fixed, so a reading changes few
-of the draws, and a sharp posterior is drawn exactly.
+one draw, which carries its whole probability. A candidate's noise is fixed, so a reading changes
+few of the draws, and a sharp posterior is drawn exactly.
 """
 
 from functools import cache
 
 import numpy as np
 
-from rme_models.volume_net.quick_math import f32, quick_exp
+from uavradio_env.compiled.fast_math import f32, quick_exp
 from uavradio_env.compiled.jit import kernel
 
 PERIOD = 4
@@ -21,7 +21,7 @@ def draw(log_joint: np.ndarray, points: int, period: int = PERIOD) -> tuple[np.n
 
     A stratum holds every `period`th row and column of the `points` x `points`, at all heights.
     """
-    return _draw(log_joint, _luck(len(log_joint), points), period)
+    return _draw(log_joint, _noise(len(log_joint), points), period)
 
 
 @kernel
@@ -38,22 +38,22 @@ def chances_of(log_joint: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _luck(candidates: int, points: int) -> np.ndarray:
-    """The largest product of chance and luck is a draw, by Gumbel's trick."""
+def _noise(candidates: int, points: int) -> np.ndarray:
+    """The largest product of chance and noise is a draw, by Gumbel's trick."""
     return 1 / np.random.default_rng(0).exponential(size=(candidates // points, points)).astype(f32)
 
 
 @kernel
-def _draw(log_joint: np.ndarray, luck: np.ndarray, period: int) -> tuple[np.ndarray, np.ndarray]:
-    (lines, points), chances = luck.shape, chances_of(log_joint)
+def _draw(log_joint: np.ndarray, noise: np.ndarray, period: int) -> tuple[np.ndarray, np.ndarray]:
+    (lines, points), chances = noise.shape, chances_of(log_joint)
     drawn, weights = np.empty(period**2, np.int64), np.zeros(period**2, f32)
     best, sums, where = np.empty(points, f32), np.empty(points, f32), np.zeros(points, np.int32)
     for first in range(period):
         best[:], sums[:] = -1, 0
         for line in range(first, lines, period):
-            own, lucky, number = chances[line * points :], luck[line], np.int32(line)
+            own, noises, number = chances[line * points :], noise[line], np.int32(line)
             for col in range(points):
-                priority, so_far, kept = own[col] * lucky[col], best[col], where[col]
+                priority, so_far, kept = own[col] * noises[col], best[col], where[col]
                 where[col] = number if priority > so_far else kept
                 best[col], sums[col] = max(priority, so_far), sums[col] + own[col]
         for offset in range(period):

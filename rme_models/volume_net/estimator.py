@@ -1,40 +1,64 @@
-"""`volume-net` as an estimator."""
+"""`volume-net` as an estimator, and as a belief to which each reading adds its likelihood once."""
 
-from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from rme_models.filter_net.tables import KEPT_LAYOUTS
-from rme_models.volume_net.belief import VolumeBelief
-from rme_models.volume_net.network import VolumeNetwork
-from rme_models.volume_net.scene import Scene, check_volume
-from rme_models.volume_net.skyline import Skyline, kept_skyline, roofs_of
+from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
+from rme_models.volume_net.filtering import Filter
+from rme_models.volume_net.network import alike_chunks
+from rme_models.volume_net.posterior import VolumePosterior
+from rme_models.volume_net.scene import Scene, check_volume, kept_scene
 from uavradio_env import Site
 from uavradio_env.estimation.estimator import SiteEstimator
-from uavradio_env.estimation.fields import Walls, unpacked
+from uavradio_env.estimation.fields import Walls
 
 
-class VolumeEstimator(SiteEstimator):
-    def __init__(self, network: VolumeNetwork, name: str) -> None:
-        self.network, self.name = network, name
-
+class VolumeEstimator(NetworkEstimator):
     def for_site(self, site: Site) -> SiteEstimator:
         check_volume(site, self.name)
         return self
 
-    def belief(self, num_envs: int) -> VolumeBelief:
+    def scene_facts(self, site: Site) -> tuple[Scene]:
+        return (kept_scene(site),)
+
+    @staticmethod
+    def make_scene(network: Any, blocked: np.ndarray, scene: Scene) -> tuple[Scene, Walls]:
+        """Episodes share the walls, so that the objective finds what it has summed for them."""
+        walls = Walls(blocked)
+        walls.own_shares = scene.skyline.free_shares
+        return scene, walls
+
+    def belief(self, num_envs: int) -> "VolumeBelief":
         return VolumeBelief(self, num_envs)
 
-    def scene(self, site: Site) -> tuple[Scene, Walls]:
-        skyline = kept_skyline(*roofs_of(check_volume(site, self.name)))
-        return Scene.of(site, skyline), _walls(
-            np.packbits(site.blocked).tobytes(), site.shape, skyline
-        )
 
+class VolumeBelief(NetworkBelief):
+    at_once_on_cpu, at_once_on_gpu = 32, 512  # these count slabs of layers
 
-@lru_cache(KEPT_LAYOUTS)
-def _walls(mask: bytes, shape: tuple[int, ...], skyline: Skyline) -> Walls:
-    """The same for each episode, so that the objective finds what it has summed for them."""
-    walls = Walls(unpacked(mask, shape))
-    walls.own_shares = skyline.free_shares
-    return walls
+    def __init__(self, estimator: VolumeEstimator, num_envs: int) -> None:
+        super().__init__(estimator, num_envs)
+        self._filter = Filter(self.network.likelihood, num_envs)
+
+    def begin(self, env: int, scene_and_walls: tuple[Scene, Walls]) -> None:
+        scene, self.estimates.walls[env] = scene_and_walls
+        self.estimates.shapes[env] = scene.skyline.free_shares.shape
+        self._filter.reset(env, scene)
+
+    def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
+        self._filter.update(envs, cells, values)
+
+    def chunks(self, envs: np.ndarray) -> list[np.ndarray]:
+        readings = self._filter.readings
+        chunks = alike_chunks(readings, envs, readings.counts[envs], self.at_once)
+        return [envs[chunk] for chunk in chunks]
+
+    def fields(self, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        readings = self._filter.readings
+        states = [self._filter.states[env] for env in envs.tolist()]
+        mean, std = self.network.forward(readings, envs, readings.counts[envs], states)
+        return mean.cpu().numpy(), std.cpu().numpy()
+
+    def posterior(self, env: int) -> VolumePosterior:
+        scene, _ = self.scenes[env]
+        return VolumePosterior(self._filter.states[env], scene, self.estimates.sites[env])

@@ -9,7 +9,6 @@ import numpy as np
 
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.likelihood import POWER, VARIANCE
-from rme_models.volume_net.quick_math import f32, quick_log10
 from rme_models.volume_net.readings import (
     BUILT,
     COL_M,
@@ -19,12 +18,13 @@ from rme_models.volume_net.readings import (
     USUAL_POWER,
 )
 from rme_models.volume_net.skyline import COARSE
+from uavradio_env.compiled.fast_math import f32, quick_log10
 from uavradio_env.compiled.jit import kernel
 
-# The draws' mean shade and their doubt of it; the shade round the square, whose walls scatter some
-# power; the level in sight, within bounds; the distance and the altitude as logarithms; and 1. That
-# level as it is follows them.
-SHADE, DOUBT, AROUND, BOUNDED, DECADES, HIGH, ONE, FEATURES = range(8)
+# The features: the draws' mean shade and its standard deviation; the shade round the square, whose
+# walls scatter some power; the level in sight, within bounds; the logs of the distance and the
+# altitude; and 1. The level in sight follows them once more, without bounds.
+SHADE, SHADE_STD, AROUND, BOUNDED, DECADES, HIGH, ONE, FEATURES = range(8)
 IN_SIGHT, SUMMARY, SHADE_GAIN = FEATURES, 10, 4
 POINTS, _, SQUARES = COARSE
 TEMPERING = 0.7  # a sure transmitter's neighbours err differently, so a mean with them errs less
@@ -36,16 +36,14 @@ BLUR = (1 + np.square(np.subtract.outer(MIDDLES, MIDDLES) / 10)) ** -1.5
 BLUR /= BLUR.sum(1, keepdims=True)
 
 
-@kernel
-def temper(candidates: np.ndarray, weights: np.ndarray) -> None:
-    """In place. A draw of next to no weight becomes the heaviest, so as to need no field."""
-    for survey, own in enumerate(weights):
-        own **= f32(TEMPERING)
-        own[:] = np.maximum(own / own.sum() - f32(LEAST_WEIGHT), f32(0))
-        own /= own.sum()
-        for number, weight in enumerate(own):
-            if not weight:
-                candidates[survey, number] = candidates[survey, own.argmax()]
+def tempered(candidates: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(B, D) draws with flatter weights. A draw of no weight repeats the heaviest, whose field is
+    needed anyway.
+    """
+    weights = weights**TEMPERING
+    weights = np.maximum(weights / weights.sum(1, keepdims=True) - LEAST_WEIGHT, 0)
+    heaviest = candidates[np.arange(len(weights)), weights.argmax(1), None]
+    return np.where(weights, candidates, heaviest), weights / weights.sum(1, keepdims=True)
 
 
 @kernel
@@ -94,7 +92,7 @@ def describe(
     across = ((MIDDLES * facts[COL_M] - sums[1]) ** 2 / unit).astype(f32)
     for layer, altitude_m in enumerate(altitudes_m):
         start = layer * size
-        own = features[SHADE, start : start + size], features[DOUBT, start : start + size]
+        own = features[SHADE, start : start + size], features[SHADE_STD, start : start + size]
         _mean_and_deviation(shades, start, weights, *own)
         around = features[AROUND, start : start + size].reshape(SQUARES, SQUARES)
         np.dot(BLUR @ own[0].reshape(SQUARES, SQUARES), BLUR.T, around)

@@ -28,11 +28,12 @@ class Filter:
 
     @float32_inference
     def given(self, rows: np.ndarray) -> np.ndarray:
+        """The likelihood's coefficients for these feature rows of readings."""
         described = torch.as_tensor(rows, device=self._likelihood.power_std.device)
         return self._likelihood.coefficients(described).cpu().numpy()
 
     def add(self, survey: int, given: np.ndarray, point: np.ndarray) -> np.ndarray:
-        """It returns the (2, candidates) paths to that point."""
+        """Update a survey by one reading, and return the (2, candidates) paths to its point."""
         skyline = self.readings.scenes[survey].skyline
         known = skyline.roofs, skyline.masts_m, skyline.sides_m
         self.states[survey], paths = update(self.states[survey], given, *known, point)

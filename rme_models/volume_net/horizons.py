@@ -14,7 +14,7 @@ Its shade is 0 in sight and at most 1, and losses in dB are nearly in proportion
 
 import numpy as np
 
-from rme_models.volume_net.quick_math import f32, quick_log, quick_log10
+from uavradio_env.compiled.fast_math import f32, quick_log, quick_log10
 from uavradio_env.compiled.jit import in_place, inlined, kernel
 
 FRAME, MARGIN = 128, 2

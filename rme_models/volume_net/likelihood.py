@@ -20,8 +20,8 @@ from torch import nn
 
 from rme_models.filter_net.perceptron import Perceptron
 from rme_models.volume_net.horizons import paths_to
-from rme_models.volume_net.quick_math import f32, quick_log
 from rme_models.volume_net.readings import INPUTS, WIDTH
+from uavradio_env.compiled.fast_math import f32, quick_log
 from uavradio_env.compiled.jit import inlined, kernel
 
 LOG_JOINT, POWER, VARIANCE, STATE = range(4)  # what is kept of each candidate

@@ -14,15 +14,12 @@ POOLED = 24
 class LearntProcess(nn.Module):
     """For guesses with so many `terms` and a `summary` so long. Coefficients begin as `initial`."""
 
-    one: torch.Tensor
-    nearness: torch.Tensor
-
     def __init__(self, terms: int, summary: int, initial: Sequence[float]) -> None:
         super().__init__()
         self.readings = Perceptron([terms + 5, 32], [0] * (POOLED + 1))
         self.process = Perceptron([summary + POOLED, 64], list(map(math.log, initial)))
-        self.register_buffer("one", torch.ones(()), persistent=False)
-        self.register_buffer("nearness", torch.tensor([[2e-3, 2e-3, 1.5]]), persistent=False)
+        self.one = nn.Buffer(torch.ones(()), persistent=False)
+        self.nearness = nn.Buffer(torch.tensor([[2e-3, 2e-3, 1.5]]), persistent=False)
 
     def near(self, apart: torch.Tensor) -> torch.Tensor:
         """(B, n, n), from the (B, 3, n, n) squared offsets on the frame and in log altitude."""
@@ -36,7 +33,7 @@ class LearntProcess(nn.Module):
         counted: torch.Tensor,
         apart: torch.Tensor,
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Those of the process, which are positive, and a factor on each reading's noise.
+        """The process's coefficients, which are positive, and a factor on each reading's noise.
 
         `errors`, `counted` and the factors are (B, n, 1).
         """

@@ -4,48 +4,43 @@ import math
 
 import numpy as np
 
+from rme_models.networks.points import Points
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.scene import Scene
 from uavradio_env.compiled.jit import kernel
 
-# A point's entries: its place on the frame, its layer, its level, and 1. Padding is all 0.
+# A point's entries: its place on the frame, its altitude in metres, its layer, its level in bels,
+# and 1. Padding is all 0.
 ROW, COL, ALTITUDE, LAYER, LEVEL, ONE, POINT = range(7)
-# A survey's: the metres in a row and a column of the frame, and those of `Scene` and `Skyline`
+# A survey's facts: the metres in a row and a column of the frame, and attributes of its scene
 ROW_M, COL_M, SPAN, USUAL_POWER, ROOF_M, BUILT, ROWS, COLS, FACTS = range(9)
-# A description's: the level, the most that a prediction may fall short of it by, then INPUTS
+# A reading's feature row: its level in bels, its censoring bound, and from INPUTS on the network's
+# inputs
 SHORTFALL, INPUTS, WIDTH = 1, 2, 18
 SILENT, WINDOW = 0.05, 200
 EARTH_M = 5.0  # added to a height, to keep its logarithm finite
 STRETCH = 3.0  # of heights, in the distance between readings
 
 
-class Readings:
-    """Each survey's `counts` readings so far as `points`, and the `facts` of its scene."""
+class Readings(Points):
+    """The readings of a batch of surveys, with each survey's scene and its `facts`."""
 
     def __init__(self, surveys: int) -> None:
-        self.points = np.zeros((surveys, 64, POINT), np.float32)
-        self.counts, self.facts = np.zeros(surveys, int), np.zeros((surveys, FACTS), np.float32)
+        super().__init__(surveys, POINT)
+        self.facts = np.zeros((surveys, FACTS), np.float32)
         self.scenes: dict[int, Scene] = {}
 
     def reset(self, survey: int, scene: Scene) -> None:
         skyline, self.scenes[survey] = scene.skyline, scene
-        city = skyline.roof_m, skyline.built
-        self.facts[survey] = (
-            *skyline.sides_m,
-            scene.span,
-            scene.usual_power,
-            *city,
-            *scene.shape[1:],
-        )
-        self.points[survey], self.counts[survey] = 0, 0
+        scale, city = (scene.span, scene.usual_power), (skyline.roof_m, skyline.built)
+        self.facts[survey] = *skyline.sides_m, *scale, *city, *scene.shape[1:]
+        self.clear(survey)
 
     def add(
         self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For each new reading: its point, and its description."""
-        most = (self.counts + np.bincount(surveys, minlength=len(self.counts))).max()
-        if most > self.points.shape[1]:
-            self.points = np.pad(self.points, [(0, 0), (0, most), (0, 0)])
+        """For each new reading: its point, and its feature row."""
+        self.make_room(surveys)
         layers = zip(surveys.tolist(), cells[:, 0].tolist(), strict=True)
         altitudes_m = np.array([self.scenes[one].skyline.altitudes_m[at] for one, at in layers])
         new = surveys, cells, altitudes_m, values.astype(np.float32, copy=False)
@@ -56,22 +51,10 @@ class Readings:
 
         Their altitudes are given as logarithms.
         """
-        return _some(self.points, surveys, counts, most)
-
-
-@kernel
-def _some(points: np.ndarray, surveys: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
-    some = np.zeros((len(surveys), min(max(counts.max(), 1), most), POINT), np.float32)
-    for index, count in enumerate(counts):
-        for number in range(min(count, most)):
-            point, own = (
-                points[surveys[index], number * max(count, most) // most],
-                some[index, number],
-            )
-            for entry in range(POINT):
-                own[entry] = point[entry]
-            own[ALTITUDE] = math.log(point[ALTITUDE] + EARTH_M)
-    return some
+        numbers = np.arange(min(max(counts.max(), 1), most))
+        some = self.points[surveys[:, None], numbers * np.maximum(counts, most)[:, None] // most]
+        some[..., ALTITUDE] = np.log(some[..., ALTITUDE] + EARTH_M)
+        return some * (numbers < counts[:, None])[..., None]
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rme_models.volume_net.horizons import FRAME
-from rme_models.volume_net.skyline import Skyline
+from rme_models.volume_net.skyline import Skyline, kept_skyline, roofs_of
 from uavradio_env import Site
 
 USUAL_POWER_DBM, USUAL_MHZ = 20.0, 3500.0
@@ -21,7 +21,9 @@ class Scene(NamedTuple):
 
     @classmethod
     def of(cls, site: Site, skyline: Skyline) -> "Scene":
-        return cls(skyline, site.shape, *scale_of(site))
+        low, high = site.dbm_range
+        loss_db = 20 * math.log10(site.frequency_mhz or USUAL_MHZ) + FREE_SPACE_DB
+        return cls(skyline, site.shape, (high - low) / 10, (USUAL_POWER_DBM - loss_db - low) / 10)
 
     def positions(self, places: np.ndarray) -> np.ndarray:
         """Places (..., 3) on the frame as the site's row, col and metres."""
@@ -40,7 +42,6 @@ def check_volume(site: Site, estimator: str) -> Site:
     return site
 
 
-def scale_of(site: Site) -> tuple[float, float]:
-    low, high = site.dbm_range
-    loss_db = 20 * math.log10(site.frequency_mhz or USUAL_MHZ) + FREE_SPACE_DB
-    return (high - low) / 10, (USUAL_POWER_DBM - loss_db - low) / 10
+def kept_scene(site: Site) -> Scene:
+    """The site's scene on the COARSE skyline, whose fields the tables keep."""
+    return Scene.of(site, kept_skyline(*roofs_of(site)))

@@ -104,7 +104,7 @@ class Skyline:
 
 
 def roofs_of(site: Site) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What makes a `Skyline`. The frame covers the site, whatever its shape."""
+    """The arguments of a site's `Skyline`. The frame covers the site, whatever its shape."""
     sides_m = np.multiply(site.shape[1:], site.cell_m / FRAME)
     return heights_on(site, (FRAME, FRAME)), np.array(site.altitudes_m, float), sides_m
 
@@ -120,7 +120,7 @@ def heights_on(site: Site, shape: Sequence[int]) -> np.ndarray:
 
 
 def kept_skyline(heights_m: np.ndarray, altitudes_m: np.ndarray, sides_m: np.ndarray) -> Skyline:
-    """The COARSE one, whose fields the tables keep."""
+    """The COARSE skyline, whose fields the tables keep."""
     roofs = heights_m, altitudes_m, sides_m
     return tables_on(CPU).kept(tuple(one.tobytes() for one in roofs), lambda: Skyline(*roofs))
 
@@ -135,7 +135,7 @@ def kept_shades(skylines: Sequence[Skyline], candidates: np.ndarray) -> np.ndarr
 
 @cache
 def frame_places(resolution: Resolution) -> np.ndarray:
-    """(candidates, 2)"""
+    """(candidates, 2): each candidate's row and column on the frame."""
     points = np.indices((resolution.points,) * 2, np.float32).reshape(2, -1).T
     return np.tile(points * (FRAME // resolution.points), (resolution.heights, 1))
 

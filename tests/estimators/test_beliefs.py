@@ -1,3 +1,5 @@
+import dataclasses
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -6,9 +8,11 @@ import torch
 from agents.evaluation import fly_trials
 from agents.trials import Trial
 from rme_models import build_network, load_estimator
-from rme_models.filter_net import belief as filter_belief
-from rme_models.old_unets import belief as fast_belief
-from rme_models.old_unets.loss import FastExamples, FastLoss
+from rme_models.networks.estimator import NetworkBelief
+from rme_models.networks.walls import outside_probs
+from rme_models.old_unets.estimator import SmallUNetBelief
+from rme_models.old_unets.loss import SmallUNetExamples, SmallUNetLoss
+from rme_models.old_unets.network import MARGINS
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly, random_actions
 from uavradio_env import ENV_ID, Estimate, Site, draw_samples
 from uavradio_env.estimation.belief import ReadingsBelief
@@ -38,8 +42,8 @@ def predictions(belief, maps):
 def test_a_networks_belief_agrees_with_full_size_estimates(
     name, device, urban_maps, small_maps, monkeypatch
 ):
-    monkeypatch.setattr(fast_belief, "SURVEYS_AT_ONCE_ON_CPU", 6)
-    monkeypatch.setattr(filter_belief, "AT_ONCE_ON_CPU", 6)
+    monkeypatch.setattr(SmallUNetBelief, "at_once_on_cpu", 6)
+    monkeypatch.setattr(NetworkBelief, "at_once_on_cpu", 6)
     maps = [urban_maps[0], small_maps[1]]
     plain = predictions(ReadingsBelief(10, load_estimator(name).estimate), maps)
     found = predictions(load_estimator(name, device).belief(10), maps)
@@ -51,17 +55,39 @@ def test_a_networks_belief_agrees_with_full_size_estimates(
 def test_no_tensor_is_left_behind_on_the_cpu(name, urban_maps):
     """Torch refuses to mix devices, and its meta device needs no hardware."""
     network, truth = build_network(name).to("meta"), urban_maps[0]
-    assert network.openness(truth.blocked).is_meta
+    if network.walls is not None:
+        assert outside_probs(network.walls, truth.blocked, np.arange(9), MARGINS).is_meta
     cells = draw_samples("random", truth, 5, seed=0)
-    example = FastExamples(truth, network.scale_free).example(
+    example = SmallUNetExamples(truth, network.scale_free).example(
         cells, np.ones(5), 8, np.random.default_rng(0)
     )
     batch = {
         key: tensor.to("meta")
         for key, tensor in torch.utils.data.default_collate([example]).items()
     }
-    FastLoss(network)(batch).backward()
+    SmallUNetLoss(network)(batch).backward()
     assert all(weight.grad.is_meta for weight in network.parameters())
+
+
+@pytest.mark.parametrize("name", ["filter-net", "family-net", "urban-net"])
+def test_a_scene_is_kept_until_the_weights_change(name, small_maps):
+    estimator, site = load_estimator(name), small_maps[0].site
+    with torch.inference_mode():
+        first = estimator.scene(site)
+        assert estimator.scene(dataclasses.replace(site, blocked=site.blocked.copy())) is first
+        assert estimator.scene(dataclasses.replace(site, blocked=~site.blocked)) is not first
+        next(estimator.network.parameters()).add_(0.01)
+        assert estimator.scene(site) is not first
+
+
+@pytest.mark.parametrize("name", ["filter-net", "family-net"])
+def test_walls_are_offset_only_where_the_site_says_that_they_may_be(name, urban_maps):
+    truth, estimator = urban_maps[0], load_estimator(name)
+    cells = draw_samples("random", truth, 50, seed=0)
+    for offset_walls in (True, False):
+        site = dataclasses.replace(truth.site, offset_walls=offset_walls)
+        mean = estimator.estimate(site, cells, truth.signal[tuple(cells.T)]).mean
+        assert mean[truth.blocked].any() == offset_walls
 
 
 @pytest.mark.cuda

@@ -42,11 +42,12 @@ def test_the_summary_kriges_as_a_gaussian_process_does_in_any_order():
     rng = np.random.default_rng(0)
     places, values = rng.random((70, 2)), rng.random(70)
     whole, stepwise = summary.Summary(), summary.Summary()
-    whole.add(places, values)
-    stepwise.add(places[:3], 1 - values[:3])
+    for place, value in zip(places, values, strict=True):
+        whole.add(*place, value)
+    stepwise.add(*places[3], 1 - values[3])
     stepwise.clear()
     for at in [0, *rng.permutation(69) + 1]:  # past a growth of its buffers
-        stepwise.add(places[[at]], values[[at]])
+        stepwise.add(*places[at], values[at])
     images = np.empty((2, summary.IMAGES, GRID**2), np.float32)
     scalars = np.zeros((2, summary.SCALARS), np.float32)
     level, spread = whole.describe(images[0], scalars[0])

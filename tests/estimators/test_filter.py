@@ -142,9 +142,8 @@ def test_a_full_store_gives_the_same_fields():
     assert large.simulated <= 4 * 40 < small.simulated
 
 
-def test_layouts_that_never_return_give_their_rows_back(monkeypatch):
-    monkeypatch.setattr(tables, "KEPT_LAYOUTS", 2)
-    store, used = Tables(CPU, 32), set()
+def test_layouts_that_never_return_give_their_rows_back():
+    store, used = Tables(CPU, 32, kept_layouts=2), set()
     for seed in range(12):
         table = store.table(shares(seed), 4.0)
         store.fields([table], np.arange(5)[None] * 700)
@@ -159,7 +158,7 @@ def test_a_copy_of_a_belief_shares_the_tables(estimator, urban_maps):
     belief.reset(env, [Site.of(urban_maps[0])])
     belief.update(env, np.array([[5, 5]]), np.array([0.3]))
     copied = pickle.loads(pickle.dumps(belief))
-    assert copied._belief._scenes[0].table is belief._belief._scenes[0].table
+    assert copied._belief.scenes[0].table is belief._belief.scenes[0].table
     np.testing.assert_array_equal(copied.predict(env)[0].mean, belief.predict(env)[0].mean)
 
 

@@ -8,14 +8,15 @@ import pytest
 import torch
 
 from rme_models import build_network, devices, load_estimator
+from rme_models.networks.mirroring import mirrored
 from rme_models.parallel.distributed import join_processes
+from rme_models.run_folders.folder import settings_as_begun
 from rme_models.stored import read_tensors
 from rme_models.training import trainer
 from rme_models.training.batches import Batches
 from rme_models.training.data import open_flights
 from rme_models.training.learner import check_trains_on_mps
-from rme_models.training.mirroring import mirrored
-from rme_models.training.settings import EstimatorTraining
+from rme_models.training.settings import EARLIER_FLIGHTS, EstimatorTraining
 from tests.helpers import small_map
 from uavradio_env import RadioMap, draw_samples, open_maps, pack_maps
 from uavradio_env.files.locks import claiming_folder
@@ -66,6 +67,20 @@ def test_an_interrupted_run_resumes_to_the_same_weights(settings, tmp_path, monk
 
     with pytest.raises(FileExistsError, match=r"other settings \(seed\)"):
         trainer.train_estimator(dataclasses.replace(settings, seed=1))
+
+
+@pytest.mark.parametrize("samplers", [("random",), EARLIER_FLIGHTS], ids=["custom", "earlier"])
+def test_resuming_without_samplers_keeps_only_the_earlier_default(settings, samplers):
+    settings = dataclasses.replace(settings, network="radiounet", width=0.01, steps=1)
+    trainer.train_estimator(dataclasses.replace(settings, samplers=samplers))
+    longer = dataclasses.replace(settings, steps=2)
+    if samplers == EARLIER_FLIGHTS:
+        trainer.train_estimator(longer)
+        assert logged(settings.out, "step") == [1, 2]
+    else:
+        with pytest.raises(FileExistsError, match=r"other settings \(samplers\)"):
+            trainer.train_estimator(longer)
+    assert tuple(settings_as_begun(settings.out)["samplers"]) == samplers
 
 
 def test_a_folder_of_other_files_is_left_alone(settings):

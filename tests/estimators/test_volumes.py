@@ -12,9 +12,9 @@ from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
 from rme_models.volume_net import draws, horizons
 from rme_models.volume_net.filtering import Filter
-from rme_models.volume_net.quick_math import quick_exp, quick_log
 from tests.helpers import small_volume
 from uavradio_env import RadioVolume, draw_samples, open_maps, read_samples
+from uavradio_env.compiled.fast_math import quick_exp, quick_log
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.estimation.estimator import estimate_once

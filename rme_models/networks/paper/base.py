@@ -25,7 +25,7 @@ class ImageNetwork(nn.Module):
     input_format = torch.channels_last
 
     def outputs(self, images: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:
-        """What `loss` judges: the map, and as more channels whatever else is trained."""
+        """What `loss` scores: the map, and as more channels whatever else is trained."""
         return self(images, samples)
 
     def loss(self, outputs: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -72,13 +72,6 @@ class PlainNetwork(ImageNetwork):
 
 def scaled(channels: int, width: float) -> int:
     return channels if width == 1 else 4 * max(round(channels * width / 4), 1)
-
-
-def conv(
-    inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1, bias: bool = True
-) -> nn.Conv2d:
-    """Padded so that a stride of 1 keeps the size."""
-    return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=bias)
 
 
 def up_conv(inputs: int, outputs: int, size: int) -> nn.ConvTranspose2d:

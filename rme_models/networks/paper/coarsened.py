@@ -4,8 +4,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from rme_models.networks.layers import conv
 from rme_models.networks.paper import base
-from rme_models.networks.paper.base import ImageNetwork, conv, joined
+from rme_models.networks.paper.base import ImageNetwork, joined
 
 WALL_CHANNELS = 16
 MASK_LOGIT = 3.0

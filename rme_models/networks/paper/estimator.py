@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from rme_models.networks.layers import device_of
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.examples import network_inputs, padded_shape, site_images
 from rme_models.networks.precision import float32_inference
@@ -35,12 +36,10 @@ class ImageEstimator(SiteEstimator):
                 "Use default or accurate, or train one on these maps with `uavradio train-rme`."
             )
         shape = padded_shape(blocked.shape, self.network.side_multiple)
-        device = next(self.network.parameters()).device
+        more = site_images(site, names)
+        arrays = network_inputs(blocked, cells, values, shape, len(cells), more).values()
         images, samples = (
-            torch.from_numpy(array)[None].to(device)
-            for array in network_inputs(
-                blocked, cells, values, shape, len(cells), site_images(site, names)
-            ).values()
+            torch.from_numpy(one)[None].to(device_of(self.network)) for one in arrays
         )
         found = self.network(images.contiguous(memory_format=self.network.input_format), samples)
         grids = found[0, :, : blocked.shape[0], : blocked.shape[1]].cpu().numpy()

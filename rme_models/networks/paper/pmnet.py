@@ -6,7 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rme_models.networks.paper.base import ImageNetwork, conv, joined, scaled, up_conv
+from rme_models.networks.layers import conv
+from rme_models.networks.paper.base import ImageNetwork, joined, scaled, up_conv
 
 PYRAMID_DILATIONS = (6, 12, 18)
 

@@ -4,15 +4,15 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from rme_models.networks.layers import conv
 from rme_models.networks.paper import base
-from rme_models.networks.paper.base import ImageNetwork, conv, joined
+from rme_models.networks.paper.base import ImageNetwork, joined
 from rme_models.networks.paper.refiner import Refiner, depthwise, normed
 from rme_models.parallel.batch_statistics import mean_over_processes
 
 FACTORS = 3
 STEP_SIZE = 0.5
 FIRST_THRESHOLD = 0.01
-PROJECTION_RATE_SHARE = 0.02
 FIRST_NOISE_SHARE = 0.1
 
 
@@ -40,10 +40,8 @@ class RadioDUN(ImageNetwork):
         super().__init__()
         channels = base.scaled(16, width)
         self.projection = nn.Parameter(torch.zeros(shape[0] * shape[1], samples))
-        vars(self.projection)["rate_share"] = PROJECTION_RATE_SHARE  # see `Optimisers`
         far = torch.hypot(torch.arange(shape[0])[:, None].float(), torch.arange(shape[1]).float())
-        self.prior: torch.Tensor
-        self.register_buffer("prior", 1 - far.log1p() / far.max().log1p(), persistent=False)
+        self.prior = nn.Buffer(1 - far.log1p() / far.max().log1p(), persistent=False)
         self.starts = nn.ModuleList(
             nn.Sequential(normed(inputs - 1 + FACTORS, channels), normed(channels, 1))
             for _ in range(FACTORS)

@@ -9,8 +9,9 @@ import itertools
 import torch
 from torch import nn
 
+from rme_models.networks.layers import conv
 from rme_models.networks.paper import base
-from rme_models.networks.paper.base import ImageNetwork, conv, joined
+from rme_models.networks.paper.base import ImageNetwork, joined
 from rme_models.networks.paper.sample_mask import READING_GAIN
 from uavradio_env.estimation.samples import PRIOR_MEAN
 

@@ -4,7 +4,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rme_models.networks.paper.base import ImageNetwork, conv, joined, scaled, up_conv
+from rme_models.networks.layers import conv
+from rme_models.networks.paper.base import ImageNetwork, joined, scaled, up_conv
 
 # The encoder's channels, and then those of the decoder's last two hidden layers.
 FIRST_U = (6, 40, 50, 60, 100, 100, 150, 300, 500, 20)

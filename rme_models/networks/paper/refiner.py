@@ -4,7 +4,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rme_models.networks.paper.base import conv, joined
+from rme_models.networks.layers import conv
+from rme_models.networks.paper.base import joined
 
 HEAD_CHANNELS = 4
 

@@ -4,11 +4,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from rme_models.networks.layers import conv
 from rme_models.networks.paper.base import (
     ImageNetwork,
     channel_gate,
     channel_summary,
-    conv,
     joined,
     scaled,
 )
