@@ -20,7 +20,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
-    """Cards before Ampere, such as the T4 and V100, only emulate it."""
+    """Whether a device computes in bfloat16. Cards before Ampere, such as the T4, emulate it."""
     if device.type != "cuda":
         return False
     with torch.cuda.device(device):

@@ -16,7 +16,7 @@ MAX_BYTES = 16 * 2**30
 
 
 def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any]) -> None:
-    """A module whose weights need less precision than it computes in names a `stored_dtype`."""
+    """Write a folder of weights, in the module's `stored_dtype` if the module names one."""
     dtype = getattr(module, "stored_dtype", None)
     tensors = {key: one.to(dtype) for key, one in module.state_dict().items()}
     write_tensors(folder / WEIGHTS, tensors)
@@ -62,7 +62,7 @@ def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: s
 
 
 def read_tensors(path: Path, expected: str | None = None) -> dict[str, torch.Tensor]:
-    """The tensors must match the file's own checksum, or else an `expected` one."""
+    """Read tensors, which must match the file's checksum, or `expected` if the file has none."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**30} GB for weights.")
     try:

@@ -86,7 +86,7 @@ class FamilyEstimator(NetworkEstimator):
         site, scale = as_site(blocked), Scale(*standard_scale(values))
         samples = thinned(cells, scale.inner(values), site.shape, GRID)
         found = estimate_by(FamilyBelief(self, 1, is_on_scale=False), site, *samples)
-        mean, std = scale.outer(found.field), scale.gain * found.field_std  # type: ignore[operator]
+        mean, std = scale.outer(found.field), Scale(0, scale.gain).outer(found.field_std)
         return Estimate(mean, std, found.posterior, site, found.walls, float(values.min(initial=0)))
 
     def belief(self, num_envs: int) -> OnWorkingRange:

@@ -24,7 +24,7 @@ SUMMARY = 6
 def draw(
     log_joint: torch.Tensor, noise: torch.Tensor, counts: np.ndarray, log_sides: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From (B, 2, SQUARES) log posteriors: (B, DRAWS) squares, and a row for each survey.
+    """Draw (B, DRAWS) squares from (B, 2, SQUARES) log posteriors, with a row for each survey.
 
     A row holds the weights of the DRAWS + 1 fields in their mean, then in the shadow's depth, then
     the constant of that depth, and last a SUMMARY of the posterior.
@@ -61,9 +61,8 @@ def _weigh(
             across += weights[k] * (drawn[k] % GRID)
         variance = blended = 0.0
         for k in range(DRAWS):
-            apart[k] = (drawn[k] // GRID - down / total) ** 2 + (
-                drawn[k] % GRID - across / total
-            ) ** 2
+            down_by, right_by = drawn[k] // GRID - down / total, drawn[k] % GRID - across / total
+            apart[k] = down_by**2 + right_by**2
             variance += weights[k] / total * apart[k]
             nearness = fades[k] * NEIGHBOUR_WEIGHT * math.exp(-NEIGHBOUR_FADING * apart[k])
             weights[k] = max(weights[k] / total + nearness - LEAST_WEIGHT, 0)

@@ -56,12 +56,14 @@ class FilterBelief(NetworkBelief):
         super().__init__(estimator, num_envs)
         self._readings, self._offset_log_odds = Readings(num_envs), np.zeros(num_envs)
         self._log_joint = torch.empty(num_envs, HYPOTHESES, SQUARES, device=self.device)
+        self._walls = np.full((num_envs, 2), None)  # on the mask, and off it
         self._working_sites = np.full(num_envs, None)  # on whose scale the drawn fields are
 
     def begin(self, env: int, scene: FilterScene) -> None:
         site = self._working_sites[env] = self.estimates.sites[env]
         self._readings.reset(env, scene.table, site.shape)
         self._log_joint[env] = torch.from_numpy(scene.table.log_prior)
+        self._walls[env] = scene.hypotheses.flush, scene.hypotheses.offset
         self._offset_log_odds[env] = OFFSET_LOG_ODDS
         self.estimates.shapes[env] = 1, *scene.table.shape
 
@@ -75,16 +77,16 @@ class FilterBelief(NetworkBelief):
             logs = self.network.likelihood.forward(inputs, fields)
             self._log_joint.index_add_(0, torch.tensor(chunk.tolist(), device=self.device), logs)
 
+    @float32_inference
     def refresh(self, envs: np.ndarray) -> None:
-        counts = self._readings.counts
-        for env in envs.tolist():
-            scene, walls = self.scenes[env], self.scenes[env].hypotheses
-            is_offset = self._offset_log_odds.item(env) > 0
-            self.estimates.walls[env] = walls.offset if is_offset else walls.flush
-            if not counts.item(env):
-                scene.prior = scene.prior or float32_inference(self.fields)(np.array([env]))
-                self.estimates.write(np.array([env]), *scene.prior)
-        super().refresh(envs[counts[envs] > 0])
+        is_offset, has_readings = self._offset_log_odds[envs] > 0, self._readings.counts[envs] > 0
+        self.estimates.walls[envs] = self._walls[envs, is_offset.astype(int)]
+        for env in envs[~has_readings, None]:
+            scene = self.scenes[env.item()]
+            scene.prior = scene.prior or self.fields(env)
+            self.estimates.write(env, *scene.prior)
+        for chunk in self.chunks(envs[has_readings]):
+            self.estimates.write(chunk, *self.fields(chunk))
 
     def fields(self, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_joint = self._log_joint.index_select(0, torch.as_tensor(envs, device=self.device))

@@ -115,7 +115,7 @@ class FilterLoss(Loss):
         taken = np.resize(flight.cells, (count, 2)), np.resize(flight.values, count)
         squares, described = readings.add(np.zeros(count, int), *taken)
         fields = tables_on(device).fields([table] * count, squares)
-        is_among = np.float32(np.arange(count) < flight.scored_at[:, None])
+        is_among = (np.arange(count) < flight.scored_at[:, None]).astype(np.float32)
         tensor = partial(torch.as_tensor, device=device)
 
         def log_joint(fields: torch.Tensor, log_prior: np.ndarray) -> torch.Tensor:

@@ -44,7 +44,8 @@ def free_shares(quarters: np.ndarray) -> np.ndarray:
 
 
 class Squares:
-    """Squares are numbered by the rows of a GRID x GRID frame, of which a map may fill a corner.
+    """A map as squares. They are numbered by the rows of a GRID x GRID frame, and a map may fill
+    only a corner of that frame.
 
     A transmitter in a built square is taken to stand in the nearest open one.
     """
@@ -96,7 +97,7 @@ def _nearest(free: np.ndarray) -> np.ndarray:
 def _field(
     free: np.ndarray, nearest: np.ndarray, rows: int, cols: int, row: int, col: int, side_m: float
 ) -> np.ndarray:
-    """A built square takes the mean of its free neighbours, since it may be partly free."""
+    """Simulate one field. A built square may be partly free, so it takes its neighbours' mean."""
     blocked = ~free[:rows, :cols]
     blocked[row, col] = False
     levels = unclipped_signal(blocked, row, col, side_m)

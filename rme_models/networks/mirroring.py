@@ -1,13 +1,14 @@
 """Mirror images of a map, which make a small dataset eight times as hard to learn by heart."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uavradio_env import RadioMap
 
-# In RadioMapSeer and `urban`, the signal's walls lie half a cell above and right of the mask's.
+# Where a site has `offset_walls`, the signal's walls lie half a cell above and right of the mask's.
 WALL_OFFSET = np.array([-0.5, 0.5])
 GRIDS = ("signal", "blocked", "no_fly", "roads", "terrain", "heights_m")
 
@@ -21,7 +22,7 @@ class Mirror:
 
     def grid(self, grid: np.ndarray) -> np.ndarray:
         """A mirrored copy of an (H, W) grid."""
-        flipped = np.flip(grid, np.flatnonzero(self._flips).tolist())
+        flipped = np.flip(grid, tuple(np.flatnonzero(self._flips).tolist()))
         return (flipped.T if self._transposes else flipped).copy()
 
     def places(self, places: np.ndarray, last: ArrayLike = 1) -> np.ndarray:
@@ -36,9 +37,10 @@ def mirrored(
     """One of the map's eight mirror images (four, if it is not square), and the cells' places."""
     rows, cols = radio_map.shape
     mirror = Mirror(rng, may_transpose=rows == cols)
-    grids = {key: mirror.grid(one) for key in GRIDS if (one := getattr(radio_map, key)) is not None}
+    grids: dict[str, Any] = {key: getattr(radio_map, key) for key in GRIDS}
+    grids = {key: mirror.grid(grid) for key, grid in grids.items() if grid is not None}
     # Moving the mask by a cell puts the walls back on the side where a network will meet them.
-    offset = WALL_OFFSET * (radio_map.family == "urban" and radio_map.site.offset_walls)
+    offset = WALL_OFFSET * radio_map.site.offset_walls
     row, col = (1 + offset - mirror.places(offset, 0)).astype(int)
     for key in grids.keys() - {"signal"}:
         grids[key] = np.pad(grids[key], 1, "edge")[row : row + rows, col : col + cols]

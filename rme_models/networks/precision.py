@@ -11,7 +11,10 @@ Result = TypeVar("Result")
 
 
 def float32_inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """No gradients, no autocast and no other default dtype. Its tensors cannot be learnt from."""
+    """Make a function run in inference mode and in float32, without autocast.
+
+    The tensors that it makes cannot be learnt from.
+    """
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:

@@ -29,7 +29,7 @@ def read_network_config(folder: Path) -> dict[str, Any]:
 
 
 def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
-    """`own` names the user's module, if that is what the folder's weights belong to."""
+    """Load a folder's network. If that is the user's own module, `own` must name it."""
     config = read_network_config(folder)
     name = checks.one_of(f"network in {folder}:", config["network"], [*NETWORKS, OWN])
     if name == OWN:

@@ -10,7 +10,7 @@ BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d | nn.SyncBatchNorm
 
 
 def mean_over_processes(value: torch.Tensor) -> torch.Tensor:
-    """Differentiable. Under a launcher, every process must call it."""
+    """The differentiable mean of a value. Under a launcher, every process must call this."""
     is_shared = distributed.is_available() and distributed.is_initialized()
     return _MeanOverProcesses.apply(value) if is_shared else value
 
@@ -20,7 +20,10 @@ def batch_norms(module: nn.Module) -> list[BatchNorm]:
 
 
 def synchronise_batch_norms(module: nn.Module) -> None:
-    """Torch's own `SyncBatchNorm` refuses the CPU, and would rename the layers."""
+    """Make batch norm use the statistics of all processes' examples.
+
+    Torch's `SyncBatchNorm` refuses the CPU, and would rename the layers.
+    """
     for layer in batch_norms(module):
         layer.forward = partial(_synchronised_batch_norm, layer)  # type: ignore[method-assign]
 

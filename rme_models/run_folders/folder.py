@@ -88,7 +88,7 @@ def _continuation(folder: Path, earlier: Record, steps: int) -> Record:
     """What a run of so many `steps` keeps of the `earlier` run that it goes on from."""
     if steps < checkpoint.step_of(folder):
         raise ValueError(f"{folder} is already past step {steps:,}.")
-    kept = {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
+    kept: Record = {key: earlier[key] for key in ("id", "earlier_commands") if key in earlier}
     # Other steps give other learning rates, so the weights owe something to both commands.
     if steps != earlier["settings"].get("steps"):
         kept["earlier_commands"] = [*kept.get("earlier_commands", []), earlier["command"]]
@@ -134,7 +134,7 @@ def flags_for(settings: Any) -> list[str]:
 
 
 def _left_out(settings: Any) -> Any:
-    """The defaults, which for a task are its preset's."""
+    """The settings that an empty command line gives. A task's are those of its preset."""
     if hasattr(settings, "left_out"):
         return settings.left_out()
     own = {"task": _left_out(settings.task)} if hasattr(settings, "task") else {}

@@ -16,15 +16,18 @@ FILE = "log.csv"
 
 
 class RunLog(ExitStack):
-    """The local files are the same with or without wandb. While it is open, a file of the run that
-    another program holds does not end the training."""
+    """A run's progress bar and log, as a context manager.
+
+    The local files are the same with or without wandb. While the log is open, a file of the run
+    that another program holds does not end the training.
+    """
 
     def __init__(self, record: dict[str, Any], first_step: int, quiet: bool = False) -> None:
         super().__init__()
         settings, steps = record["settings"], record["settings"]["steps"]
         self._folder = Path(settings["out"])
         self._rows = read_rows(self._folder / FILE, first_step)
-        self._wandb = _start_wandb(record, self._folder) if settings["wandb"] else None
+        self._wandb: Any = _start_wandb(record, self._folder) if settings["wandb"] else None
         columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
         console = Console(highlight=False, markup=False, quiet=quiet)
         self._progress = Progress(*columns, console=console)

@@ -39,7 +39,7 @@ def open_flights(settings: EstimatorTraining) -> tuple[list[Flights], dict[str, 
 
 
 def _recorded(settings: EstimatorTraining) -> tuple[Flights, Flights | None]:
-    """A tenth of the layouts is held out, if there are ten."""
+    """The recorded flights to train on, and those of every tenth layout, which are held out."""
     episodes = Rollouts(*settings.rollouts)
     layouts = [episodes.layout(index) for index in range(len(episodes))]
     if not layouts:

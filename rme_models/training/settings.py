@@ -6,7 +6,7 @@ from pathlib import Path
 from uavradio_env.arguments import checks
 
 MIXED_FLIGHTS = (*["st-tbs"] * 3, "l-tbs", "varied-tbs", *["patterned", "homing"] * 2, "random")
-# The default of the first release, with which a run that it began goes on
+# The default of earlier releases. A run that began with it goes on with it.
 EARLIER_FLIGHTS = tuple(name for name in MIXED_FLIGHTS if name != "homing")
 
 

@@ -17,7 +17,7 @@ LEAST_LOG = f32(-60)  # which keeps clear of the slow, subnormal numbers
 
 
 def draw(log_joint: np.ndarray, points: int, period: int = PERIOD) -> tuple[np.ndarray, np.ndarray]:
-    """`period`² candidates, and weights that sum to 1.
+    """Draw `period`² candidates, with weights that sum to 1.
 
     A stratum holds every `period`th row and column of the `points` x `points`, at all heights.
     """
@@ -26,7 +26,7 @@ def draw(log_joint: np.ndarray, points: int, period: int = PERIOD) -> tuple[np.n
 
 @kernel
 def chances_of(log_joint: np.ndarray) -> np.ndarray:
-    """In proportion to the posterior. Their number is a multiple of 64."""
+    """Chances in proportion to exp(log_joint), whose length must be a multiple of 64."""
     tops, chances = log_joint[:64].copy(), np.empty_like(log_joint)
     for line in log_joint.reshape(-1, 64):
         for col in range(len(tops)):

@@ -36,14 +36,19 @@ BLUR = (1 + np.square(np.subtract.outer(MIDDLES, MIDDLES) / 10)) ** -1.5
 BLUR /= BLUR.sum(1, keepdims=True)
 
 
-def tempered(candidates: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(B, D) draws with flatter weights. A draw of no weight repeats the heaviest, whose field is
-    needed anyway.
+@kernel
+def temper(candidates: np.ndarray, weights: np.ndarray) -> None:
+    """Flatten the weights of (B, D) draws, in place.
+
+    A draw that is left with no weight repeats the heaviest, so that it needs no field of its own.
     """
-    weights = weights**TEMPERING
-    weights = np.maximum(weights / weights.sum(1, keepdims=True) - LEAST_WEIGHT, 0)
-    heaviest = candidates[np.arange(len(weights)), weights.argmax(1), None]
-    return np.where(weights, candidates, heaviest), weights / weights.sum(1, keepdims=True)
+    for survey, own in enumerate(weights):
+        own **= f32(TEMPERING)
+        own[:] = np.maximum(own / own.sum() - f32(LEAST_WEIGHT), f32(0))
+        own /= own.sum()
+        for number, weight in enumerate(own):
+            if not weight:
+                candidates[survey, number] = candidates[survey, own.argmax()]
 
 
 @kernel

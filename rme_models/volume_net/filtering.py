@@ -10,7 +10,7 @@ from rme_models.volume_net.scene import Scene
 
 
 class Filter:
-    """`states` holds each survey's (STATE, candidates), which a reading replaces."""
+    """`states` holds a (STATE, candidates) array for each survey. A reading makes a new array."""
 
     def __init__(self, likelihood: Likelihood, surveys: int) -> None:
         self._likelihood, self.readings = likelihood, Readings(surveys)

@@ -94,7 +94,7 @@ def shadow(
 
 @inlined
 def _whole(slope: f32) -> np.int16:
-    """Twice as many of these are compared at once."""
+    """A slope as a 16-bit number, of which a processor compares twice as many at once."""
     return np.int16(min(max(slope * f32(256), f32(-32000)), f32(32000)))
 
 

@@ -97,10 +97,10 @@ class VolumeLoss(Loss):
                 paths[turn, index] = one.take(rivals, 1)
 
         arrays = running.readings.facts, rows, paths, near, log_weights
-        facts, *turns, nearness, weights = (torch.as_tensor(one, device=device) for one in arrays)
+        facts, *turns, targets, weights = (torch.as_tensor(one, device=device) for one in arrays)
         log_joint = self._filtered(facts[:, USUAL_POWER], *turns)
         log_joint = log_joint[np.arange(len(flights))[:, None], scored_at]
-        loss = LOCATING_WEIGHT * locating_loss(log_joint + weights, nearness)
+        loss = LOCATING_WEIGHT * locating_loss(log_joint + weights, targets)
 
         surveys, counts = np.arange(len(flights)).repeat(SCORED_AT), scored_at.ravel()
         for chunk in alike_chunks(running.readings, surveys, counts, AT_ONCE):
@@ -156,7 +156,10 @@ def _nearness(skyline: Skyline, transmitters: np.ndarray) -> np.ndarray:
 
 
 def of_errors(errors: torch.Tensor, std: torch.Tensor) -> torch.Tensor:
-    """Summed over flights: the (B, probes) errors in bels, and their surprise under `std`."""
+    """The field's loss, summed over flights, from the (B, probes) errors in bels.
+
+    It is their root mean square, plus their Gaussian negative log likelihood under `std`.
+    """
     surprise = (errors.detach() / std).square().div(2) + std.log()
     roots = (errors.square().mean(1) + LEAST_SQUARED_ERROR).sqrt()
     return (FIELD_WEIGHT * roots + surprise.mean(1)).sum()

@@ -39,7 +39,8 @@ class VolumeNetwork(nn.Module):
         """
         skylines = [readings.scenes[survey].skyline for survey in surveys.tolist()]
         drawn = [draw(state[LOG_JOINT], COARSE.points) for state in states]
-        candidates, weights = features.tempered(*map(np.array, zip(*drawn, strict=True)))
+        candidates, weights = map(np.array, zip(*drawn, strict=True))
+        features.temper(candidates, weights)
         shades, facts = kept_shades(skylines, candidates), readings.facts[surveys]
         altitudes_m = np.array([one.altitudes_m for one in skylines], np.float32)
         size = altitudes_m.shape[1] * COARSE.squares**2

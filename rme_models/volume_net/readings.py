@@ -51,10 +51,19 @@ class Readings(Points):
 
         Their altitudes are given as logarithms.
         """
-        numbers = np.arange(min(max(counts.max(), 1), most))
-        some = self.points[surveys[:, None], numbers * np.maximum(counts, most)[:, None] // most]
-        some[..., ALTITUDE] = np.log(some[..., ALTITUDE] + EARTH_M)
-        return some * (numbers < counts[:, None])[..., None]
+        return _some(self.points, surveys, counts, most)
+
+
+@kernel
+def _some(points: np.ndarray, surveys: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
+    some = np.zeros((len(surveys), min(max(counts.max(), 1), most), POINT), np.float32)
+    for index, count in enumerate(counts):
+        for number in range(min(count, most)):
+            point = points[surveys[index], number * max(count, most) // most]
+            for entry in range(POINT):
+                some[index, number, entry] = point[entry]
+            some[index, number, ALTITUDE] = math.log(point[ALTITUDE] + EARTH_M)
+    return some
 
 
 @kernel
@@ -85,7 +94,10 @@ def _add(
 
 @kernel
 def _describe(earlier: np.ndarray, point: np.ndarray, facts: np.ndarray, row: np.ndarray) -> None:
-    """Distances are in hundredths of the frame, so that they mean the same on any site."""
+    """Fill in a point's feature row.
+
+    Distances are in hundredths of the frame, so that they mean the same on any site.
+    """
     level, side_m = np.float64(point[LEVEL]), math.sqrt(facts[ROW_M] * facts[COL_M])
     nearest = last = 100.0
     beside = before = strongest = level
