@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from rme_models.filter_net.squares import GRID, SQUARES, Squares, fields_in_sight, free_shares
+from rme_models.networks.estimator import KEPT_LAYOUTS
 from uavradio_env.arguments import checks
 
 CAP_VARIABLE, CAP_MB, LEAST_MB = "UAVRADIO_TABLE_MB", 1024, 64
@@ -51,7 +52,9 @@ class Tables:
     Beside the tables that are in use, it keeps the latest `kept_layouts`.
     """
 
-    def __init__(self, device: torch.device, megabytes: float, kept_layouts: int = 96) -> None:
+    def __init__(
+        self, device: torch.device, megabytes: float, kept_layouts: int = KEPT_LAYOUTS
+    ) -> None:
         self._device, capacity = device, int(megabytes * 2**20 / SQUARES)
         with torch.inference_mode(False):  # or it could never be written outside that mode
             self._store = torch.empty(capacity, SQUARES, dtype=torch.uint8, device=device)
