@@ -38,13 +38,13 @@ class WallHypotheses:
 
 def screen_readings(
     scenes: Sequence[Any], log_odds: np.ndarray, envs: np.ndarray, cells: Any, values: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[Any, ...]:
     """The readings that tell of the field. A silent one beside a wall was most likely inside it.
 
     Each reading beside a wall also adds to its environment's `log_odds` that the walls are offset.
     A scene's `hypotheses` are its `WallHypotheses`, or None.
     """
-    kept = np.ones(len(envs), bool)
+    silent = []
     for index, (env, cell) in enumerate(zip(envs.tolist(), cells.tolist(), strict=True)):
         hypotheses = scenes[env].hypotheses
         if not hypotheses or (outside := hypotheses.outside.item(*cell) / CLEAR) == 1:
@@ -53,8 +53,9 @@ def screen_readings(
             log_odds[env] += math.log(outside + WRONG_WALL_PROB)
         else:
             log_odds[env] += math.log1p((1 - outside) / SILENT_PROB)
-            kept[index] = False
-    return (envs, cells, values) if kept.all() else (envs[kept], cells[kept], values[kept])
+            silent.append(index)
+    readings = envs, cells, values
+    return tuple(np.delete(one, silent, 0) for one in readings) if silent else readings
 
 
 def free_quarters(blocked: np.ndarray, offset_walls: bool = True) -> np.ndarray:
