@@ -16,11 +16,10 @@ MAX_BYTES = 16 * 2**30
 
 
 def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any]) -> None:
-    """A module whose weights need less precision than it computes in names a `stored_dtype`."""
+    """Write a folder of weights, in the module's `stored_dtype` if the module names one."""
     dtype = getattr(module, "stored_dtype", None)
-    write_tensors(
-        folder / WEIGHTS, {key: one.to(dtype) for key, one in module.state_dict().items()}
-    )
+    tensors = {key: one.to(dtype) for key, one in module.state_dict().items()}
+    write_tensors(folder / WEIGHTS, tensors)
     write_json(folder / CONFIG, config)
 
 
@@ -48,8 +47,8 @@ def weights_name(folder: Path) -> str:
 
 
 def changes_to(module: torch.nn.Module) -> int:
-    """Torch counts a tensor's changes, so what is cached can tell when training has gone on."""
-    return sum(weight._version for weight in module.parameters())
+    """A number that changes with the weights, by which a cache can tell that training went on."""
+    return hash(tuple(torch.stack([weight.sum() for weight in module.parameters()]).tolist()))
 
 
 def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: str) -> None:
@@ -63,7 +62,7 @@ def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: s
 
 
 def read_tensors(path: Path, expected: str | None = None) -> dict[str, torch.Tensor]:
-    """The tensors must match the file's own checksum, or else an `expected` one."""
+    """Read tensors, which must match the file's checksum, or `expected` if the file has none."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**30} GB for weights.")
     try:

@@ -31,17 +31,21 @@ _DITHER = np.random.default_rng(0).random((GRID, GRID)) + np.reshape([0, 2, 3, 1
 FREE_FROM = 0.25 + 0.4 * (_DITHER % 1)
 
 
-def free_shares(quarters: np.ndarray) -> np.ndarray:
-    """From the free quarters of each cell, the free share of each square, in 252ths.
+def squares_over(shape: tuple[int, ...], grid: int = GRID) -> list[int]:
+    """The rows and columns of squares over a map, when its longer side has `grid` of them."""
+    return [max(round(grid * side / max(shape)), 1) for side in shape]
 
-    The longer side has GRID squares.
-    """
-    size = [max(round(GRID * side / max(quarters.shape)), 1) for side in quarters.shape[::-1]]
-    return np.array(Image.fromarray(quarters * np.uint8(63)).resize(size, Image.Resampling.BOX))
+
+def free_shares(quarters: np.ndarray) -> np.ndarray:
+    """The free share of each square in 252ths, from the free quarters of each cell."""
+    rows, cols = squares_over(quarters.shape)
+    image = Image.fromarray(quarters * np.uint8(63))
+    return np.array(image.resize((cols, rows), Image.Resampling.BOX))
 
 
 class Squares:
-    """Squares are numbered by the rows of a GRID x GRID frame, of which a map may fill a corner.
+    """A map as squares. They are numbered by the rows of a GRID x GRID frame, and a map may fill
+    only a corner of that frame.
 
     A transmitter in a built square is taken to stand in the nearest open one.
     """
@@ -93,7 +97,7 @@ def _nearest(free: np.ndarray) -> np.ndarray:
 def _field(
     free: np.ndarray, nearest: np.ndarray, rows: int, cols: int, row: int, col: int, side_m: float
 ) -> np.ndarray:
-    """A built square takes the mean of its free neighbours, since it may be partly free."""
+    """Simulate one field. A built square may be partly free, so it takes its neighbours' mean."""
     blocked = ~free[:rows, :cols]
     blocked[row, col] = False
     levels = unclipped_signal(blocked, row, col, side_m)

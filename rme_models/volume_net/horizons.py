@@ -14,7 +14,7 @@ Its shade is 0 in sight and at most 1, and losses in dB are nearly in proportion
 
 import numpy as np
 
-from rme_models.volume_net.quick_math import f32, quick_log, quick_log10
+from uavradio_env.compiled.fast_math import f32, quick_log, quick_log10
 from uavradio_env.compiled.jit import in_place, inlined, kernel
 
 FRAME, MARGIN = 128, 2
@@ -94,7 +94,7 @@ def shadow(
 
 @inlined
 def _whole(slope: f32) -> np.int16:
-    """Twice as many of these are compared at once."""
+    """A slope as a 16-bit number, of which a processor compares twice as many at once."""
     return np.int16(min(max(slope * f32(256), f32(-32000)), f32(32000)))
 
 
