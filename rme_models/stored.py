@@ -46,7 +46,7 @@ def weights_name(folder: Path) -> str:
     return f"{folder.resolve().name.removesuffix(f'@{digest}')}@{digest}"
 
 
-def changes_to(module: torch.nn.Module) -> int:
+def weights_fingerprint(module: torch.nn.Module) -> int:
     """A number that changes with the weights, by which a cache can tell that training went on."""
     return hash(tuple(torch.stack([weight.sum() for weight in module.parameters()]).tolist()))
 

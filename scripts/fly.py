@@ -13,7 +13,7 @@ from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.files.locks import claiming
 from uavradio_env.objectives.objective import error_of
 from uavradio_env.objectives.registry import make_objective
-from uavradio_env.rendering.film import VECTORS, check_video_path, film, save_video, scenes_of
+from uavradio_env.rendering.film import VECTORS, check_video_path, film, save_video, snapshots_of
 from uavradio_env.rendering.flight_figure import draw_flights
 from uavradio_env.rendering.window import has_display, show_film
 from uavradio_env.rollouts import Episode, Rollouts
@@ -76,7 +76,7 @@ def show(args: Args) -> None:
     flown = [episode, _flown(args.beside, args)] if args.beside else [episode]
     for one in flown:
         print(_summary(one, choice, one.settings.get("objective") or arguments["objective"]))
-    flights = [scenes_of(one, choice, arguments["objective"]) for one in flown]
+    flights = [snapshots_of(one, choice, arguments["objective"]) for one in flown]
     titles = [one.agent for one in flown]
     if not args.save:
         show_film(film(flights, titles, args.uncertainty), args.linger_s)

@@ -17,12 +17,12 @@ from rme_models.accurate.posterior import LEAST_WEIGHT, Mixture, Posterior
 from rme_models.accurate.walls import WallNetwork
 from rme_models.default import is_urban
 from rme_models.family_net.network import FamilyNetwork
-from rme_models.old_unets.samples import SILENT
+from rme_models.networks.walls import SILENT
 from rme_models.physics.constants import Constants, shipped_constants
 from rme_models.physics.scene import PropagationScene
 from rme_models.registry import SHIPPED_FOLDER, shipped
 from rme_models.scales import working_range
-from rme_models.stored import changes_to, weights_name
+from rme_models.stored import weights_fingerprint, weights_name
 from uavradio_env import Estimate, Site
 from uavradio_env.arguments import checks
 from uavradio_env.estimation.estimator import SiteEstimator
@@ -74,7 +74,7 @@ class Accurate(SiteEstimator):
 
     def scene(self, known: np.ndarray | Site) -> PropagationScene:
         """The site's walls, with the simulations that have been made among them."""
-        site, changes = as_site(known), changes_to(self.network)
+        site, changes = as_site(known), weights_fingerprint(self.network)
         factor = math.ceil(max(site.shape) / LONGEST_SIDE)
         cell_m = float(factor) if is_urban(site) else 1.0
         mask = site.blocked.tobytes()

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from rme_models.networks.loss import Loss
 from rme_models.networks.precision import float32_inference
-from rme_models.old_unets.walls import outline
+from rme_models.networks.walls import outline
 from rme_models.parallel.batch_statistics import mean_over_processes
 from uavradio_env import RadioMap
 

@@ -9,9 +9,8 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from rme_models.fieldwork.answer import Answer
 from uavradio_env.fieldwork.logs.flight_log import printable
-from uavradio_env.fieldwork.rasters.geotiff import write_geotiff
-from uavradio_env.fieldwork.rasters.geotiff_bands import ROOFS, SIGNAL
-from uavradio_env.rendering.site_maps import OUTAGE_RED, Scale
+from uavradio_env.fieldwork.rasters.geotiff import ROOFS, SIGNAL, write_geotiff
+from uavradio_env.rendering.colours import OUTAGE_RED, Scale
 
 DEVIATION, OUTAGE, MEASURED = "standard deviation", "chance of outage", "measured signal"
 BEST_SERVER, MARGIN, CELL = "best server", "margin", "cell"

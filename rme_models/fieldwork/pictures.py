@@ -13,7 +13,7 @@ from rme_models.fieldwork.coverage import Hole
 from rme_models.fieldwork.locating import Location
 from rme_models.fieldwork.survey import Survey
 from uavradio_env.fieldwork.rasters.geographic import Geographic
-from uavradio_env.fieldwork.rasters.geotiff_bands import SIGNAL
+from uavradio_env.fieldwork.rasters.geotiff import SIGNAL
 from uavradio_env.files.storage import replacing
 from uavradio_env.rendering.site_maps import Panel, draw_panel, side_by_side
 

@@ -18,8 +18,8 @@ from torch import nn
 from torch.nn.functional import grid_sample
 
 from rme_models.filter_net.draws import DRAWS, SUMMARY
-from rme_models.filter_net.perceptron import Perceptron
 from rme_models.filter_net.squares import GRID, LOWEST, STEP
+from rme_models.networks.perceptron import Perceptron
 
 # In the order in which `forward` takes them. Levels count a field's bytes, and lengths squares.
 INITIAL = (

@@ -18,9 +18,9 @@ import math
 import torch
 from torch import nn
 
-from rme_models.filter_net.perceptron import Perceptron
 from rme_models.filter_net.readings import DISTANCES, FIELDS, NEIGHBOURS, WEIGHTS, WIDTH
 from rme_models.filter_net.squares import FLOOR
+from rme_models.networks.perceptron import Perceptron
 from uavradio_env.compiled.fast_math import LOG_OF_NO_BITS, LOG_PER_BIT
 
 HYPOTHESES = 2

@@ -9,9 +9,9 @@ from torch import nn
 from rme_models.filter_net.correction import Correction
 from rme_models.filter_net.draws import LUCK, draw
 from rme_models.filter_net.likelihood import Likelihood
-from rme_models.filter_net.perceptron import Perceptron
 from rme_models.filter_net.tables import Table, tables_on
 from rme_models.filter_net.walls import PATCH
+from rme_models.networks.perceptron import Perceptron
 
 
 class FilterNetwork(nn.Module):

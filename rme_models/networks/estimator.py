@@ -12,7 +12,7 @@ import numpy as np
 
 from rme_models.networks.layers import device_of
 from rme_models.networks.precision import float32_inference
-from rme_models.stored import changes_to
+from rme_models.stored import weights_fingerprint
 from uavradio_env import Site
 from uavradio_env.estimation.belief import BatchBelief
 from uavradio_env.estimation.estimator import SiteEstimator
@@ -39,7 +39,7 @@ class NetworkEstimator(SiteEstimator):
 
     def scenes(self, sites: Sequence[Site]) -> list[Any]:
         """Each site's scene under the present weights. A site that is not served is refused."""
-        weights, scenes = changes_to(self.network), []
+        weights, scenes = weights_fingerprint(self.network), []
         for site in sites:
             self.for_site(site)
             mask = np.packbits(site.blocked).tobytes()

@@ -30,7 +30,7 @@ class SmallUNetScene:
             self.walls = Walls(blocked, cells, probs.cpu().numpy())
 
 
-class FastEstimator(NetworkEstimator):
+class SmallUNetEstimator(NetworkEstimator):
     make_scene = SmallUNetScene
 
     def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
@@ -49,7 +49,7 @@ class SmallUNetBelief(NetworkBelief):
 
     at_once_on_cpu = 16
 
-    def __init__(self, estimator: FastEstimator, num_envs: int) -> None:
+    def __init__(self, estimator: SmallUNetEstimator, num_envs: int) -> None:
         super().__init__(estimator, num_envs)
         self._readings: dict[int, list[list[float]]] = {}
 

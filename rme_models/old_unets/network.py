@@ -28,7 +28,7 @@ class SmallUNet(nn.Module):
             they are. Otherwise learn one dataset's absolute levels, and where its walls really lie.
     """
 
-    estimator_class = "rme_models.old_unets.estimator:FastEstimator"
+    estimator_class = "rme_models.old_unets.estimator:SmallUNetEstimator"
     loss_class = "rme_models.old_unets.loss:SmallUNetLoss"
 
     def __init__(self, scale_free: bool) -> None:

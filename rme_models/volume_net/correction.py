@@ -16,7 +16,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rme_models.filter_net.perceptron import Perceptron
+from rme_models.networks.perceptron import Perceptron
 from rme_models.volume_net.features import (
     FEATURES,
     IN_SIGHT,

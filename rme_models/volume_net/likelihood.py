@@ -18,7 +18,7 @@ import torch
 from numba.np.unsafe.ndarray import to_fixed_tuple
 from torch import nn
 
-from rme_models.filter_net.perceptron import Perceptron
+from rme_models.networks.perceptron import Perceptron
 from rme_models.volume_net.horizons import paths_to
 from rme_models.volume_net.readings import INPUTS, WIDTH
 from uavradio_env.compiled.fast_math import f32, quick_log

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from rme_models.filter_net.perceptron import Perceptron
+from rme_models.networks.perceptron import Perceptron
 
 POOLED = 24
 

@@ -21,7 +21,9 @@ def unusual_map(case: str, index: int) -> RadioMap:
     if case == "no buildings":
         city = City(*np.zeros((3, SIDE, SIDE), bool))
     signal = CASES[case](city.walls, rng).clip(0, 1) * ~city.walls
-    return RadioMap(np.round(signal * 255) / 255, city.blocked, layout=str(index))
+    return RadioMap(
+        np.round(signal * 255) / 255, city.blocked, layout=str(index), offset_walls=True
+    )
 
 
 def _field(walls: np.ndarray, rng: Rng, lines: tuple[int, int] = TRANSMITTER_CELLS) -> np.ndarray:

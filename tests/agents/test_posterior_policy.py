@@ -10,7 +10,7 @@ from agents import make_agent
 from agents.learning.waypoints.designs import PLAIN, POSTERIOR
 from agents.learning.waypoints.vec_env import WaypointVecEnv
 from rme_models import load_estimator
-from uavradio_env import RadioMap, Site, draw_samples, open_maps, read_samples
+from uavradio_env import RadioMap, draw_samples, open_maps, read_samples
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PRESETS
 from uavradio_env.rollouts import record_episode
@@ -20,7 +20,7 @@ LOCATE = PRESETS["locate"].env_id
 
 def test_the_expected_errors_are_those_of_the_posterior(urban_maps):
     truth = urban_maps[0]
-    cells, site = draw_samples("st-tbs", truth, 4, 0), Site.of(truth)
+    cells, site = draw_samples("st-tbs", truth, 4, 0), truth.site
     estimate = load_estimator("filter-net").estimate(site, cells, read_samples(truth, cells))
     objectives = map(make_objective, ("map", "locate", "outage"))
     rmse, miss, outage = (one.expected_error(one.risk(estimate)) for one in objectives)

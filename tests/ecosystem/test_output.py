@@ -11,7 +11,8 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from tests.helpers import bare_env, run_python
 from uavradio_env import ENV_ID
-from uavradio_env.rendering.dashboard import UAV_COLOURS, map_area
+from uavradio_env.rendering.dashboard import map_area
+from uavradio_env.rendering.painters import UAV_COLOURS
 
 TINY = {
     "train-rme": "--steps 2 --batch-size 2 --validation-maps 1 --samples 0 8",

@@ -19,7 +19,7 @@ from agents.routing.teamwork import territory
 from tests.helpers import STORED, MeanEstimator, assert_same, drawn_map, maps_for, random_actions
 from uavradio_env import CONTINUOUS_ENV_ID, ENV_ID, VOLUME_ENV_ID, Estimate, RadioMap, parallel_env
 from uavradio_env.flight.actions import DOWN, RIGHT, UP, encode_action
-from uavradio_env.rendering.dashboard import UAV_COLOURS
+from uavradio_env.rendering.painters import UAV_COLOURS
 from uavradio_env.rollouts import Rollouts, record_episode, write_rollouts
 
 pytestmark = pytest.mark.filterwarnings("ignore:The policy learnt from")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rme_models import load_estimator
-from rme_models.old_unets.estimator import FastEstimator
+from rme_models.old_unets.estimator import SmallUNetEstimator
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly
 from uavradio_env import Estimate, RadioMap, open_maps
 from uavradio_env.estimation.estimate import estimate_errors
@@ -108,7 +108,7 @@ def test_every_start_is_on_a_fresh_map():
 
 
 def test_the_reward_follows_a_subclass_and_weights_that_change(small_maps):
-    class Silent(FastEstimator):
+    class Silent(SmallUNetEstimator):
         def estimate(self, blocked, cells, values):
             return Estimate(np.zeros(blocked.shape))
 

@@ -14,7 +14,7 @@ from rme_models.old_unets.estimator import SmallUNetBelief
 from rme_models.old_unets.loss import SmallUNetExamples, SmallUNetLoss
 from rme_models.old_unets.network import MARGINS
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly, random_actions
-from uavradio_env import ENV_ID, Estimate, Site, draw_samples
+from uavradio_env import ENV_ID, Estimate, draw_samples
 from uavradio_env.estimation.belief import ReadingsBelief
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.estimation.fields import Walls
@@ -29,7 +29,7 @@ def predictions(belief, maps):
     counts = [0, 1, 2, 30, 200]
     flights = [(m, draw_samples("st-tbs", m, count, seed=0)) for m in maps for count in counts]
     envs = np.arange(len(flights))[::-1].copy()
-    belief.reset(envs, [Site.of(truth) for truth, _ in flights])
+    belief.reset(envs, [truth.site for truth, _ in flights])
     for env, (truth, cells) in zip(envs, flights, strict=True):
         belief.update(np.full(len(cells), env), cells, truth.signal[tuple(cells.T)])
     found, truths = belief.predict(envs), np.array([truth for truth, _ in flights[::-1]])

@@ -111,7 +111,10 @@ def test_it_beats_gp_and_knows_its_error_among_masts(name, share, masts):
 
 
 def test_it_beats_gp_on_the_multipath_maps(shared):
-    maps, estimators = open_maps(shared / "multipath", "all"), ("family-net", "gp")
+    maps, estimators = (
+        open_maps(shared / "multipath", "all", offset_walls=True),
+        ("family-net", "gp"),
+    )
     own, rival = (
         np.linalg.norm([estimate_errors(one.estimate(*survey(m)).mean, m)[1] for m in maps])
         for one in map(load_estimator, estimators)

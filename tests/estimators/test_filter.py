@@ -14,7 +14,7 @@ from rme_models.filter_net.squares import GRID, LOWEST, SQUARES, STEP
 from rme_models.filter_net.tables import Tables
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
-from uavradio_env import ENV_ID, Site, draw_samples, open_maps, read_samples, simulate_signal
+from uavradio_env import ENV_ID, draw_samples, open_maps, read_samples, simulate_signal
 from uavradio_env.estimation.estimate import estimate_errors
 
 HARD = "urban,layouts=3,maps_per_layout=4,placement=anywhere,power_std_db=6,shadowing_db=3"
@@ -105,7 +105,7 @@ def test_a_reading_at_a_time_gives_what_all_at_once_give(estimator, urban_maps):
 
 def test_the_quick_logarithm_gives_the_likelihood_that_was_learnt(estimator, urban_maps):
     truth, readings = urban_maps[0], Readings(1)
-    table, cells = estimator.scene(Site.of(truth)).table, draw_samples("st-tbs", truth, 12, 0)
+    table, cells = estimator.scene(truth.site).table, draw_samples("st-tbs", truth, 12, 0)
     readings.reset(0, table, truth.shape)
     squares, rows = readings.add(np.zeros(12, int), cells, read_samples(truth, cells))
     fields, rows = tables.tables_on(CPU).fields([table] * 12, squares), torch.from_numpy(rows)
@@ -155,7 +155,7 @@ def test_layouts_that_never_return_give_their_rows_back():
 
 def test_a_copy_of_a_belief_shares_the_tables(estimator, urban_maps):
     belief, env = estimator.belief(1), np.zeros(1, int)
-    belief.reset(env, [Site.of(urban_maps[0])])
+    belief.reset(env, [urban_maps[0].site])
     belief.update(env, np.array([[5, 5]]), np.array([0.3]))
     copied = pickle.loads(pickle.dumps(belief))
     assert copied._belief.scenes[0].table is belief._belief.scenes[0].table
@@ -189,9 +189,7 @@ def test_training_moves_every_part_and_lowers_the_error(tmp_path, undrawn):
         pairs = []
         for seed, truth in enumerate(open_maps(maps, "test")[:8]):
             cells = draw_samples("random", truth, 20, seed)
-            pairs.append(
-                (truth, estimator.estimate(Site.of(truth), cells, read_samples(truth, cells)))
-            )
+            pairs.append((truth, estimator.estimate(truth.site, cells, read_samples(truth, cells))))
         return pooled(pairs)
 
     assert error(last) < 0.9 * error(first)

@@ -23,7 +23,7 @@ from rme_models.reproduction.report import claim_folder
 from rme_models.reproduction.study import Study
 from rme_models.run_folders.folder import open_run
 from tests.helpers import STORED, assert_same, small_map
-from uavradio_env import ENV_ID, Site, open_maps
+from uavradio_env import ENV_ID, open_maps
 from uavradio_env.rollouts import Rollouts
 
 
@@ -44,7 +44,7 @@ def test_packed_maps():
 
 def test_packed_maps_of_version_2():
     (stored,) = open_maps(STORED.with_name("v2") / "maps.h5")
-    site = Site.of(stored)
+    site = stored.site
     assert_same((site.heights_m, site.frequency_mhz), (12.5 * stored.blocked, 868))
 
 

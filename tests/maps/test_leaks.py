@@ -80,7 +80,7 @@ def test_runs_with_neighbouring_seeds_fly_other_episodes(tmp_path, packed, monke
 
 def test_joint_runs_with_neighbouring_seeds_record_other_flights(uavradio, packed, monkeypatch):
     seeds = []
-    monkeypatch.setattr("agents.learning.joint.collect", lambda *given, **_: seeds.append(given[4]))
+    monkeypatch.setattr("agents.learning.joint.collect", lambda job: seeds.append(job.seed))
     for stage in ("train_estimator", "train_policy"):
         monkeypatch.setattr(f"agents.learning.joint.{stage}", lambda settings: None)
     monkeypatch.setattr("agents.learning.joint._compare", lambda *_: [])

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.helpers import assert_same, small_map
 from uavradio_env import open_maps
-from uavradio_env.files.digests import maps_digest
+from uavradio_env.files.digests import content_digest
 
 
 def save(path, array):
@@ -125,7 +125,7 @@ def test_two_copies_are_not_mixed_but_a_zip_may_lie_beside_its_own(tree):
 
 def test_a_copy_has_the_same_digest_until_a_byte_of_a_map_changes(tree, tmp_path):
     copied = shutil.copytree(tree, tmp_path / "elsewhere", copy_function=shutil.copyfile)
-    assert maps_digest(copied) == maps_digest(tree)
+    assert content_digest(copied) == content_digest(tree)
     image = copied / "gain/DPM/2_1.png"
     image.write_bytes(image.read_bytes()[::-1])
-    assert maps_digest(copied) != maps_digest(tree)
+    assert content_digest(copied) != content_digest(tree)

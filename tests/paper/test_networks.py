@@ -13,7 +13,7 @@ from rme_models.training.optimisers import Optimisers
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.validation import Validation
 from tests.helpers import fly_randomly, small_map
-from uavradio_env import ENV_ID, RadioMap, Site, draw_samples, pack_maps, read_samples
+from uavradio_env import ENV_ID, RadioMap, draw_samples, pack_maps, read_samples
 from uavradio_env.estimation.estimate import estimate_errors
 
 NETWORKS = ("radiounet", "radiownet", "unet", "cbam", "pmnet", "radiodun", "radioformer")
@@ -229,7 +229,7 @@ def test_a_users_network_reads_more_channels_and_learns_its_std(uavradio, tmp_pa
     with pytest.raises(ValueError, match="Site"):
         estimator.estimate(maps[0].blocked, [], [])
     with pytest.raises(ValueError, match="reads terrain"):
-        estimator.estimate(Site.of(small_map()), [], [])
+        estimator.estimate(small_map().site, [], [])
 
     coarse = build_network("hilly:Net", coarsen=2)
     assert coarse(torch.rand(1, 4, 8, 8), torch.zeros(1, 1, 4)).shape == (1, 2, 8, 8)

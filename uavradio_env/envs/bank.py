@@ -116,7 +116,7 @@ class MapBank:
 
     def _place(self, radio_map: RadioMap, entries_in_use: set[int]) -> int:
         """The row of the map's site, which is made unless an equal one is kept."""
-        site = Site.of(radio_map)
+        site = radio_map.site
         key = site.shape, *map(_digest, vars(site).values())
         if (place := self._places.find(key)) is not None:
             return place

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.maps.site import read_only
 
 
 class Walls:
@@ -37,9 +38,9 @@ class Walls:
         return grid
 
     def free_shares(self, squares: tuple[int, ...]) -> np.ndarray:
-        if self.own_shares is not None:
-            return self.own_shares
-        return resampled(~self.blocked, squares).astype(np.float32)
+        if self.own_shares is None or self.own_shares.shape != squares:
+            self.own_shares = read_only(resampled(~self.blocked, squares).astype(np.float32))
+        return self.own_shares
 
 
 def stretched(grid: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -29,11 +29,6 @@ class Site:
     altitudes_m: np.ndarray | None = None
     offset_walls: bool = False
 
-    @staticmethod
-    def of(radio_map: Any) -> "Site":
-        """The same as `radio_map.site`."""
-        return radio_map.site
-
     @property
     def shape(self) -> tuple[Any, ...]:
         return self.blocked.shape

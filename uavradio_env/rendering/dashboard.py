@@ -7,7 +7,7 @@ import numpy as np
 from pygame import Rect
 
 from uavradio_env.rendering import painters, panels
-from uavradio_env.rendering.painters import MOST_LAYERS, UAV_COLOURS, map_card
+from uavradio_env.rendering.painters import MOST_LAYERS, map_card
 from uavradio_env.rendering.pen import (
     AMBER,
     BOLD,
@@ -21,8 +21,6 @@ from uavradio_env.rendering.pen import (
 )
 from uavradio_env.rendering.perspective import Perspective
 from uavradio_env.rendering.snapshot import Snapshot
-
-__all__ = ["UAV_COLOURS", "Dashboard", "map_area"]
 
 WIDTH, HEIGHT = 1056, 656
 MAPS = [map_card(column, top=84) for column in range(3)]

@@ -22,7 +22,7 @@ LAST_FRAME_SECONDS = 2
 VECTORS = (".pdf", ".svg")
 
 
-def scenes_of(
+def snapshots_of(
     episode: Episode, estimator: EstimatorChoice | None, objective: Any = "map"
 ) -> Iterator[Snapshot]:
     """Replay an episode, and yield a snapshot of each step with the map that `estimator` rebuilds.
@@ -42,7 +42,7 @@ def film_episode(
     episode: Episode, title: str, estimator: EstimatorChoice | None
 ) -> Iterator[np.ndarray]:
     """Yield the frames of one recorded episode."""
-    return film([scenes_of(episode, estimator)], [title])
+    return film([snapshots_of(episode, estimator)], [title])
 
 
 def film(

@@ -103,7 +103,7 @@ class VolumeEnsemble:
         row, col = nearest(FRAME, rows)[int(row)], nearest(FRAME, cols)[int(col)]
         place = float(row), float(col), max(height_m, self._heights_m.item(row, col) + ABOVE_ROOF_M)
         altitudes_m = self.scene.skyline.altitudes_m
-        scene = over_roofs.Scene(self._heights_m, altitudes_m, self._cell_m, place, ISOTROPIC)
+        scene = over_roofs.Geometry(self._heights_m, altitudes_m, self._cell_m, place, ISOTROPIC)
         excess_db = over_roofs.excess_db(over_roofs.find_paths(scene), self._frequency_mhz)
         if (rows, cols) != (FRAME, FRAME):
             excess_db = excess_db[:, nearest(FRAME, rows)].take(nearest(FRAME, cols), 2)

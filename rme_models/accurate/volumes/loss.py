@@ -39,14 +39,14 @@ class KrigerExamples:
 
 class KrigerLoss(Loss):
     network: Kriger
+    needs_float32 = True
 
     def examples_of(self, first_map: RadioMap) -> type[KrigerExamples]:
         return KrigerExamples
 
     def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        with torch.autocast(self.network.one.device.type, enabled=False):
-            mean, std = self.network(batch, batch["probed_points_m"], batch["probed_excess"])
-            return of_errors(mean - batch["truth"], std) / len(mean)
+        mean, std = self.network(batch, batch["probed_points_m"], batch["probed_excess"])
+        return of_errors(mean - batch["truth"], std) / len(mean)
 
 
 def _padded(array: np.ndarray, axis: int, length: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from rme_models.filter_net.perceptron import Perceptron
+from rme_models.networks.perceptron import Perceptron
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.process import LearntProcess
 from rme_models.volume_net.readings import EARTH_M, SILENT
@@ -57,7 +57,6 @@ class Kriger(LearntProcess):
 
     estimator_class = "rme_models.accurate.volumes.estimator:AccurateVolumes"
     loss_class = "rme_models.accurate.volumes.loss:KrigerLoss"
-    takes_volumes = True
 
     def __init__(self) -> None:
         super().__init__(TERMS, SUMMARY, [one for some in INITIAL.values() for one in some])

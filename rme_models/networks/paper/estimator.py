@@ -28,7 +28,7 @@ class ImageEstimator(SiteEstimator):
     def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
         blocked, names = site.blocked, self.network.site_channels
         if names and site.family == UNKNOWN:
-            raise ValueError(f"{self.name} reads {', '.join(names)}. Give it Site.of(radio_map).")
+            raise ValueError(f"{self.name} reads {', '.join(names)}. Give it radio_map.site.")
         self.check_unit_scale(values)
         if self._serves and not self._serves.startswith(given := _kind_of(site)):
             raise ValueError(

@@ -30,8 +30,6 @@ from uavradio_env.simulation.antennas import ISOTROPIC, SectorAntenna
 from uavradio_env.simulation.volume_physics.scattering import blurred, wall_power
 from uavradio_env.simulation.volume_physics.sight_lines import Geometry, SightLines, sight_lines
 
-Scene = Geometry
-
 
 class Constants(NamedTuple):
     """The fitted constants of the equations above."""
