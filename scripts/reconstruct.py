@@ -65,7 +65,7 @@ def run(args: Args) -> None:
 def _reconstruct(args: Args, paths: list[Path]) -> None:
     from agents.task import estimator_from
     from rme_models.fieldwork.answer import answer
-    from rme_models.fieldwork.findings import findings
+    from rme_models.fieldwork.outputs.findings import findings
     from rme_models.fieldwork.writing import write_answer
 
     estimator = estimator_from(args.estimator) or args.estimator

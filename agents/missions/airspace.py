@@ -28,7 +28,7 @@ def open_regions(
     heights_m: Sequence[float],
     clearance_m: float,
 ) -> list[shapely.Geometry]:
-    """For each of these rising heights, what keeps the clearance and can be reached from home.
+    """Return, for each rising height, what keeps the clearance and can be reached from home.
 
     `lowest_m` is the least height at which each obstacle may be passed over. Each region lies
     within the next one up, so a climb from any point is clear.
@@ -53,7 +53,7 @@ def open_regions(
 def in_sight_of_home(
     fence: shapely.Polygon, obstacles: np.ndarray, clearance_m: float
 ) -> shapely.Geometry:
-    """Where the straight line to home stays within the fence, and keeps the clearance."""
+    """Return where the straight line home stays within the fence, and keeps the clearance."""
     free = fence.buffer(-FENCE_ROOM_M, join_style="mitre") - _widened(obstacles, clearance_m)
     parts = shapely.get_parts(shapely.orient_polygons(free))
     parts = parts[shapely.contains_xy(parts, 0, 0)]
@@ -68,7 +68,7 @@ def in_sight_of_home(
 
 
 class Airspace:
-    """Its nodes are home at the lowest height (node 0), a lattice, and the corners of the regions.
+    """A graph of home at the lowest height (node 0), a lattice, and the regions' corners.
 
     `vertical_cost` is that of a metre's climb or descent, in metres of level flight.
     """
@@ -83,11 +83,11 @@ class Airspace:
         self.from_home_m = sparse.csgraph.dijkstra(self.links, indices=0)
 
     def points(self, nodes: np.ndarray) -> np.ndarray:
-        """(n, 3), with the height."""
+        """Return the nodes' (n, 3) metres east, north and up."""
         return np.column_stack([self.nodes[nodes], self.heights_m[self.layers[nodes]]])
 
     def leg(self, start: int, end: int) -> np.ndarray:
-        """The (k, 3) corners of the cheapest way between two nodes."""
+        """Return the (k, 3) corners of the cheapest way between two nodes."""
         ends, layer = np.array([start, end]), self.layers[start]
         if layer == self.layers[end] and self._is_clear(layer, *self.nodes[ends, None]).all():
             return self.points(ends)
@@ -99,7 +99,7 @@ class Airspace:
         return self.points(np.concatenate([self._straightened(run) for run in runs]))
 
     def _straightened(self, path: np.ndarray) -> np.ndarray:
-        """A level path, less every node that a straight line can skip."""
+        """Drop every node of a level path that a straight line can skip."""
         kept, points = [0], self.nodes[path]
         while kept[-1] < len(path) - 1:
             ahead = np.arange(kept[-1] + 1, len(path))
@@ -112,7 +112,7 @@ class Airspace:
         return shapely.covers(self.regions[layer], shapely.linestrings(np.stack([starts, ends], 1)))
 
     def _network(self) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
-        """The nodes' points and layers, and the cost of each link, both ways."""
+        """Return the nodes' points and layers, and the cost of each link, both ways."""
         west, south, east, north = self.regions[-1].bounds
         box = (east - west) * (north - south)
         count = LATTICE_POINTS / math.sqrt(len(self.regions))
@@ -138,7 +138,7 @@ class Airspace:
     def _level_network(
         self, layer: int, lattice: np.ndarray, step_m: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A layer's points, which begin with the lattice's, and the pairs that are linked."""
+        """Return a layer's points, which begin with the lattice's, and the linked pairs."""
         inset = shapely.segmentize(
             self.regions[layer].buffer(-0.01, join_style="mitre"), 2 * step_m
         )

@@ -62,7 +62,7 @@ class Budget:
 
     @cached_property
     def costs(self) -> EnergyCosts:
-        """Its `sample_j` is that of a second's hovering."""
+        """The joules of each kind of move, where `sample_j` is a second's hovering."""
         assert self.battery_wh
         assert self.mass_kg
         speed_m_s = self.speed_m_s or SPEED_M_S
@@ -76,25 +76,26 @@ class Budget:
 
     @property
     def vertical_cost(self) -> float:
-        """Of a metre up or down, in metres of level flight. A round trip has as much of each."""
+        """The mean cost of a metre up and of a metre down, in metres of level flight."""
         if not self.battery_wh:
             return 1.0
         return (self.costs.climb_j_m + self.costs.descent_j_m) / 2 / self.costs.level_j_m
 
     def energy_wh(self, route: np.ndarray) -> float:
+        """Return the watt-hours of a route, with its stops, its waits and its landing."""
         level_m, rises_m = _moves_m(route)
         stops_s = len(route) * (self.commanded_m_s or 0) / BRAKING_M_S2
         hovering_j = self.costs.sample_j * (stops_s + holds_s(route[:, :2]).sum() + LANDING_S)
         return float(self.costs.of_move(level_m, rises_m).sum() + hovering_j) / JOULES_IN_WH
 
     def share(self, route: np.ndarray) -> float:
-        """Of what may be spent, for the tighter of the two."""
+        """Return the share of the usable range or battery that a route takes, whichever is more."""
         of_range = length_m(route) / self.range_m if self.range_m else 0
         of_battery = self.energy_wh(route) / self.battery_wh if self.battery_wh else 0
         return max(of_range, of_battery) / (1 - self.reserve)
 
     def level_m(self, height_m: float) -> float:
-        """The level flight that is left after a take-off to this height and the landing."""
+        """Return the level flight that is left after a take-off to this height and the landing."""
         hop, usable = np.array([[0, 0, height_m]]), 1 - self.reserve
         left_m = [usable * self.range_m - length_m(hop) if self.range_m else math.inf]
         if self.battery_wh:
@@ -109,11 +110,11 @@ class Budget:
 
 
 def length_m(route: np.ndarray) -> float:
-    """With the take-off and the landing."""
+    """Return a route's length, with the take-off and the landing."""
     return float(np.hypot(*_moves_m(route)).sum())
 
 
 def _moves_m(route: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each leg's level metres and its rise, from the ground to the ground."""
+    """Return each leg's level metres and its rise, from the ground to the ground."""
     moves = np.diff(np.pad(route, [(1, 1), (0, 0)]), axis=0)
     return np.hypot(moves[:, 0], moves[:, 1]), moves[:, 2]

@@ -7,15 +7,15 @@ import numpy as np
 import shapely
 
 from agents.missions.grounds import Grounds
+from rme_models.fieldwork.heights import NO_LAYER, WITHIN_M, flown_levels, layers_of
 from rme_models.fieldwork.joining import without_terrain
-from rme_models.fieldwork.levels import NO_LAYER, WITHIN_M, flown_levels, layers_of
 from uavradio_env.fieldwork.logs.flight_log import FlightLog
 
 HAND_HELD_M = 1.5
 
 
 def at_levels(log: FlightLog, grounds: Grounds) -> tuple[FlightLog, list[float]]:
-    """The rows near the area, each at its level; and those levels, with the mission's heights.
+    """Return the rows near the area, each at its level, and those levels with the mission's.
 
     Rows at no level, such as those of the take-off, are left out.
     """

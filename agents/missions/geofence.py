@@ -15,11 +15,12 @@ LEAST_KEPT = 0.8  # of the open ground, by a fence with fewer points
 
 
 def inset(shape: shapely.Geometry, metres: float) -> shapely.Geometry:
+    """Shrink a shape by this distance, and keep its corners."""
     return shape.buffer(-metres, join_style="mitre", mitre_limit=1.5)
 
 
 def way_from_home(target: shapely.Geometry, half_width_m: float) -> shapely.Geometry:
-    """A straight strip from home to the nearest of `target`, which must not be empty."""
+    """Return a straight strip from home to the nearest of `target`, which must not be empty."""
     parts = shapely.get_parts(target)
     parts = parts[shapely.area(parts) >= POCKET_SHARE * shapely.area(parts).max()]
     line = shapely.shortest_line(HOME, shapely.union_all(parts))
@@ -29,7 +30,7 @@ def way_from_home(target: shapely.Geometry, half_width_m: float) -> shapely.Geom
 def with_approach(
     area: shapely.Geometry, obstacles: np.ndarray, clearance_m: float
 ) -> shapely.Geometry:
-    """The area, and a corridor to it from a home point that is outside it or on its edge."""
+    """Add a corridor to the area from a home point that is outside it or on its edge."""
     inner = inset(area, clearance_m)
     if inner.is_empty:
         raise ValueError(
@@ -49,7 +50,7 @@ def with_approach(
 def geofence(
     allowed: shapely.Geometry, no_fly: shapely.Geometry, clearance_m: float, most_points: int
 ) -> shapely.Polygon:
-    """The part of `allowed` outside the zones that holds home. Simplifying it only shrinks it."""
+    """Return the part of `allowed` outside the zones that holds home, shrunk to few corners."""
     exact = _around_home(allowed - no_fly.buffer(0.1, cap_style="square", join_style="mitre"))
     if exact.is_empty:
         raise ValueError("The home point lies on the edge of a no-fly zone or a hole. Move it.")

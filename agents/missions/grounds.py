@@ -4,6 +4,7 @@ import copy
 import math
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +15,8 @@ from agents.missions.airspace import in_sight_of_home, open_regions
 from agents.missions.geofence import HOME, geofence, inset, way_from_home, with_approach
 from agents.missions.limits import MOST_HEIGHT_M, Limits
 from agents.missions.relief import Relief
-from rme_models.fieldwork.locating import Location
+from rme_models.fieldwork.placing import SiteShapes
+from rme_models.fieldwork.transmitter.posterior import Location
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import Plane
 from uavradio_env.fieldwork.vectors.features import Kind
@@ -28,7 +30,7 @@ LOWEST_UNSURVEYED_M = 20  # over ground whose rise is unknown
 
 
 class Grounds:
-    """For flights from `home`, a (latitude, longitude), at these heights above the ground.
+    """Where flights from `home`, a (latitude, longitude), may go at these heights above the ground.
 
     Attributes:
         inner: The part of the area that keeps the clearance from its edge.
@@ -36,8 +38,8 @@ class Grounds:
             which each may be passed over.
         highest_return_m: A failsafe's return climbs over what it can pass at this height.
         masts: Where the transmitters' masts stand, or may stand. They are the last obstacles.
-        regions: Where it may fly at each height.
-        reachable_share: Of the open area at the greatest height.
+        regions: Where the UAV may fly at each height.
+        reachable_share: The share of the open area that can be reached at the greatest height.
         stranded_share: The part of that area which is lost only for want of a straight way home.
     """
 
@@ -64,7 +66,7 @@ class Grounds:
             )
         self.plane, clearance_m = Plane.centred(*home), limits.clearance_m
         self.area, self.no_fly = _area_and_zones(self.plane, area, no_fly)
-        self.inner, self.files = inset(self.area, clearance_m), (buildings, area)
+        self.inner, self._buildings_file = inset(self.area, clearance_m), buildings
         if (outside_m := self.area.distance(HOME)) > limits.approach_m:
             raise ValueError(
                 f"The home point is {outside_m:,.0f} m outside the area. Check --home. If it is "
@@ -93,8 +95,17 @@ class Grounds:
             message = f"{apart} of the area's {len(parts)} polygons cannot be reached."
             warnings.warn(message, stacklevel=2)
 
+    @cached_property
+    def shapes(self) -> SiteShapes:
+        """The site for placing logs on, in the mission's plane.
+
+        Its buildings are the bare footprints, since guys, rotors and trees cast no radio shadow.
+        """
+        area = SiteShapes(self.plane, np.array([self.area]))
+        return area.with_buildings(self._buildings_file, np.zeros(2))
+
     def with_mast(self, where: Location, height_m: float | None = None) -> Self:
-        """It keeps clear of this region, up to the mast's height or the most that is usual."""
+        """Return grounds that avoid a region, up to the mast's height or the most that is usual."""
         roofs_m = self.roofs_m[shapely.intersects(self.buildings, where.region)]
         top_m = np.nanmax([MAST_M, *roofs_m + ROOF_MAST_M])
         if height_m:  # which may count from a roof
@@ -110,7 +121,7 @@ class Grounds:
         return other
 
     def in_the_way(self, height_m: float) -> np.ndarray:
-        """The buildings that may not be passed over at this height."""
+        """Return the obstacles that may not be passed over at this height."""
         return self.buildings[self.lowest_m > height_m]
 
     def _lowest_m(self, found: Obstacles) -> np.ndarray:
@@ -156,7 +167,7 @@ class Grounds:
 
 
 def _checked_heights_m(heights_m: Sequence[float]) -> list[float]:
-    """To the centimetre, which the mission files hold."""
+    """Return the heights rising, and rounded to the centimetre as mission files hold them."""
     rising = sorted({round(checks.number("height_m", h, 1, MOST_HEIGHT_M), 2) for h in heights_m})
     checks.whole_number("The number of heights", len(rising), 1, MOST_HEIGHTS)
     if rising[-1] > USUAL_CEILING_M:
@@ -168,7 +179,7 @@ def _checked_heights_m(heights_m: Sequence[float]) -> list[float]:
 def _area_and_zones(
     plane: Plane, area: Path, no_fly: Path | None
 ) -> tuple[shapely.Geometry, shapely.Geometry]:
-    """A geofence counts whole, whether it is given as the area or as the no-fly zones."""
+    """Read the area and the no-fly zones. A geofence counts whole, given as either."""
     files: dict[Kind, Path | None] = {"area": area, "no-fly zones": no_fly}
     read = [read_by_kind(path, plane, np.zeros(2), kind) for kind, path in files.items() if path]
     areas, zones = ([shapely.union_all(one[kind]) for one in read if kind in one] for kind in files)
@@ -182,6 +193,6 @@ def _area_and_zones(
 def _flyable(
     allowed: shapely.Geometry, fence: shapely.Polygon, clearance_m: float
 ) -> shapely.Geometry:
-    """A simplified fence gets half the clearance, and a home near the edge a straight way in."""
+    """Inset by the clearance, or half that from the fence, with a straight way in from home."""
     core = inset(allowed, clearance_m) & inset(fence, clearance_m / 2)
     return core if core.is_empty else core | (way_from_home(core, 0.5) & fence)

@@ -4,16 +4,14 @@ The planner is drawn to the transmitter, whose mast may be missing from the buil
 """
 
 import warnings
-from functools import partial
 
 import numpy as np
 import shapely
 
 from agents.missions.grounds import Grounds
 from rme_models.fieldwork.joining import without_terrain
-from rme_models.fieldwork.levels import WITHIN_M
-from rme_models.fieldwork.locating import Location, locate, posterior
 from rme_models.fieldwork.placing import place_logs, placed_alike
+from rme_models.fieldwork.transmitter.posterior import Location, transmitter_posterior
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.vectors.footprints import TALLEST_M
@@ -22,27 +20,24 @@ from uavradio_env.fieldwork.vectors.shapes import NEARBY_M, widened
 
 
 def located(log: FlightLog, grounds: Grounds) -> list[Location]:
-    """The posteriors that `reconstruct` finds, in metres from home.
+    """Place the transmitters by the posterior that `reconstruct` states, in metres from home.
 
     The first is the usual cell's, however wide it is. Of the others that serve, only those count
     which the log can place: a weak cell's region would take in the whole site.
     """
     with warnings.catch_warnings(action="ignore"):  # placing the log for the route gives the same
         log = without_terrain(log)
-        survey = place_logs(log.of_cell(ALL_CELLS), *grounds.files)
+        survey = place_logs(log.of_cell(ALL_CELLS), grounds.shapes)
         serving = set(log.cell[log.is_serving])
-        usual, *others = [log.of_cell(one) for one in log.cell_counts if one in serving] or [log]
-    found = [posterior(placed_alike(survey, usual, WITHIN_M), usual)]
-    for other in others:
-        own = placed_alike(survey, other, WITHIN_M)
-        if own.is_enough and not isinstance(place := locate(own, other), str):
-            found.append(place)
-    moved = partial(grounds.plane.points_of, survey.grid.plane)
-    return [Location(moved(at[None])[0], shapely.transform(region, moved)) for at, region in found]
+        logs = [log.of_cell(cell) for cell in log.cell_counts if cell in serving] or [log]
+    usual, *others = (placed_alike(survey, one) for one in logs)
+    posteriors = [transmitter_posterior(one) for one in others if one.is_enough]
+    placed = [one.location for one in posteriors if not one.doubt]
+    return [transmitter_posterior(usual).location, *placed]
 
 
 def clear_of(transmitters: list[Location], grounds: Grounds) -> Grounds:
-    """A mast that the user gave stands for the first of these, and for any that may be on it."""
+    """Avoid these regions. A given mast stands for the first, and for any that holds it."""
     given = shapely.MultiPoint([mast.point for mast in grounds.masts])
     for one in transmitters[len(grounds.masts) :]:
         try:
@@ -61,7 +56,7 @@ def clear_of(transmitters: list[Location], grounds: Grounds) -> Grounds:
 def with_given_mast(
     grounds: Grounds, latitude: float, longitude: float, height_m: float | None = None
 ) -> Grounds:
-    """It is taken to have guys."""
+    """Avoid a mast that the user has placed, and the guys that it is taken to have."""
     if height_m is not None:
         checks.number("The mast's height", height_m, 1, TALLEST_M)
     point = grounds.plane.points(latitude, longitude)

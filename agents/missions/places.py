@@ -40,7 +40,7 @@ class Places:
         self._leg = cache(airspace.leg)
 
     def corners(self, passed: np.ndarray) -> np.ndarray:
-        """Those of the places passed at which the way bends by over half a square, or climbs."""
+        """Return the places passed at which the way bends by over half a square, or climbs."""
         numbered, kept = np.column_stack([self.points[passed, :2], range(len(passed))]), set()
         for run in level_runs(self.points[passed, 2]):
             kept |= {run.start, run.stop - 1}
@@ -51,11 +51,12 @@ class Places:
         return passed[sorted(kept)]
 
     def route(self, passed: np.ndarray) -> np.ndarray:
+        """Return the (k, 3) waypoints of a flight that passes these places."""
         return joined(self._leg, self.nodes[self.corners(passed)].tolist())
 
 
 def joined(leg: Callable[[int, int], np.ndarray], nodes: Iterable[int]) -> np.ndarray:
-    """The (k, 3) waypoints through these nodes, from the top of the take-off to the landing's."""
+    """Return the (k, 3) waypoints through these nodes, from above the take-off to the landing."""
     ground = np.zeros((1, 3))
     legs = [leg(*pair) for pair in itertools.pairwise([0, *nodes, 0])]
     points = np.concatenate([ground, *legs, ground])
@@ -68,7 +69,7 @@ def joined(leg: Callable[[int, int], np.ndarray], nodes: Iterable[int]) -> np.nd
 
 
 def thinned(points: np.ndarray, most: int) -> tuple[np.ndarray, float]:
-    """Up to `most` of (n, 3) points, by height: the nearest to the middle of each square of a grid.
+    """Keep up to `most` of (n, 3) points: at each height, the most central in each square.
 
     It returns their indices, and the squares' side.
     """
@@ -84,7 +85,7 @@ def thinned(points: np.ndarray, most: int) -> tuple[np.ndarray, float]:
 
 
 def _paths(links: sparse.csr_array, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two places are linked where the nodes that are nearest to each of them touch."""
+    """Return the costs and next hops between places, linked where their nearest nodes touch."""
     away_m, _, sources = sparse.csgraph.dijkstra(links, True, nodes, True, min_only=True)
     place_of = np.zeros(links.shape[0], int)
     place_of[nodes] = range(len(nodes))

@@ -16,17 +16,18 @@ from agents.missions.mast import clear_of, located
 from agents.missions.places import Places
 from agents.missions.route import best_route
 from rme_models.fieldwork.placing import place_logs
+from uavradio_env.estimation.samples import as_site
 from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.mission_files import Mission
-from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.registry import make_objective
-from uavradio_env.objectives.rmse import FreeCellRmse
+
+ANY_SITE = as_site(np.zeros((2, 2), bool))  # an objective has a threshold on every site or on none
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Shapes and points are in metres east and north of home."""
+    """A checked mission. Shapes and points are in metres east and north of home."""
 
     mission: Mission
     grounds: Grounds  # with the masts that a log has placed
@@ -46,7 +47,7 @@ def plan_flight(
     objective: str | Objective = "map",
     has_mast: bool = True,
 ) -> Plan:
-    """A round trip that serves the objective at the mission's heights.
+    """Plan a round trip that serves the objective at the mission's heights.
 
     The log's heights count from the ground. Of several cells, the best server is mapped, and the
     usual one is located. Without a log, the route covers the area evenly.
@@ -55,19 +56,18 @@ def plan_flight(
     objective, range_m = make_objective(objective), budget.level_m(grounds.heights_m[0])
     earlier, informed = None, None
     if log:
-        cell_id = None if isinstance(objective, Locate) else ALL_CELLS
+        cell_id = None if objective.scores_transmitter else ALL_CELLS
         near, levels_m = at_levels(log.of_cell(cell_id), grounds)
-        earlier = np.column_stack(
-            [grounds.plane.points(near.latitude, near.longitude), near.height]
-        )
         with warnings.catch_warnings():  # the model's guess at a height is not the route's
             warnings.filterwarnings("ignore", ".* buildings have no height")
-            survey = place_logs(near, *grounds.files, heights_m=levels_m).as_volume()
+            survey = place_logs(near, grounds.shapes, heights_m=levels_m).as_volume()
+        earlier = np.column_stack([survey.points, near.height])
         if survey.is_enough and log.is_dbm:
             transmitters = located(log, grounds)
             grounds = clear_of(transmitters, grounds) if has_mast else grounds
             informed = Informed(grounds, survey, (grounds.masts or transmitters)[0].region)
-    if not informed and not isinstance(objective, FreeCellRmse):
+    has_threshold = objective.threshold_on(ANY_SITE) is not None
+    if not informed and (objective.scores_transmitter or has_threshold):
         raise ValueError(
             "That objective needs a --log with readings in dBm from ten places or more. Plan the "
             "first flight for the map."
@@ -87,13 +87,11 @@ def plan_flight(
 
 
 def checked_plan(grounds: Grounds, budget: Budget, route: np.ndarray) -> Plan:
-    """It judges the coordinates that are written, whatever led to them."""
+    """Refuse a route unless the very coordinates that will be written keep every limit."""
     plane, limits, rings = grounds.plane, grounds.limits, shapely.get_rings(grounds.fence)
     route, rises_m = grounds.relief.followed(route)
-    written = [
-        plane.degrees(one).round(7)
-        for one in (route, *(np.array(ring.coords[:-1]) for ring in rings))
-    ]
+    outlines = [np.array(ring.coords[:-1]) for ring in rings]
+    written = [plane.degrees(one).round(7) for one in (route, *outlines)]
     points, outline, *holes = (plane.points(*one.T) for one in written)
     route, fence = np.column_stack([points, route[:, 2]]), shapely.Polygon(outline, holes)
     flown = route + np.outer(rises_m, (0, 0, 1))
@@ -141,7 +139,7 @@ def checked_plan(grounds: Grounds, budget: Budget, route: np.ndarray) -> Plan:
 def _straight_return(
     grounds: Grounds, fence: shapely.Polygon, route: np.ndarray
 ) -> tuple[int, list[str]]:
-    """A failsafe's return climbs to the height that is given, and then flies straight home.
+    """Return the height at which a failsafe must fly straight home from the route.
 
     The list names what a return from some point of the route would meet even so.
     """
@@ -163,7 +161,7 @@ def _hulls(corners: np.ndarray) -> np.ndarray:
 
 
 def _apart_m(grounds: Grounds, shapes: np.ndarray, heights_m: np.ndarray) -> dict[str, float]:
-    """The least distance of these shapes from what is in the way at the height of each."""
+    """Return the least distance of these shapes from what is in the way at each one's height."""
 
     def nearest_m(obstacles: np.ndarray, some: np.ndarray) -> float:
         found = shapely.STRtree(obstacles).query_nearest(some, return_distance=True)[1]

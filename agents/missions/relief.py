@@ -14,16 +14,17 @@ TOLERANCE_M = 2.0  # a smaller bend in the ground gets no waypoint
 
 
 class Relief:
-    """Without a file of elevations, the ground is level."""
+    """The ground's rise above home. Without a file of elevations, the ground is level."""
 
     def __init__(self, path: Path | None, plane: Plane, clearance_m: float) -> None:
         self._terrain = read_terrain(path, plane) if path else None
+        self.has_terrain = bool(path)
         self._home_m = self._terrain(np.zeros((1, 2)))[0] if self._terrain else 0.0
         rings = shapely.buffer(shapely.Point(0, 0), [clearance_m / 2, clearance_m], quad_segs=3)
         self._around = np.vstack([(0, 0), shapely.get_coordinates(rings)])
 
     def spans_m(self, shapes: np.ndarray) -> np.ndarray:
-        """By how much the ground rises and falls under each shape."""
+        """Return by how much the ground rises and falls under each shape."""
         spans_m = np.zeros(len(shapes))
         if self._terrain and len(shapes):
             marks = shapely.geometrycollections(np.column_stack([shapes, shapely.centroid(shapes)]))
@@ -33,6 +34,7 @@ class Relief:
         return spans_m
 
     def highest_m(self, shape: shapely.Geometry) -> float:
+        """Return the greatest rise of the ground within a shape, or 0 if it only falls."""
         if not self._terrain:
             return 0.0
         step_m = max(STEP_M, math.sqrt(shape.envelope.area / MOST_POINTS))
@@ -42,7 +44,7 @@ class Relief:
         return float(self._terrain(points).max(initial=self._home_m) - self._home_m)
 
     def followed(self, route: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A (k, 3) route above the ground, with more waypoints; and the ground's rise at each.
+        """Add waypoints to a (k, 3) route above the ground, and give the ground's rise at each.
 
         A straight line from one rise to the next passes above all ground within the clearance.
         """
@@ -65,6 +67,6 @@ class Relief:
         return route, np.interp(flown_m[order], at_m[knots], rises_m)
 
     def above_home(self, route: np.ndarray) -> np.ndarray:
-        """The route as it is flown and paid for."""
+        """Return the route as it is flown and paid for, with heights above home."""
         route, rises_m = self.followed(route)
         return route + np.outer(rises_m, (0, 0, 1))

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rme_models.fieldwork.ground import (
+from rme_models.fieldwork.heights import (
+    WITHIN_M,
     above_ground,
+    flown_levels,
+    follows_terrain,
     is_above_ground,
     points_of,
     without_launch_site,
 )
-from rme_models.fieldwork.levels import WITHIN_M, flown_levels, follows_terrain
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.logs.flight_log import FlightLog, is_called
 
@@ -23,12 +25,13 @@ GIVEN = "--flown-at-m"
 
 
 def cells_differ(logs: Sequence[FlightLog]) -> bool:
+    """Say whether the logs were read for different cells."""
     cells = sorted({log.cell_id for log in logs if log.cell_id}, key=len)
     return not all(is_called(one, cells[0]) for one in cells)
 
 
 def common_cell(logs: Sequence[FlightLog]) -> str | None:
-    """Of the cells that every log names, the one that ranks highest in them. None if none does."""
+    """Return the highest-ranking cell that all the logs name, or None if they name no cells."""
     named = [list(log.cell_counts) for log in logs if log.cell_counts]
     if not named:
         return None
@@ -53,7 +56,7 @@ def join_logs(
     within_m: float = WITHIN_M,
     terrain: Path | str | None = None,
 ) -> FlightLog:
-    """One after another.
+    """Join logs one after another, with their heights counted from the ground.
 
     Args:
         flown_at_m: Each log's height above the ground, or one for all. A log that has heights of
@@ -98,7 +101,7 @@ def join_logs(
 
 
 def without_terrain(log: FlightLog, within_m: float = WITHIN_M) -> FlightLog:
-    """With no heights, if they are those of hills: a drive is one map, not a volume."""
+    """Drop the log's heights if they are those of hills: a drive is one map, not a volume."""
     if not _is_hilly(log, within_m):
         return log
     warnings.warn(

@@ -1,16 +1,17 @@
-"""`place_logs`: from logs and vector files to a `Survey`."""
+"""From a log and the shapes of its site to a `Survey`."""
 
 import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import rasterio.features
 import shapely
 
-from rme_models.fieldwork.levels import (
+from rme_models.fieldwork.heights import (
     NO_LAYER,
     WITHIN_M,
     checked_heights_m,
@@ -32,27 +33,56 @@ SPAN_DB, ROOM_DB = 100.0, 20.0  # of the [0, 1] scale, and what it leaves beyond
 BELOW_FLOOR = 0.01  # tells a fix with no service from a reading at the floor
 
 
+class SiteShapes(NamedTuple):
+    """A site's vector files, in the metres of one plane.
+
+    Attributes:
+        area: The polygons to map. With none, the area is the ground that the flight encloses.
+        buildings, roofs_m: The footprints, and their heights, which are NaN where unknown.
+    """
+
+    plane: Plane
+    area: np.ndarray = np.empty(0, object)
+    buildings: np.ndarray = np.empty(0, object)
+    roofs_m: np.ndarray = np.empty(0)
+
+    def with_buildings(self, path: Path | str | None, near: np.ndarray) -> "SiteShapes":
+        """Add the footprints of this file, if any, that lie round the point `near`."""
+        if not path:
+            return self
+        found = read_buildings(checks.path(path), self.plane, near)
+        return self._replace(buildings=found.shapes, roofs_m=found.heights_m)
+
+
+def read_site(
+    log: FlightLog, buildings: Path | str | None = None, area: Path | str | None = None
+) -> SiteShapes:
+    """Read a site's vector files into the UTM zone of its log."""
+    middle = np.argpartition(log.latitude, len(log) // 2)[len(log) // 2]
+    plane = Plane.utm(log.latitude[middle], log.longitude[middle])
+    near = plane.points(log.latitude[middle], log.longitude[middle])[0]
+    polygons = read_shapes(checks.path(area), plane, near) if area else np.empty(0, object)
+    return SiteShapes(plane, polygons).with_buildings(buildings, near)
+
+
 def place_logs(
     log: FlightLog,
-    buildings: Path | str | None = None,
-    area: Path | str | None = None,
-    *,
+    shapes: SiteShapes | None = None,
     cell_m: float | None = None,
     heights_m: Sequence[float] = (),
     within_m: float = WITHIN_M,
 ) -> Survey:
-    """The grid covers the flight and any area. For several logs, `join_logs` makes one.
+    """Lay a log on a grid that covers the flight and the area. `join_logs` makes one of several.
 
     Args:
-        buildings, area: Vector files. Without an area, it is the ground that the flight encloses.
+        shapes: The site's plane, area and buildings. By default it is open ground, in UTM.
         cell_m: By default the grid is about 256 cells across, whichever heights are mapped.
-        heights_m: Those to map. By default, the levels at which the log covers enough ground.
+        heights_m: The heights to map. By default, each at which the log covers enough ground.
         within_m: Rows farther than this from every layer are left out.
     """
     checks.positive("within_m", within_m)
-    middle = np.argpartition(log.latitude, len(log) // 2)[len(log) // 2]
-    plane = Plane.utm(log.latitude[middle], log.longitude[middle])
-    points = plane.points(log.latitude, log.longitude)
+    shapes = shapes or read_site(log)
+    points = shapes.plane.points(log.latitude, log.longitude)
     if log.height_name is None and heights_m:
         raise ValueError(
             "The log has no column of heights. Name it with --height-column, or give the height "
@@ -65,48 +95,51 @@ def place_logs(
 
     is_kept = layers != NO_LAYER
     is_covered = is_kept | (layers_of(log.height, sorted(flown_m), within_m) != NO_LAYER)
-    near = points[is_kept][is_kept.sum() // 2]
-    shapes = read_shapes(checks.path(area), plane, near) if area else np.empty(0, object)
-    corners = np.reshape(shapely.bounds(shapes), (-1, 2))
-    grid = Grid.round(plane, np.concatenate([points[is_covered], corners]), cell_m)
+    corners = np.reshape(shapely.bounds(shapes.area), (-1, 2))
+    grid = Grid.round(shapes.plane, np.concatenate([points[is_covered], corners]), cell_m)
     checks.grid_shape("The map", (len(heights_m) or 1, *grid.shape), 3)
     cells = np.column_stack([layers, grid.cells(points)])
 
-    roofs_m = _roofs_m(buildings, grid, near) if buildings else np.zeros(grid.shape, np.float32)
-    site = _site(grid, roofs_m, heights_m, cells[is_kept], log.signal[is_kept])
-    mask = _area(grid, shapes, cells[is_covered, 1:])
-    cells = cells[is_kept, -site.blocked.ndim :]
-    signal, floor = _censored(log)
-    return Survey(grid, site, heights_m, mask, points[is_kept], cells, signal[is_kept], floor=floor)
+    site = _site(grid, _roofs_m(shapes, grid), heights_m, cells[is_kept], log.signal[is_kept])
+    area = _area(grid, shapes.area, cells[is_covered, 1:])
+    cells = cells[:, -site.blocked.ndim :]
+    return _censored(Survey(grid, site, heights_m, area, points, cells, log.signal), log, is_kept)
 
 
-def placed_alike(survey: Survey, log: FlightLog, within_m: float) -> Survey:
-    """Another transmitter's log, on the site of this survey."""
+def placed_alike(survey: Survey, log: FlightLog, within_m: float = WITHIN_M) -> Survey:
+    """Lay another log on the grid and the layers of this survey."""
     points = survey.grid.plane.points(log.latitude, log.longitude)
     layers = layers_of(log.height, survey.heights_m, within_m)
     cells = np.column_stack([layers, survey.grid.cells(points)])[:, -survey.site.blocked.ndim :]
-    is_kept = (layers != NO_LAYER) & survey.grid.holds(points)
     site = replace(survey.site, dbm_range=scale_for(log.signal))
-    signal, floor = _censored(log)
-    placed = replace(survey, site=site, points=points, cells=cells, signal=signal, floor=floor)
-    return placed.only(is_kept)
+    placed = replace(survey, site=site, points=points, cells=cells)
+    return _censored(placed, log, (layers != NO_LAYER) & survey.grid.holds(points))
 
 
-def _censored(log: FlightLog) -> tuple[np.ndarray, float]:
-    """The signal and the floor, as a `Survey` holds them."""
+def surveys_by_cell(
+    survey: Survey, log: FlightLog, cells: Sequence[str], within_m: float = WITHIN_M
+) -> dict[str, Survey]:
+    """Lay each of these cells' readings, with the fixes with no service, on a survey's grid."""
+    logs = {cell: log.without((log.cell != cell) & ~log.is_unheard) for cell in cells}
+    return {cell: placed_alike(survey, one, within_m) for cell, one in logs.items() if len(one)}
+
+
+def _censored(survey: Survey, log: FlightLog, is_kept: np.ndarray) -> Survey:
+    """Give the survey the log's signal, below the floor where it had no service, at these rows."""
     floor = float(log.signal.min()) if log.is_unheard.any() else -np.inf
-    return np.where(log.is_unheard, floor - BELOW_FLOOR, log.signal), floor
+    signal = np.where(log.is_unheard, floor - BELOW_FLOOR, log.signal)
+    return replace(survey, signal=signal, floor=floor, log=log).only(is_kept)
 
 
 def scale_for(signal: np.ndarray) -> tuple[float, float]:
+    """Return a `dbm_range` in whole tens of dB that leaves room round these readings."""
     low = 10.0 * math.floor((signal.min() - ROOM_DB) / 10)
     return low, max(low + SPAN_DB, 10.0 * math.ceil((signal.max() + ROOM_DB) / 10))
 
 
-def _roofs_m(path: Path | str, grid: Grid, near: np.ndarray) -> np.ndarray:
-    """Infinite if no building has a height. Where only some have none, they get the median."""
-    buildings = read_buildings(checks.path(path), grid.plane, near)
-    shapes, heights_m = buildings.shapes, buildings.heights_m
+def _roofs_m(site: SiteShapes, grid: Grid) -> np.ndarray:
+    """Draw the roofs. One of unknown height gets the others' median, or else is infinite."""
+    shapes, heights_m = site.buildings, site.roofs_m
     if not len(shapes):
         return np.zeros(grid.shape, np.float32)
     is_unknown, usual_m = np.isnan(heights_m), np.inf
@@ -133,7 +166,7 @@ def _site(
     cells: np.ndarray,
     signal: np.ndarray,
 ) -> Site:
-    """`cells` are (rows, 3). With no heights, every building is in the way."""
+    """Make the site for (rows, 3) cells. With no heights, every building is in the way."""
     levels_m = np.maximum(heights_m or (0,), 0.1).astype(np.float32)
     layers, rows, cols = cells.T
     are_known = bool(roofs_m.any() and np.isfinite(roofs_m).all())
@@ -159,6 +192,7 @@ def _site(
 
 
 def _area(grid: Grid, shapes: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Return the mask of these shapes, or else of the ground that the visited cells enclose."""
     if len(shapes) and (mask := grid.mask(shapes)).any():
         return mask
     visited = np.zeros(grid.shape, bool)

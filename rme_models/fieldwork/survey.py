@@ -10,6 +10,7 @@ from scipy import ndimage
 from uavradio_env import Site
 from uavradio_env.estimation.samples import flat_indices, merge_samples
 from uavradio_env.fieldwork.earth import Grid
+from uavradio_env.fieldwork.logs.flight_log import FlightLog
 
 MOST_SAMPLES = 1000
 FEWEST_CELLS = 10
@@ -22,13 +23,16 @@ class Survey:
     """Every row of the logs, in the order flown. Many rows may share a cell.
 
     Attributes:
-        site: A map's for one height, and a volume's for several.
-        heights_m: Of its layers, rising. Empty if the logs have no heights.
+        grid: Where the site's cells lie on Earth.
+        site: The buildings, as a map for one height or as a volume for several.
+        heights_m: The layers' heights, rising. It is empty if the logs have no heights.
         area: bool (H, W), the ground that the survey is about.
         points: (rows, 2) metres in the grid's plane.
         cells: (rows, 2), or (rows, 3) in a volume.
         signal: (rows,) in the logs' unit, which is usually dBm.
-        floor: The receiver's. A fix with no service has a signal just below it.
+        floor: The weakest signal that the receiver hears. A fix with no service lies just below it.
+        log: The log that was placed, if any. Its rows between the layers help to place the
+            transmitter.
     """
 
     grid: Grid
@@ -39,25 +43,29 @@ class Survey:
     cells: np.ndarray
     signal: np.ndarray
     floor: float = field(default=-np.inf, kw_only=True)
+    log: FlightLog | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.signal)
 
     @cached_property
     def flat(self) -> np.ndarray:
+        """Each row's cell, as an index into the flattened site."""
         return flat_indices(self.cells, self.site.shape)
 
     @cached_property
     def layers(self) -> np.ndarray:
+        """Each row's layer, which is 0 on a map."""
         return self.flat // self.area.size
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Each cell counts once, however long the UAV stayed in it."""
+        """Each row's weight, so that a cell counts once however long the UAV stayed in it."""
         return 1 / np.bincount(self.flat)[self.flat]
 
     @cached_property
     def is_unheard(self) -> np.ndarray:
+        """Whether each row is a fix with no service."""
         return self.signal < self.floor
 
     @cached_property
@@ -74,20 +82,26 @@ class Survey:
 
     @cached_property
     def free_area(self) -> np.ndarray:
-        """(L, H, W), also for a map: the area less the buildings."""
-        return (self.area & ~self.site.blocked).reshape(-1, *self.area.shape)
+        """The area less the buildings, as bool (L, H, W)."""
+        return self.by_layer(self.area & ~self.site.blocked)
 
     @property
     def is_enough(self) -> bool:
-        """To make a map and measure its error."""
+        """Whether there are enough readings to make a map and to measure its error."""
         heard = self.only_heard()
         places = np.count_nonzero(np.bincount(heard.flat % self.area.size))
         return bool(places >= FEWEST_CELLS and np.ptp(heard.signal) > 0)
 
+    def by_layer(self, values: np.ndarray) -> np.ndarray:
+        """View one value for each cell of the site as (L, H, W), where a map has L = 1."""
+        return values.reshape(-1, *self.grid.shape)
+
     def only_heard(self) -> Self:
+        """Return the survey without its fixes with no service."""
         return self.only(~self.is_unheard)
 
     def only(self, rows: Rows) -> Self:
+        """Return the survey with only these rows."""
         return replace(
             self, points=self.points[rows], cells=self.cells[rows], signal=self.signal[rows]
         )
@@ -95,7 +109,7 @@ class Survey:
     def samples(
         self, rows: Rows = slice(None), most: int = MOST_SAMPLES
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Distinct cells, and their values on the [0, 1] scale of `site.dbm_range`.
+        """Return distinct cells, and their values on the [0, 1] scale of `site.dbm_range`.
 
         A value is the mean of these rows in a cell, or in a square if that leaves over `most`.
         A fix with no service counts as the floor.
@@ -113,24 +127,24 @@ class Survey:
         low, high = self.site.dbm_range
         return merge_samples(cells, (means - low) / (high - low), squares)
 
-    def as_volume(self, height_m: float = 1.5) -> Self:
-        """A map as a volume of one layer. `height_m` is for logs that have no heights."""
+    def as_volume(self) -> Self:
+        """Return a map of a known height as a volume of one layer, and a volume as it is."""
         if self.site.blocked.ndim == 3:
             return self
-        heights_m = self.heights_m or (height_m,)
-        site = replace(self.site, blocked=self.site.blocked[None], altitudes_m=np.array(heights_m))
-        cells = np.column_stack([self.layers, self.cells])
-        return replace(self, site=site, heights_m=heights_m, cells=cells)
+        altitudes_m = np.array(self.heights_m)
+        site = replace(self.site, blocked=self.site.blocked[None], altitudes_m=altitudes_m)
+        return replace(self, site=site, cells=np.column_stack([self.layers, self.cells]))
 
     def distances(self, flat: np.ndarray) -> np.ndarray:
-        """(H, W): how many cells away the nearest of these lies, at any height."""
+        """Return the (H, W) distance in cells to the nearest of the cells `flat`, at any height."""
         elsewhere = np.ones(self.grid.shape, bool)
         elsewhere.flat[flat % elsewhere.size] = False
         return ndimage.distance_transform_edt(elsewhere)
 
     def rms(self, errors: np.ndarray, rows: Rows = slice(None)) -> float:
+        """Return the root mean square of (rows,) errors, in which each cell counts once."""
         return float(np.sqrt(np.average(errors[rows] ** 2, weights=self.weights[rows])))
 
     def _known(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """What these rows say: flat indices, and the signal there."""
+        """Return the flat indices that these rows tell of, and the signal there."""
         return self.flat[rows], self.signal[rows]

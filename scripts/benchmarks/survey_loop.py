@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
@@ -28,7 +27,6 @@ from agents.missions.places import joined
 from agents.missions.planning import checked_plan, plan_flight
 from agents.missions.route import MOST_SHARE
 from rme_models import load_estimator, metrics
-from rme_models.fieldwork.levels import WITHIN_M
 from rme_models.fieldwork.placing import place_logs, placed_alike
 from uavradio_env import Estimate, open_maps, read_log
 from uavradio_env.estimation.fields import stretched
@@ -86,7 +84,7 @@ class Loop:
 
     def __init__(self, site: SimulatedSite, folder: Path) -> None:
         self.site, self._folder = site, folder
-        self._estimator: Any = load_estimator("accurate")
+        self._estimator = load_estimator("accurate")
         for name, text in site.files().items():
             (folder / name).write_text(text)
         files = folder / "area.geojson", folder / "buildings.geojson"
@@ -95,7 +93,7 @@ class Loop:
         self.first = self._log("")
         with suppress(ValueError):  # where `plan` asks for the mast, the answer is that it has none
             self.grounds = clear_of(located(self.first, self.grounds), self.grounds)
-        self._survey = place_logs(self.first, *self.grounds.files, heights_m=HEIGHTS_M)
+        self._survey = place_logs(self.first, self.grounds.shapes, heights_m=HEIGHTS_M)
 
     def errors(self) -> Errors:
         grounds, errors = self.grounds, {"no second flight": self.scored(None)}
@@ -114,18 +112,16 @@ class Loop:
     def scored(self, route: np.ndarray | None) -> dict[str, float]:
         """The errors of the estimate from the first flight and this one, on the truth's cells."""
         more = "" if route is None else self.site.log(route, seed=1).partition("\n")[2]
-        survey = placed_alike(self._survey, self._log(more), WITHIN_M)
-        estimate = self._estimator.for_site(survey.site).from_samples(
-            survey.site, *survey.samples()
-        )
+        survey = placed_alike(self._survey, self._log(more))
+        estimator = self._estimator.for_site(survey.site)
+        estimate = estimator.from_samples(survey.site, *survey.samples())
         truth, grid, other = self.site.truth, self.site.grid, survey.grid
-        centres = grid.plane.degrees(grid.points(np.argwhere(np.ones(grid.shape))))
-        rows, cols = other.cells(other.plane.points(*centres.T)).T
+        rows, cols = other.cells(grid.points(np.argwhere(np.ones(grid.shape)))).T
         low, high = survey.site.dbm_range
         dbm = low + (high - low) * stretched(estimate.field, survey.site.shape)[:, rows, cols]
         found = Estimate(np.interp(dbm, truth.dbm_range, (0, 1)).reshape(truth.shape))
         row, col, height_m = estimate.transmitter
-        place = grid.plane.points_of(other.plane, other.points(np.array([[row, col]])))
+        place = other.points(np.array([[row, col]]))
         found.transmitter = (*grid.places(place)[0], height_m)
         errors = {name: make_objective(one)(found, truth) for name, one in OBJECTIVES.items()}
         return errors | {"length": 0 if route is None else length_m(route)}

@@ -1,5 +1,6 @@
 """Whether what `reconstruct` states holds on maps whose truth is known, and how its time grows."""
 
+import math
 import tempfile
 import time
 from collections import defaultdict
@@ -12,13 +13,13 @@ import numpy as np
 import shapely
 
 from rme_models.fieldwork.answer import answer
-from rme_models.fieldwork.calibration import reliability
-from rme_models.fieldwork.coverage import CONFIDENCE, find_coverage
-from rme_models.fieldwork.locating import locate, posterior
+from rme_models.fieldwork.mapping.calibration import reliability
+from rme_models.fieldwork.mapping.coverage import CONFIDENCE, find_coverage
+from rme_models.fieldwork.mapping.reconstruction import reconstruct
+from rme_models.fieldwork.mapping.spread import half_width
 from rme_models.fieldwork.placing import scale_for
-from rme_models.fieldwork.reconstruction import reconstruct
-from rme_models.fieldwork.spread import half_width
 from rme_models.fieldwork.survey import Survey
+from rme_models.fieldwork.transmitter.posterior import transmitter_posterior
 from rme_models.fieldwork.writing import write_answer
 from uavradio_env import RadioMap, Site, read_log
 from uavradio_env.fieldwork.earth import Grid, Plane
@@ -29,6 +30,8 @@ OUTAGE_SHARES = (0.1, 0.3, 0.5)
 
 
 class Trial(NamedTuple):
+    """A simulated survey, with the truth that it is judged by."""
+
     survey: Survey
     readings: np.ndarray  # what one would be in each cell
     transmitter: np.ndarray | None  # in the grid's plane
@@ -36,6 +39,7 @@ class Trial(NamedTuple):
 
 
 def trials(maps: str, split: str, flights: int) -> Iterator[Trial]:
+    """Mow lanes over windows of these maps. Every second window holds the transmitter."""
     source = open_held_out(maps, split)
     for index in range(flights):
         trial = _trial(source[index % len(source)], np.random.default_rng(index), index % 2 == 0)
@@ -44,6 +48,7 @@ def trials(maps: str, split: str, flights: int) -> Iterator[Trial]:
 
 
 def coverage_rows(maps: str, split: str, flights: int) -> Iterator[tuple[str, ...]]:
+    """Judge the stated error, band, chances of outage and covered share against the truth."""
     found = defaultdict[str, list[Any]](list)
     for survey, readings, *_ in trials(maps, split, flights):
         site_map, is_free = reconstruct(survey), ~survey.site.blocked
@@ -66,41 +71,38 @@ def coverage_rows(maps: str, split: str, flights: int) -> Iterator[tuple[str, ..
     error_db, stated_db, band = (np.mean(found[key]) for key in ("error", "stated", "band"))
     yield "RMS error over free cells", f"{error_db:.1f} dB", f"stated: {stated_db:.1f} dB"
     yield "readings within the 90% band", f"{band:.0%}", f"{len(found['band'])} sites"
-    yield (
-        "chance of outage: stated against observed",
-        f"{np.abs(gaps).sum() / weights.sum():.1%}",
-        "",
-    )
+    gap = np.abs(gaps).sum() / weights.sum()
+    yield "chance of outage: stated against observed", f"{gap:.1%}", ""
     wide = f"of {len(found['held'])}, {np.mean(found['width']):.0%} wide"
     yield "covered share within its 90% interval", f"{np.mean(found['held']):.0%}", wide
 
 
 def locating_rows(maps: str, split: str, flights: int) -> Iterator[tuple[str, ...]]:
+    """Count the transmitters in their regions. A region's width is the root of its area."""
     found = defaultdict(list)
     for survey, _, transmitter, is_on_site in trials(maps, split, flights):
         if transmitter is None:
             raise ValueError(f"The maps of {maps} must each have one transmitter that is known.")
         where = f"transmitter {'on' if is_on_site else 'off'} the site"
         bare = replace(survey.site, blocked=np.zeros_like(survey.site.blocked), heights_m=None)
-        at = shapely.Point(transmitter)
-        found[where].append((survey, at))
-        found[f"{where}, no buildings given"].append((replace(survey, site=bare), at))
-    for where, pairs in found.items():
-        placed = [(one, at) for survey, at in pairs if not isinstance(one := locate(survey), str)]
-        held = sum(one.region.contains(at) for one, at in placed)
-        all_held = sum(posterior(survey).region.contains(at) for survey, at in pairs)
-        misses_m = [at.distance(shapely.Point(one.point)) for one, at in placed]
-        yield (
-            where,
-            f"{all_held} of {len(pairs)} in the 90% region",
-            f"placed {len(placed)}, {held} in it; median miss {np.median(misses_m):.0f} m"
-            if placed
-            else "",
+        for name, site in (where, survey.site), (f"{where}, no buildings given", bare):
+            (point, region), _, doubt = transmitter_posterior(replace(survey, site=site))
+            is_held, miss_m = (
+                region.contains(shapely.Point(transmitter)),
+                math.dist(point, transmitter),
+            )
+            found[name].append((is_held, math.sqrt(region.area), not doubt, miss_m))
+    for where, rows in found.items():
+        are_held, widths_m, are_placed, misses_m = map(np.array, zip(*rows, strict=True))
+        held = (
+            f"{are_held.sum()} of {len(rows)} in the 90% region, {np.median(widths_m):.0f} m wide"
         )
+        placed = f"placed {are_placed.sum()}, {are_held[are_placed].sum()} in it"
+        yield where, held, f"{placed}; median miss {np.median(misses_m):.0f} m"
 
 
 def growth_rows() -> Iterator[tuple[str, ...]]:
-    """Reading, answering and writing, for one lawnmower that is logged ever more densely."""
+    """Time reading, answering and writing, for one lawnmower that is logged ever more densely."""
     with tempfile.TemporaryDirectory() as folder:
         for rows in (100, 10**3, 10**4, 10**5, 10**6):
             flown, rng = np.linspace(0, 10, rows, endpoint=False), np.random.default_rng(0)

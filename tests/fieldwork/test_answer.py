@@ -18,16 +18,16 @@ from PIL import Image
 from scipy import ndimage
 
 from rme_models.fieldwork.answer import answer
-from rme_models.fieldwork.bands import bands_of
-from rme_models.fieldwork.calibration import check_calibration
-from rme_models.fieldwork.coverage import find_coverage
-from rme_models.fieldwork.cross_validation import MOST_ROWS, thinned
+from rme_models.fieldwork.heights import follows_terrain
 from rme_models.fieldwork.joining import join_logs, without_terrain
-from rme_models.fieldwork.levels import follows_terrain
-from rme_models.fieldwork.locating import locate, posterior
+from rme_models.fieldwork.mapping.calibration import check_calibration
+from rme_models.fieldwork.mapping.coverage import find_coverage
+from rme_models.fieldwork.mapping.reconstruction import reconstruct
+from rme_models.fieldwork.mapping.spread import Spread
+from rme_models.fieldwork.mapping.validation import MOST_ROWS, thinned
+from rme_models.fieldwork.outputs.bands import bands_of
 from rme_models.fieldwork.placing import place_logs
-from rme_models.fieldwork.reconstruction import reconstruct
-from rme_models.fieldwork.spread import Spread
+from rme_models.fieldwork.transmitter.posterior import transmitter_posterior
 from rme_models.fieldwork.writing import write_answer
 from tests.fieldwork.sites import degrees, survey_of, write_shapes
 from tests.fieldwork.test_terrain import write_terrain
@@ -281,7 +281,7 @@ def test_a_dead_zone_is_a_hole_and_leaves_the_rest_of_the_map_sure(tmp_path):
     (hole,), (share,) = coverage.holes, coverage.shares
     assert hole.measured_below == is_dead.sum()
     assert share.low < 1 - 140 * 120 / (320 * 180) < share.high < 0.85
-    location = posterior(survey, log)
+    location = found.estimate.posterior.location
     assert location.region.contains(shapely.Point(survey.grid.plane.points(*HOME)[0]))
     assert location.reach_m < 100
     assert find_coverage(site_map, -160).shares[0].expected < 0.8
@@ -372,29 +372,51 @@ def test_a_transmitter_is_placed_only_if_the_readings_show_it(place, is_placed):
     if place:
         place = np.multiply(place, (1, -1))
         survey = survey_of(CELLS, heard_from(place, survey.points) + (signal + 90) / 4, SHAPE)
-    found = locate(survey)
-    assert isinstance(found, str) != is_placed
+    found, _, doubt = transmitter_posterior(survey)
+    assert bool(doubt) != is_placed
     if is_placed:
         assert found.region.contains(shapely.Point(place))
         assert found.reach_m < 60
+
+
+def test_the_estimate_carries_the_posterior_that_is_stated(tmp_path):
+    mast = (110, 60)
+    logs = [log_at(tmp_path / "f.csv", LANES, up, heard_from(mast, up=up - 12)) for up in (30, 60)]
+    found = answer(logs, estimator="kriging", cell_m=10)
+    estimate, grid = found.estimate, found.site_map.survey.grid
+    assert estimate.posterior.location is found.locations[""]
+    assert estimate.mean is found.site_map.rss_dbm
+    *place, height_m = estimate.transmitter
+    truth = grid.plane.points(*degrees(HOME, [mast])[0, ::-1])
+    assert place == pytest.approx(grid.places(truth)[0], abs=1)
+    assert height_m == pytest.approx(12, abs=5)
+
+
+def test_a_few_readings_behind_a_wall_do_not_draw_the_transmitter_to_them():
+    survey, mast = survey_of(CELLS, np.zeros(len(CELLS)), SHAPE), np.array([210, -70])
+    signal = heard_from(mast, survey.points) + (shadowed(1)[tuple(CELLS.T)] + 90) / 4
+    signal[[2, 50]] -= 45
+    found = transmitter_posterior(survey_of(CELLS, signal, SHAPE)).location
+    assert found.region.contains(shapely.Point(mast))
+    assert found.reach_m < 60
 
 
 def test_a_step_between_two_flights_is_no_sign_of_a_transmitter(tmp_path):
     """A step between heights looks like the pattern of an antenna that is near."""
     signal = (shadowed(2)[tuple(CELLS.T)] + 90) / 4 + heard_from((900, 80))
     logs = [log_at(tmp_path / "f.csv", LANES, up, signal - drop) for up, drop in ((50, 0), (75, 7))]
-    survey = place_logs(log := join_logs(logs), cell_m=10)
+    survey = place_logs(join_logs(logs), cell_m=10)
     mast = survey.grid.plane.points(*degrees(HOME, [(900, 80)])[0, ::-1])[0]
-    assert posterior(survey, log).region.contains(shapely.Point(mast))
+    assert transmitter_posterior(survey).location.region.contains(shapely.Point(mast))
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("heights_m", [(50,), (75,), (50, 75)])
 def test_a_cellular_mast_lies_in_its_region(shared, heights_m):
     paths = [next((shared / "flight-logs").glob(f"uav_lte_{up}m_*")) for up in heights_m]
-    survey = place_logs(log := join_logs([read_log(path) for path in paths], heights_m))
+    survey = place_logs(join_logs([read_log(path) for path in paths], heights_m))
     mast = survey.grid.plane.points(2.92213, 101.77546)[0]
-    assert posterior(survey, log).region.contains(shapely.Point(mast))
+    assert transmitter_posterior(survey).location.region.contains(shapely.Point(mast))
 
 
 def test_a_long_wait_does_not_crowd_the_flight_out_of_the_validation():
@@ -412,6 +434,8 @@ def test_the_powder_receiver_and_the_pilot_lie_in_their_regions(shared):
         (read_log(folder / "uav_edgetx_wing.csv"), (54.357206, -1.264146)),
     ):
         survey = place_logs(log)
-        found, point = locate(survey, log), survey.grid.plane.points(*known)[0]
+        found, _, doubt = transmitter_posterior(survey)
+        point = survey.grid.plane.points(*known)[0]
+        assert not doubt
         assert found.region.contains(shapely.Point(point))
         assert np.linalg.norm(found.point - point) < 60

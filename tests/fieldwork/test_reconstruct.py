@@ -8,11 +8,10 @@ import rasterio.warp
 import shapely
 
 from rme_models import load_estimator
-from rme_models.fieldwork.candidates import Candidates
-from rme_models.fieldwork.cross_validation import held_out
+from rme_models.fieldwork.mapping.candidates import Candidates
+from rme_models.fieldwork.mapping.reconstruction import reconstruct
+from rme_models.fieldwork.mapping.validation import held_out, stretches
 from rme_models.fieldwork.placing import place_logs
-from rme_models.fieldwork.reconstruction import reconstruct
-from rme_models.fieldwork.stretches import stretches
 from tests.fieldwork.sites import HOMES, degrees, survey_of, write_log, write_shapes
 from tests.helpers import fly_randomly
 from uavradio_env import ENV_ID, Estimate, open_maps, read_log

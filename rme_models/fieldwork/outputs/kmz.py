@@ -10,11 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from rme_models.fieldwork.answer import Answer
-from rme_models.fieldwork.bands import MEASURED, Band
-from rme_models.fieldwork.findings import findings, placement
-from rme_models.fieldwork.locating import Location
-from rme_models.fieldwork.pictures import readings_in, title_of
-from rme_models.fieldwork.templating import filled
+from rme_models.fieldwork.outputs.bands import MEASURED, Band
+from rme_models.fieldwork.outputs.findings import findings, placement
+from rme_models.fieldwork.outputs.pictures import readings_in
+from rme_models.fieldwork.outputs.report import TEMPLATES
 from uavradio_env.fieldwork.logs.flight_log import printable
 from uavradio_env.fieldwork.rasters.geographic import Geographic
 from uavradio_env.files.storage import replacing
@@ -28,6 +27,7 @@ OPACITY, UNTESTED_OPACITY = 200, 110
 def write_kmz(
     path: Path, answer: Answer, bands: Sequence[Band], frame: Geographic, sources: Sequence[str]
 ) -> None:
+    """Write the modelled bands as overlays, and the readings and transmitters as placemarks."""
     survey, images = answer.site_map.survey, {"dot.png": _dot()}
     opacity = np.where(answer.site_map.is_untested, UNTESTED_OPACITY, OPACITY)
     overlays, flights, legends = [], [], dict[int, str]()
@@ -35,7 +35,7 @@ def write_kmz(
         if id(band.scale) not in legends:
             legends[id(band.scale)] = f"legend-{number}.png"
             images[f"legend-{number}.png"] = draw_legend(band.quantity.capitalize(), band.scale)
-        entry = {"name": _plain(title_of(band)), "legend": legends[id(band.scale)]}
+        entry = {"name": _plain(band.title), "legend": legends[id(band.scale)]}
         if band.quantity == MEASURED:
             flights.append(entry | {"readings": _readings(answer, band)})
         else:
@@ -50,11 +50,9 @@ def write_kmz(
             "point": _coordinates(survey.grid.plane.degrees(one.point[None])),
             "ring": _coordinates(survey.grid.plane.degrees(np.array(one.region.exterior.coords))),
         }
-        for name, one in answer.locations.items()
-        if isinstance(one, Location)
+        for name, one in answer.placed.items()
     ]
-    document = filled(
-        "site.kml",
+    document = TEMPLATES.get_template("site.kml").render(
         format=(FORMAT, FORMAT_VERSION),
         name=_plain(answer.subject),
         description=_as_html([answer.subject, *sources, *findings(answer)]),
@@ -91,17 +89,17 @@ def _coordinates(degrees: np.ndarray) -> str:
 
 
 def _as_html(sentences: Sequence[str]) -> str:
-    """Google Earth reads a description as HTML, after XML's own escapes are undone."""
+    """Escape a description, which Google Earth reads as HTML once XML's escapes are undone."""
     return "".join(f"<p>{html.escape(printable(one))}</p>" for one in sentences)
 
 
 def _plain(name: str) -> str:
-    """Some viewers read a name as HTML too, and others would show its escapes."""
+    """Replace angle brackets, which some viewers read as HTML and others would show escaped."""
     return name.replace("<", "\u2039").replace(">", "\u203a")
 
 
 def _dot() -> Image.Image:
-    """Without one of its own, a placemark's icon would be fetched from the network."""
+    """Draw the placemarks' icon. Without one, a viewer would fetch its own from the network."""
     image = Image.new("RGBA", (32, 32))
     ImageDraw.Draw(image).ellipse((1, 1, 30, 30), "white", "black", 3)
     return image

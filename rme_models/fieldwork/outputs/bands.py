@@ -30,6 +30,8 @@ MOST_SHOWN = len(CELL_COLOURS)  # cells with a colour and pictures of their own
 
 
 class Band(NamedTuple):
+    """One quantity at one height, with the colours that it is drawn in."""
+
     quantity: str
     name: str  # with any cell and height
     layer: int
@@ -38,13 +40,18 @@ class Band(NamedTuple):
     scale: Scale
     cell: str | None = None
 
+    @property
+    def title(self) -> str:
+        """The name, which says whether the band is measured or modelled."""
+        return self.name.capitalize() if self.quantity == MEASURED else f"Modelled {self.name}"
+
 
 def bands_of(answer: Answer) -> list[Band]:
-    """By quantity, and within each from the lowest layer up. The signal is first."""
+    """Return the bands by quantity, and within each from the lowest up. The signal is first."""
     survey, bands = answer.site_map.survey, []
     for quantity, cell, values, unit, scale in _quantities(answer):
         name = quantity if cell is None else f"{quantity} {printable(cell)}"
-        layers = np.where(survey.site.blocked, np.nan, values).reshape(-1, *survey.grid.shape)
+        layers = survey.by_layer(np.where(survey.site.blocked, np.nan, values))
         bands += [
             Band(quantity, name + answer.at_height(layer), layer, one, unit, scale, cell)
             for layer, one in enumerate(layers)
@@ -53,12 +60,13 @@ def bands_of(answer: Answer) -> list[Band]:
 
 
 def shown(answer: Answer, bands: list[Band]) -> list[Band]:
-    """Of many cells, only the GeoTIFF has them all."""
+    """Return the bands that are drawn. Only the GeoTIFF has all the bands of many cells."""
     names = [one.name for one in answer.servers.mapped[:MOST_SHOWN]] if answer.servers else []
     return [one for one in bands if one.cell is None or one.cell in names]
 
 
 def write_site_map(path: Path, answer: Answer, bands: list[Band]) -> None:
+    """Write the bands and any roofs as a GeoTIFF."""
     site_map, survey = answer.site_map, answer.site_map.survey
     tags = {
         "estimator": site_map.estimator,
@@ -99,9 +107,9 @@ def _quantities(answer: Answer) -> Iterator[tuple[str, str | None, np.ndarray, s
         colours = ListedColormap([server_colour(index) for index in range(len(names))])
         scale = Scale(colours, (0.5, len(names) + 0.5), "cell", names)
         yield BEST_SERVER, None, np.where(is_served, servers.best + 1, np.nan), "", scale
-        scale = Scale(COLOURS[MARGIN], _limits(np.zeros(1), servers.margin_db[is_free]), "")
         label = f"lead over the second strongest, {error_unit}"
-        yield MARGIN, None, servers.margin_db, error_unit, scale._replace(label=label)
+        scale = Scale(COLOURS[MARGIN], _limits(np.zeros(1), servers.margin_db[is_free]), label)
+        yield MARGIN, None, servers.margin_db, error_unit, scale
         for one in servers.mapped:
             yield CELL, one.name, one.rss_dbm, unit, signal
 
@@ -111,6 +119,6 @@ def server_colour(index: int) -> str:
 
 
 def _limits(*grids: np.ndarray) -> tuple[float, float]:
-    """Nearly all of each."""
+    """Return a range that holds nearly all the values of each grid."""
     ends = np.array([np.nanpercentile(one, (0.5, 99.5)) for one in grids if one.size])
     return float(ends.min()), float(max(ends.max(), ends.min() + 0.1))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,13 @@ ONLY_VOLUMES = (OVER_ROOFS, "volume-net")
 
 
 class Candidates:
-    """`choice` is "auto", "blend", a name or folder, or an estimator or belief of the user's.
+    """The estimators that a survey's cross-validation compares.
+
+    Args:
+        choice: "auto", "blend", a name or folder, or an estimator or belief of the user's.
 
     Attributes:
-        names: Those that are measured. "blend" is the mean of the others.
+        names: The estimators that are compared. "blend" is the mean of the others.
         chosen: The name that was asked for, or None if the errors are to decide.
     """
 
@@ -36,9 +40,9 @@ class Candidates:
         is_one_layer = len(survey.heights_m) == 1 and survey.heights_m[0] > 0
         self._as_volume = ONLY_VOLUMES if is_one_layer else ()
         if choice in (AUTO, BLEND):
-            others = [default_estimator(site), "accurate"]
-            others += [OVER_ROOFS] * (is_one_layer and site.heights_m is not None)
-            choices |= {name: name for name in others}
+            choices |= {name: name for name in (default_estimator(site), "accurate")}
+            if is_one_layer and site.heights_m is not None:
+                choices[OVER_ROOFS] = OVER_ROOFS
             self.names = [*choices, BLEND]
             self.chosen = None if choice == AUTO else BLEND
         else:
@@ -52,25 +56,21 @@ class Candidates:
         self._choices = {name: EstimatorChoice(one) for name, one in choices.items()}
 
     def estimate(
-        self, names: Iterable[str], survey: Survey, rows: Rows, flat: np.ndarray
+        self, names: Iterable[str], survey: Survey, flat: np.ndarray, rows: Rows = slice(None)
     ) -> dict[str, Estimate]:
-        """Each one's (m,) mean and std at the cells `flat`, from these rows of the survey."""
-        names, (low, high) = list(names), survey.site.dbm_range
-        samples = survey.samples(rows)
-        found = {
-            name: self._estimate(name, survey, *samples, flat)
-            for name in (self._choices if BLEND in names else names)
-        }
-        if BLEND in names:
-            found[BLEND] = Estimate(np.mean([one.mean for one in found.values()], 0))
-        if FALLBACK not in found and any(one.std is None for one in found.values()):
-            found[FALLBACK] = self._estimate(FALLBACK, survey, *samples, flat)
+        """Return each estimator's (m,) mean and std at the cells `flat`, from these rows."""
+        samples, (low, high) = survey.samples(rows), survey.site.dbm_range
 
-        def scaled(one: Estimate) -> Estimate:
-            std: Any = found[FALLBACK].std if one.std is None else one.std
-            return Estimate(low + (high - low) * one.mean, (high - low) * std)
+        @cache
+        def by(name: str) -> Estimate:
+            if name == BLEND:
+                mean = np.mean([by(other).mean for other in self._choices], 0)
+                return Estimate(mean, by(FALLBACK).std)
+            found = self._estimate(name, survey, *samples, flat)
+            std = by(FALLBACK).std if found.std is None else (high - low) * found.std
+            return Estimate(low + (high - low) * found.mean, std)
 
-        return {name: scaled(found[name]) for name in names}
+        return {name: by(name) for name in names}
 
     def _estimate(
         self, name: str, survey: Survey, cells: np.ndarray, values: np.ndarray, flat: np.ndarray

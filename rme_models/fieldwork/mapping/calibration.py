@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rme_models.fieldwork.candidates import AUTO, BASELINE, Candidates
-from rme_models.fieldwork.coverage import CONFIDENCE, ErrorFields, surplus
-from rme_models.fieldwork.cross_validation import rows_apart, thinned, validate
-from rme_models.fieldwork.reconstruction import check_enough, unheard_chances
-from rme_models.fieldwork.spread import Forecast, half_width
-from rme_models.fieldwork.stretches import stretches
+from rme_models.fieldwork.mapping.candidates import AUTO, BASELINE, Candidates
+from rme_models.fieldwork.mapping.coverage import CONFIDENCE, ErrorFields, surplus
+from rme_models.fieldwork.mapping.reconstruction import check_enough, unheard_chances
+from rme_models.fieldwork.mapping.spread import Forecast, half_width
+from rme_models.fieldwork.mapping.validation import rows_apart, stretches, thinned, validate
 from rme_models.fieldwork.survey import Survey
 
 ROUNDS = 5
@@ -29,6 +28,8 @@ class Bin(NamedTuple):
 
 
 class Calibration(NamedTuple):
+    """How the errors, the band, the chances and the shares held on stretches set aside."""
+
     error_db: float
     baseline_error_db: float  # kriging's
     in_band: float  # the share of readings within the 90% band
@@ -43,7 +44,7 @@ class Calibration(NamedTuple):
 
 
 def check_calibration(survey: Survey, estimator: Any = AUTO) -> Calibration:
-    """Five times, two stretches are set aside, and everything is done again without them.
+    """Five times, set two stretches aside, and do everything again without them.
 
     They are then judged at nine thresholds, from the readings' 10th percentile to their 90th.
     """
@@ -63,7 +64,7 @@ def check_calibration(survey: Survey, estimator: Any = AUTO) -> Calibration:
             raise ValueError("The log covers too little ground to set stretches aside for a check.")
         known = rest.only_heard()
         name, _, _, spread = validate(candidates, known, stretches(known.points, known.layers))
-        found: Any = candidates.estimate({name, BASELINE}, known, slice(None), survey.flat)
+        found = candidates.estimate({name, BASELINE}, known, survey.flat)
         unheard = unheard_chances(rest, survey.flat)
         forecast = Forecast(found[name].mean, spread.std(found[name].std), unheard)
         held[:, hidden], baseline[hidden] = forecast.at(hidden), found[BASELINE].mean[hidden]
@@ -87,7 +88,7 @@ def check_calibration(survey: Survey, estimator: Any = AUTO) -> Calibration:
 def reliability(
     forecast: Forecast, signal: np.ndarray, weights: np.ndarray, thresholds: Sequence[float]
 ) -> list[Bin]:
-    """Of a forecast for each reading and threshold. Empty bins are left out."""
+    """Bin the chance of outage of each reading at each threshold. Empty bins are left out."""
     levels = np.array(thresholds)[:, None]
     chances, is_out = forecast.outage(levels).ravel(), (signal < levels).ravel()
     weights, bins = np.tile(weights, len(levels)), np.digitize(chances, BIN_EDGES[1:-1])
@@ -102,7 +103,7 @@ def reliability(
 def _shares_held(
     fields: ErrorFields, stretch: Survey, forecast: Forecast, shifts: dict[float, float]
 ) -> list[bool]:
-    """By the first reading in each cell. A stretch that is plainly all on one side is no test."""
+    """Say at which thresholds the covered share lay in its interval, where it was in doubt."""
     flat, rows = np.unique(stretch.flat, return_index=True)
     shares = fields.shares(flat, forecast.at(rows), shifts)
     observed = [np.mean(stretch.signal[rows] >= one) for one in shifts]

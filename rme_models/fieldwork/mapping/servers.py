@@ -15,10 +15,9 @@ from scipy.spatial import KDTree
 from scipy.special import log_ndtr
 
 from rme_models.classical.gaussian_process import GaussianProcess
-from rme_models.fieldwork.candidates import AUTO, FALLBACK, Candidates
-from rme_models.fieldwork.cross_validation import thinned, validate
-from rme_models.fieldwork.reconstruction import SiteMap
-from rme_models.fieldwork.stretches import stretches
+from rme_models.fieldwork.mapping.candidates import AUTO, FALLBACK, Candidates
+from rme_models.fieldwork.mapping.reconstruction import SiteMap
+from rme_models.fieldwork.mapping.validation import stretches, thinned, validate
 from rme_models.fieldwork.survey import Rows, Survey
 
 MISSED_WITHIN_M = 30  # so near a reading of it, a cell that is not listed may only have been missed
@@ -28,6 +27,8 @@ MINOR_SHARE = 0.05  # a cell that is the strongest less often is not worth the t
 
 
 class Server(NamedTuple):
+    """One cell's map."""
+
     name: str
     survey: Survey  # its own readings
     rss_dbm: np.ndarray
@@ -38,14 +39,14 @@ class Server(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Servers:
-    """The grids have the site's shape.
+    """The maps of a network's cells. The grids have the site's shape.
 
     Attributes:
-        mapped: From the one that is best over most of the area.
-        best: An index into `mapped`.
+        mapped: The cells, beginning with the one that is best over most of the area.
+        best: The best server at each place, as an index into `mapped`.
         margin_db: By how much the best beats the second.
-        right_share: Of the held-out stretches, where the best was the strongest that was logged.
-        overlap_share: Of the cells with a reading, those in which two transmitters were heard.
+        right_share: The share of held-out places at which the best was the strongest one logged.
+        overlap_share: The share of the places visited at which two cells were heard.
     """
 
     mapped: list[Server]
@@ -58,7 +59,7 @@ class Servers:
 def map_servers(
     site_map: SiteMap, surveys: Mapping[str, Survey], estimator: Any = AUTO
 ) -> Servers | None:
-    """`site_map` is of the best reading at each fix. None unless two have enough readings."""
+    """Map each cell, given the best server's map. It is None unless two have enough readings."""
     strongest, is_dead = site_map.survey.only_heard(), site_map.rss_dbm < site_map.survey.floor
     surveys = {name: one.only_heard() for name, one in surveys.items()}
     enough = {name: one for name, one in surveys.items() if len(one) and one.is_enough}
@@ -82,7 +83,7 @@ def map_servers(
         found = validate(candidates, bounded, folds[nearest.query(bounded.cells)[1]])
         held.append(found.held_out.mean[len(bounded.heard) :])
         bounded = _Bounded.of(own, weakest, bounded.strongest)
-        whole = candidates.estimate([found.chosen], bounded, slice(None), everywhere)
+        whole = candidates.estimate([found.chosen], bounded, everywhere)
         rss_dbm = whole[found.chosen].mean.reshape(own.site.shape).astype(np.float32)
         rss_dbm[is_dead] = site_map.rss_dbm[is_dead]
         mapped.append(Server(name, own, rss_dbm, found.chosen, found.errors_db[found.chosen]))
@@ -136,9 +137,8 @@ class _Bounded(Survey):
             return self.flat[bounds], self.signal[bounds] - SHADOWING_DB
         distances_m = np.full((len(self.free_area), *self.grid.shape), np.inf)
         for layer in np.flatnonzero(np.bincount(heard.layers)):
-            distances_m[layer] = (
-                self.distances(heard.flat[heard.layers == layer]) * self.grid.cell_m
-            )
+            in_layer = heard.flat[heard.layers == layer]
+            distances_m[layer] = self.distances(in_layer) * self.grid.cell_m
         bounds = bounds[distances_m.take(self.flat[bounds]) > 0]
         if not len(bounds):
             return heard.flat, heard.signal
@@ -146,7 +146,7 @@ class _Bounded(Survey):
         flat, samples = self.flat[bounds], heard.samples(most=MOST_HEARD)
         is_far = distances_m.take(flat) > MISSED_WITHIN_M
         bound = np.where(is_far, self.signal[bounds], self.strongest[bounds - first_bound])
-        prior: Any = GaussianProcess().estimate_at(self.site, *samples, flat)
+        prior = GaussianProcess().estimate_at(self.site, *samples, flat)
         mean = low + (high - low) * prior.mean
         std = np.hypot((high - low) * prior.std, np.where(is_far, SHADOWING_DB, NOISE_DB))
         z = (bound - mean) / std

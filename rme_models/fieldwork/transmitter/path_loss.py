@@ -16,10 +16,10 @@ import itertools
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from rme_models.conditioning import Conditional
-from uavradio_env.fieldwork.earth import Grid
+from rme_models.fieldwork.survey import Survey
 
 # Of b, the five parts of g, t, c and e
 PRIOR_MEANS_DB = np.array([-23, 0, 0, 0, 0, 0, -15, -6, -4], np.float32)
@@ -33,15 +33,17 @@ LEAST_VARIANCE = 0.1  # dB²
 
 
 class PathLoss:
-    """From (H, W) roofs, (n, 3) points in the grid's plane with their heights, and (n,) dB.
+    """The likelihood of (n,) readings in dB, at (n, 3) metres in the plane of a survey's grid.
 
-    `log_null` is the tempered log-likelihood of shadowing alone.
+    Attributes:
+        log_null: The tempered log-likelihood of shadowing alone, with no transmitter.
     """
 
-    def __init__(
-        self, grid: Grid, roofs_m: np.ndarray, points: np.ndarray, signal: np.ndarray
-    ) -> None:
-        self._grid, self._roofs_m = grid, np.pad(roofs_m.astype(np.float32), 1)
+    def __init__(self, survey: Survey, points: np.ndarray, signal: np.ndarray) -> None:
+        roofs_m = survey.site.heights_m
+        if roofs_m is None or not survey.heights_m:
+            roofs_m = np.where(survey.by_layer(survey.site.blocked)[0], np.inf, 0)
+        self._grid, self._roofs_m = survey.grid, np.pad(roofs_m.astype(np.float32), 1)
         self._points = self._on_grid(points)
         distances = cdist(points, points) / np.ptp(points[:, :2], axis=0).max()
         by_height = np.exp(cdist(points[:, 2:], points[:, 2:]) / -SAME_LEVEL_M)
@@ -49,24 +51,32 @@ class PathLoss:
             _whitened(np.exp(distances / -length) + by_height, nugget, signal)
             for length, nugget in itertools.product(LENGTHS, NUGGETS)
         ]
-        nothing = np.zeros((1, 1, len(signal)), np.float32)
-        self.log_null = float(self._averaged(nothing, 1)[0])
+        self.log_null = float(self._over_kernels(np.zeros((1, 1, len(signal)), np.float32))[0])
 
-    def log_likelihoods(self, centres: np.ndarray, sides_m: np.ndarray) -> np.ndarray:
-        """Tempered, for a transmitter in each of m squares. A wide one blurs the distances."""
-        ground = self._on_grid(np.column_stack([centres, np.zeros(len(centres))]))
+    def log_likelihoods(self, squares: np.ndarray) -> np.ndarray:
+        """Return the tempered log-likelihood of each of (m, 3) squares: east, north and side."""
+        return logsumexp(self._by_mast(squares)[1], 0) - np.log(len(MASTS_M))
+
+    def mast_height_m(self, point: np.ndarray) -> float:
+        """Return the posterior mean of the antenna's height, if its mast stands at this point."""
+        heights_m, logs = self._by_mast(np.array([[*point, 0]]))
+        return float(softmax(logs[:, 0]) @ heights_m[:, 0])
+
+    def _by_mast(self, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return (masts, m) heights and log-likelihoods. A wide square blurs the distances."""
+        ground = self._on_grid(squares * (1, 1, 0))
         under = self._roofs_at(ground)[:, None]
-        ups = np.where((under > 0) & (under < np.inf), under + ABOVE_ROOFS_M, MASTS_M)
+        heights_m = np.where((under > 0) & (under < np.inf), under + ABOVE_ROOFS_M, MASTS_M).T
         places = np.tile(ground, len(MASTS_M))
-        places[2] = ups.T.ravel()
+        places[2] = heights_m.ravel()
         cell_m = self._grid.cell_m
         along = self._points[:, None] - places[..., None]  # (3, places, n)
         apart = along * np.array([cell_m, cell_m, 1], np.float32)[:, None, None]
-        blur = np.tile(sides_m**2 / 6 + cell_m**2, len(MASTS_M)).astype(np.float32)
+        blur = np.tile(squares[:, 2] ** 2 / 6 + cell_m**2, len(MASTS_M)).astype(np.float32)
         distances = np.sqrt(np.square(apart).sum(0) + blur[:, None])
         x, y, z = apart / distances
         beam = np.log10(0.02 + np.abs(z))
-        beam[: -len(centres)] = 0
+        beam[: -len(squares)] = 0
         terms = [np.log10(distances), x, y, z, x**2 - y**2, 2 * x * y, beam]
         if self._roofs_m.any():
             inside_m = np.zeros_like(distances)
@@ -77,18 +87,19 @@ class PathLoss:
             terms += [inside_m > 0, np.log1p(inside_m / 4)]
         shapes = np.stack(terms, 1)
         shapes -= shapes.mean(2, keepdims=True)
-        return self._averaged(shapes * PRIOR_STDS_DB[: len(terms), None], len(centres))
+        logs = self._over_kernels(shapes * PRIOR_STDS_DB[: len(terms), None])
+        return heights_m, logs.reshape(heights_m.shape)
 
-    def _averaged(self, shapes: np.ndarray, squares: int) -> np.ndarray:
-        logs = np.reshape([_log_likelihoods(shapes, *fit) for fit in self._fits], (-1, squares))
+    def _over_kernels(self, shapes: np.ndarray) -> np.ndarray:
+        logs = np.array([_log_likelihoods(shapes, *fit) for fit in self._fits])
         return logsumexp(TEMPERING * logs, 0) - np.log(len(logs))
 
     def _on_grid(self, points: np.ndarray) -> np.ndarray:
-        """(3, n): the row and column of the padded roofs, with fractions, and the metres."""
+        """Return (3, n): the row and column in the padded roofs, and the height in metres."""
         return np.vstack([self._grid.places(points[:, :2]).T + 1.5, points[:, 2]], dtype="f4")
 
     def _roofs_at(self, places: np.ndarray) -> np.ndarray:
-        """Beyond the grid there are none."""
+        """Return the roofs' heights under (3, ...) places. Beyond the grid they are 0."""
         rows, cols = self._roofs_m.shape
         row, col = places[0].clip(0, rows - 1), places[1].clip(0, cols - 1)
         return self._roofs_m.take(row.astype(np.int32) * cols + col.astype(np.int32))
@@ -97,7 +108,7 @@ class PathLoss:
 def _whitened(
     kernel: np.ndarray, nugget: float, signal: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """What whitens shadowing and takes out `a`, the signal after it, and its log Jacobian."""
+    """Return the matrix that whitens shadowing and removes `a`, its result and log Jacobian."""
     conditional = Conditional(kernel, nugget)
     whiten = conditional.whiten(np.eye(len(signal)))
     level = whiten.sum(1)
@@ -109,7 +120,7 @@ def _whitened(
 def _log_likelihoods(
     shapes: np.ndarray, whiten: np.ndarray, signal: np.ndarray, log_jacobian: float
 ) -> np.ndarray:
-    """Of (places, terms, n) shapes whose weights have variance 1, at each place's best σ²."""
+    """Integrate out unit-variance weights of (places, terms, n) shapes, at each best σ²."""
     shapes = (shapes.reshape(-1, len(signal)) @ whiten.T).reshape(shapes.shape)
     residuals = signal - (PRIOR_MEANS_DB / PRIOR_STDS_DB)[: shapes.shape[1]] @ shapes
     powers, axes = np.linalg.eigh((shapes @ shapes.transpose(0, 2, 1)).astype(float))

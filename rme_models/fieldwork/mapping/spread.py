@@ -27,7 +27,7 @@ class Spread(NamedTuple):
     def fit(
         cls, errors: np.ndarray, std: np.ndarray, weights: np.ndarray, folds: np.ndarray
     ) -> Self:
-        """From each row's held-out error, its estimator's own `std`, its weight and its fold."""
+        """Fit to each row's held-out error, its estimator's own `std`, its weight and its fold."""
         error2, std2 = (np.average(one**2, weights=weights) for one in (errors, std))
         root = np.sqrt(weights)
         floor = nnls(np.column_stack([root, root * std**2]), root * errors**2)[0][0]
@@ -42,11 +42,12 @@ class Spread(NamedTuple):
         return spread._replace(shared=min(float(shared), 1))
 
     def std(self, own: np.ndarray) -> np.ndarray:
+        """Return the deviation of a reading in dB, from the estimator's own deviation."""
         return np.maximum(np.sqrt(INFLATION * (self.floor + self.gain * own**2)), LEAST_DB)
 
 
 class Forecast(NamedTuple):
-    """Of a single reading at each place, in two parts: whether it is heard, and if so, how well.
+    """A single reading at each place, in two parts: whether it is heard, and if so, how well.
 
     Service may end abruptly, tens of dB above the floor. One smooth field through the readings
     and the floor would ring at that edge, and its error there would widen the spread everywhere.
@@ -57,19 +58,20 @@ class Forecast(NamedTuple):
     unheard: np.ndarray  # the chance of no service
 
     def at(self, rows: np.ndarray) -> "Forecast":
+        """Return the forecast for some of the places."""
         return Forecast(self.mean[rows], self.std[rows], self.unheard[rows])
 
     def outage(self, threshold: float | np.ndarray) -> np.ndarray:
-        """The chance of no service, or of a reading below the threshold."""
+        """Return the chance of no service, or of a reading below the threshold."""
         weak = stdtr(DEGREES, (threshold - self.mean) / self.std * T_STD)
         return self.unheard + (1 - self.unheard) * weak
 
 
 def quantile(chance: float | np.ndarray) -> np.ndarray:
-    """The error, in standard deviations, below which a reading falls with this chance."""
+    """Return the error, in standard deviations, below which a reading falls with this chance."""
     return stdtrit(DEGREES, np.clip(chance, 1e-9, 1 - 1e-9)) / T_STD
 
 
 def half_width(share: float) -> float:
-    """Of the central band that holds this share of readings, in standard deviations."""
+    """Return the half-width, in standard deviations, of the band with this share of readings."""
     return float(quantile((1 + share) / 2))

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from rme_models.fieldwork.answer import Answer
-from rme_models.fieldwork.coverage import Share
-from rme_models.fieldwork.locating import Location
+from rme_models.fieldwork.mapping.coverage import Share
+from rme_models.fieldwork.transmitter.posterior import Location
 
 
 def findings(answer: Answer) -> list[str]:
+    """Return all that an answer says, as sentences."""
     return [
         *error_findings(answer),
         *coverage_findings(answer),
@@ -77,10 +78,10 @@ def server_findings(answer: Answer) -> Iterator[str]:
 def location_findings(answer: Answer) -> Iterator[str]:
     unplaced = defaultdict(list)
     for name, found in answer.locations.items():
-        if isinstance(found, Location):
-            yield placement(answer, name, found)
-        else:
+        if isinstance(found, str):
             unplaced[found].append(name)
+        else:
+            yield placement(answer, name, found)
     for reason, names in unplaced.items():
         yield f"The log cannot place {_transmitter(names)}: {reason}."
 
@@ -111,22 +112,23 @@ def calibration_findings(answer: Answer) -> Iterator[str]:
 
 
 def position(answer: Answer, point: np.ndarray) -> str:
-    """Latitude and longitude, as online maps take them."""
+    """Write a point's latitude and longitude as online maps take them."""
     north, east = answer.site_map.survey.grid.plane.degrees(point[None])[0]
     return f"{north:.5f}, {east:.5f}"
 
 
 def percent(share: float) -> str:
-    """Nearly all is not rounded to all, nor a little to none."""
+    """Write a share so that nearly all is not rounded to all, nor a little to none."""
     if 0 < share < 0.005 or 0.995 <= share < 1:
         return "under 1%" if share < 0.5 else "over 99%"
     return f"{share:.0%}"
 
 
 def interval(share: Share) -> str:
-    """Nothing is ever said to be certain."""
+    """Write a share's interval, which never claims certainty."""
     return f"{min(round(100 * share.low), 99)} to {max(round(100 * share.high), 1)}%"
 
 
 def listed(names: list[str]) -> str:
+    """Join names as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from rme_models.classical.gaussian_process import fitted_kernel
 from rme_models.classical.grid import Layers
 from rme_models.conditioning import conditional_covariance
-from rme_models.fieldwork.reconstruction import SiteMap
-from rme_models.fieldwork.spread import DEGREES, T_STD, Forecast, Spread, quantile
+from rme_models.fieldwork.mapping.reconstruction import SiteMap
+from rme_models.fieldwork.mapping.spread import DEGREES, T_STD, Forecast, Spread, quantile
 from rme_models.fieldwork.survey import Survey
 from uavradio_env.arguments import checks
 
@@ -22,7 +22,7 @@ MOST_HOLES, LEAST_HOLE = 5, 0.002  # of each layer, and as a share of its area
 
 
 class Share(NamedTuple):
-    """From 0 to 1, with its 90% interval."""
+    """A share of an area from 0 to 1, with its 90% interval."""
 
     expected: float
     low: float
@@ -42,7 +42,7 @@ class Hole(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Coverage:
-    """The lists go by layer. A layer whose area is all buildings has shares of NaN."""
+    """A map against a threshold. The shares go by layer, and are NaN if it is all buildings."""
 
     threshold: float
     outage_chances: np.ndarray  # of no service or a weaker reading, in the site's shape
@@ -52,6 +52,7 @@ class Coverage:
 
 
 def find_coverage(site_map: SiteMap, threshold: float) -> Coverage:
+    """Find each cell's chance of outage, and each layer's covered share and holes."""
     survey, forecast = site_map.survey, site_map.forecast
     # Nothing below the floor is received, however low the threshold.
     threshold = max(checks.number("The threshold", threshold, -1000, 1000), survey.floor)
@@ -59,10 +60,8 @@ def find_coverage(site_map: SiteMap, threshold: float) -> Coverage:
     fields = ErrorFields(survey, site_map.spread)
     shares, measured, holes = [], [], []
     for layer, is_free in enumerate(survey.free_area):
-        flat, own = (
-            np.flatnonzero(is_free) + layer * is_free.size,
-            survey.only(survey.layers == layer),
-        )
+        flat = np.flatnonzero(is_free) + layer * is_free.size
+        own = survey.only(survey.layers == layer)
         is_covered = own.signal >= threshold
         measured.append(float(np.average(is_covered, weights=own.weights)) if len(own) else np.nan)
         tested = 1 - site_map.is_untested[layer][is_free].sum() / max(len(flat), 1)
@@ -73,7 +72,7 @@ def find_coverage(site_map: SiteMap, threshold: float) -> Coverage:
 
 
 def surplus(survey: Survey, forecast: Forecast, threshold: float) -> float:
-    """By how much more of the flight was covered than the forecast for its rows says.
+    """Return by how much more of the flight was covered than the forecast for its rows says.
 
     Among buildings a signal is either clear or shadowed, and a symmetric spread blurs that. Adding
     this to the area's share takes out most of the bias: it is sampling's difference estimator.
@@ -98,7 +97,7 @@ class ErrorFields:
     def shares(
         self, flat: np.ndarray, forecast: Forecast, shifts: Mapping[float, float]
     ) -> list[Share]:
-        """Of the cells `flat`, with their forecast, for each threshold and its shift."""
+        """Return the covered share of the cells `flat` at each threshold, plus its shift."""
         if not len(flat):
             return [Share(np.nan, np.nan, np.nan)] * len(shifts)
         rng = np.random.default_rng(0)
@@ -113,7 +112,7 @@ class ErrorFields:
         return found
 
     def _draw(self, flat: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """(DRAWS, m), of variance 1."""
+        """Return (DRAWS, m) errors of variance 1."""
         points = np.concatenate([self._known, self._layers.points(self._layers.cells(flat))])
         noise = np.full(len(self._known), self._nugget)
         covariance = conditional_covariance(self._kernel(cdist(points, points)), noise)
@@ -125,9 +124,9 @@ class ErrorFields:
 
 
 def _holes(survey: Survey, layer: int, chances: np.ndarray, threshold: float) -> list[Hole]:
-    """The largest first."""
+    """Return the layer's largest holes, the largest first."""
     grid, is_free = survey.grid, survey.free_area[layer]
-    chances, measured = (one.reshape(-1, *grid.shape)[layer] for one in (chances, survey.measured))
+    chances, measured = survey.by_layer(chances)[layer], survey.by_layer(survey.measured)[layer]
     labels, _ = ndimage.label(is_free & (chances > 0.5), np.ones((3, 3)))
     sizes, holes = np.bincount(labels.ravel())[1:], []
     for index in np.argsort(-sizes, kind="stable")[:MOST_HOLES]:

@@ -1,0 +1,1 @@
+"""An answer as grids, sentences, pictures, a KMZ and a report."""

@@ -1,0 +1,1 @@
+"""The posterior over a transmitter's position, for `reconstruct` and `plan` alike."""
