@@ -1,7 +1,7 @@
 """Where the transmitter stands, if the readings can tell. It may be anywhere round the site.
 
 The estimators' own posteriors end at the site's edge, and a real mast often stands beyond it. This
-one spans nine times the flight's width. It is summed over squares, which are split where it is
+one is over 13 times as wide as the flight. It is summed over squares, which are split where it is
 dense, and `PathLoss` gives the likelihood of each.
 """
 
@@ -24,11 +24,11 @@ REFINEMENTS, REFINED = 3, 16
 LEAST_LOG_EVIDENCE = 1.0
 FADE_DB = 4.0  # service fades out where the nearest reading is within this of the weakest
 DEEP_FADE_DB = 6.0  # a sample that lies this far below its neighbours is left out
-# The power of the likelihood unless the flight surrounds the transmitter. From one side alone, a
-# gap between buildings that are not on the map looks like a transmitter at that gap.
-UNSURROUNDED_TEMPERING = 0.55
+# The power of the likelihood when the best place is far from the strongest readings, or amid weak
+# ones. The shadows of buildings that are not on the map then pass for distance and bearing.
+MISFIT_TEMPERING = 0.55
 # As shares of the flight's span. The margin is for what the model lacks, such as reflections.
-WIDEST_REACH, STRONGEST_WITHIN, SURROUNDED_BY, MARGIN = 0.5, 0.2, 0.1, 0.08
+WIDEST_REACH, STRONGEST_WITHIN, MARGIN = 0.5, 0.2, 0.08
 THIRDS = np.array(list(itertools.product((-1 / 3, 0, 1 / 3), repeat=2)))
 
 
@@ -72,9 +72,8 @@ def transmitter_posterior(survey: Survey) -> TransmitterPosterior:
     nearest = np.argsort(cdist([point], flown)[0])[:NEIGHBOURS]
     is_amid_weak = np.median(signal[nearest]) < np.median(signal)
     is_misfit = is_amid_weak or np.median(cdist([point], strongest)) > STRONGEST_WITHIN * span_m
-    surrounded = shapely.multipoints(flown).convex_hull.buffer(-SURROUNDED_BY * span_m)
-    if is_misfit or not surrounded.contains(shapely.Point(point)):
-        region |= _credible(squares, log_priors + UNSURROUNDED_TEMPERING * log_likelihoods)[1]
+    if is_misfit:
+        region |= _credible(squares, log_priors + MISFIT_TEMPERING * log_likelihoods)[1]
     location = Location(point, region.convex_hull.buffer(MARGIN * span_m, 6))
 
     doubt = ""
