@@ -26,13 +26,14 @@ from rme_models.fieldwork.mapping.reconstruction import reconstruct
 from rme_models.fieldwork.mapping.spread import Spread
 from rme_models.fieldwork.mapping.validation import MOST_ROWS, thinned
 from rme_models.fieldwork.outputs.bands import bands_of
-from rme_models.fieldwork.placing import place_logs
+from rme_models.fieldwork.placing import place_logs, read_site
 from rme_models.fieldwork.transmitter.posterior import transmitter_posterior
 from rme_models.fieldwork.writing import write_answer
 from tests.fieldwork.sites import degrees, survey_of, write_shapes
 from tests.fieldwork.test_terrain import write_terrain
 from uavradio_env import Estimate, open_maps, read_log
 from uavradio_env.fieldwork.earth import Grid, Plane
+from uavradio_env.fieldwork.example import example_files, example_site
 from uavradio_env.fieldwork.rasters.geographic import Geographic
 
 HOME = (47, 8)
@@ -399,6 +400,17 @@ def test_a_few_readings_behind_a_wall_do_not_draw_the_transmitter_to_them():
     found = transmitter_posterior(survey_of(CELLS, signal, SHAPE)).location
     assert found.region.contains(shapely.Point(mast))
     assert found.reach_m < 60
+
+
+def test_the_example_places_its_transmitter_beside_a_deep_shadow(tmp_path):
+    for name, text in example_files(site := example_site()).items():
+        (tmp_path / name).write_text(text)
+    log = read_log(tmp_path / "flight.csv")
+    shapes = read_site(log, tmp_path / "buildings.geojson", tmp_path / "area.geojson")
+    found, _, doubt = transmitter_posterior(place_logs(log, shapes))
+    mast = shapes.plane.points_of(site.plane, site.grid.points(site.truth.transmitters[:, :2]))
+    assert not doubt
+    assert np.linalg.norm(found.point - mast) < 15
 
 
 def test_a_step_between_two_flights_is_no_sign_of_a_transmitter(tmp_path):

@@ -86,10 +86,8 @@ def test_a_stretch_is_never_judged_by_a_second_lap_beside_it():
 
 @pytest.mark.parametrize("name", ["kriging", "gp"])
 def test_a_few_cells_get_the_whole_maps_values(name):
-    estimator, survey = (
-        load_estimator(name),
-        (np.zeros((9, 7)), [(0, 1), (5, 5), (8, 0)], [1, 4, 2]),
-    )
+    estimator, cells = load_estimator(name), np.array([(0, 1), (5, 5), (8, 0)])
+    survey = np.zeros((9, 7)), cells, np.array([1.0, 4, 2])
     few = estimator.estimate_at(*survey, np.array([3, 40]))
     np.testing.assert_allclose(few.mean, estimator.estimate(*survey).mean.take([3, 40]), 1e-6)
 

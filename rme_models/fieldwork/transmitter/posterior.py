@@ -2,7 +2,8 @@
 
 The estimators' own posteriors end at the site's edge, and a real mast often stands beyond it. This
 one is over 13 times as wide as the flight. It is summed over squares, which are split where it is
-dense, and `PathLoss` gives the likelihood of each.
+dense, and `PathLoss` gives the likelihood of each. Where the roofs' heights are known, the region
+also takes in the place that `volume-net` finds.
 """
 
 import itertools
@@ -16,6 +17,7 @@ from scipy.special import logsumexp, softmax
 
 from rme_models.fieldwork.survey import Survey
 from rme_models.fieldwork.transmitter.path_loss import PathLoss
+from rme_models.registry import shipped
 
 CREDIBLE = 0.9
 MOST_SAMPLES, NEIGHBOURS, PEAK_CELLS = 160, 5, 5
@@ -68,10 +70,12 @@ def transmitter_posterior(survey: Survey) -> TransmitterPosterior:
     squares, log_priors, log_likelihoods = _refined(model, squares, strongest)
     point, region = _credible(squares, log_priors + log_likelihoods)
 
-    # The rim of a deep shadow can pass for the lobe of an antenna.
-    nearest = np.argsort(cdist([point], flown)[0])[:NEIGHBOURS]
-    is_amid_weak = np.median(signal[nearest]) < np.median(signal)
-    is_misfit = is_amid_weak or np.median(cdist([point], strongest)) > STRONGEST_WITHIN * span_m
+    if survey.site.heights_m is not None and min(survey.heights_m, default=0) > 0:
+        among_roofs = _place_among_roofs(survey)
+        region |= shapely.Point(among_roofs)
+        point = among_roofs if _is_amid_weak(point, flown, signal) else point
+    is_far = np.median(cdist([point], strongest)) > STRONGEST_WITHIN * span_m
+    is_misfit = is_far or _is_amid_weak(point, flown, signal)
     if is_misfit:
         region |= _credible(squares, log_priors + MISFIT_TEMPERING * log_likelihoods)[1]
     location = Location(point, region.convex_hull.buffer(MARGIN * span_m, 6))
@@ -87,6 +91,19 @@ def transmitter_posterior(survey: Survey) -> TransmitterPosterior:
         doubt = "the place that fits best is far from the strongest readings"
     transmitter = (*survey.grid.places(point[None])[0].tolist(), model.mast_height_m(point))
     return TransmitterPosterior(location, transmitter[: survey.site.blocked.ndim], doubt)
+
+
+def _is_amid_weak(point: np.ndarray, flown: np.ndarray, signal: np.ndarray) -> bool:
+    """Say whether the nearest readings are weak. A shadow's rim can pass for an antenna's lobe."""
+    nearest = np.argsort(cdist([point], flown)[0])[:NEIGHBOURS]
+    return bool(np.median(signal[nearest]) < np.median(signal))
+
+
+def _place_among_roofs(survey: Survey) -> np.ndarray:
+    """Return the point that `volume-net` finds. It tries every roof, and squares may skip one."""
+    volume = survey.as_volume()
+    found = shipped("volume-net", "cpu").estimate(volume.site, *volume.samples(most=256))
+    return survey.grid.points(np.array([found.transmitter[:2]]))[0]
 
 
 def _rings() -> np.ndarray:
