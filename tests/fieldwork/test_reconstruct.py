@@ -8,11 +8,10 @@ import rasterio.warp
 import shapely
 
 from rme_models import load_estimator
-from rme_models.fieldwork.candidates import Candidates
-from rme_models.fieldwork.cross_validation import held_out
+from rme_models.fieldwork.mapping.candidates import Candidates
+from rme_models.fieldwork.mapping.reconstruction import reconstruct
+from rme_models.fieldwork.mapping.validation import held_out, stretches
 from rme_models.fieldwork.placing import place_logs
-from rme_models.fieldwork.reconstruction import reconstruct
-from rme_models.fieldwork.stretches import stretches
 from tests.fieldwork.sites import HOMES, degrees, survey_of, write_log, write_shapes
 from tests.helpers import fly_randomly
 from uavradio_env import ENV_ID, Estimate, open_maps, read_log
@@ -87,10 +86,8 @@ def test_a_stretch_is_never_judged_by_a_second_lap_beside_it():
 
 @pytest.mark.parametrize("name", ["kriging", "gp"])
 def test_a_few_cells_get_the_whole_maps_values(name):
-    estimator, survey = (
-        load_estimator(name),
-        (np.zeros((9, 7)), [(0, 1), (5, 5), (8, 0)], [1, 4, 2]),
-    )
+    estimator, cells = load_estimator(name), np.array([(0, 1), (5, 5), (8, 0)])
+    survey = np.zeros((9, 7)), cells, np.array([1.0, 4, 2])
     few = estimator.estimate_at(*survey, np.array([3, 40]))
     np.testing.assert_allclose(few.mean, estimator.estimate(*survey).mean.take([3, 40]), 1e-6)
 
