@@ -10,7 +10,7 @@ import shapely
 
 from agents.missions.grounds import Grounds
 from rme_models.fieldwork.joining import without_terrain
-from rme_models.fieldwork.placing import place_logs, placed_alike
+from rme_models.fieldwork.placing import SiteShapes, place_logs, placed_alike, read_site
 from rme_models.fieldwork.transmitter.posterior import Location, transmitter_posterior
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
@@ -25,15 +25,22 @@ def located(log: FlightLog, grounds: Grounds) -> list[Location]:
     The first is the usual cell's, however wide it is. Of the others that serve, only those count
     which the log can place: a weak cell's region would take in the whole site.
     """
+    # The sum over squares depends a little on their north, so it is taken in `reconstruct`'s plane.
+    home, utm, site = grounds.plane, read_site(log).plane, grounds.shapes
+    area, buildings = (utm.shapes_of(home, one) for one in (site.area, site.buildings))
+    site = SiteShapes(utm, area, buildings, site.roofs_m)
     with warnings.catch_warnings(action="ignore"):  # placing the log for the route gives the same
         log = without_terrain(log)
-        survey = place_logs(log.of_cell(ALL_CELLS), grounds.shapes)
+        survey = place_logs(log.of_cell(ALL_CELLS), site)
         serving = set(log.cell[log.is_serving])
         logs = [log.of_cell(cell) for cell in log.cell_counts if cell in serving] or [log]
     usual, *others = (placed_alike(survey, one) for one in logs)
     posteriors = [transmitter_posterior(one) for one in others if one.is_enough]
     placed = [one.location for one in posteriors if not one.doubt]
-    return [transmitter_posterior(usual).location, *placed]
+    return [
+        Location(home.points_of(utm, point[None])[0], home.shapes_of(utm, region))
+        for point, region in (transmitter_posterior(usual).location, *placed)
+    ]
 
 
 def clear_of(transmitters: list[Location], grounds: Grounds) -> Grounds:

@@ -201,22 +201,17 @@ LANES = np.mgrid[-240:250:60, -240:250:30].reshape(2, -1).T
 def test_the_same_places_with_other_readings_give_another_route(tmp_path, field, transmitter):
     log = free_space_log(tmp_path / "f.csv", RING, 30, transmitter)
     plan = plan_flight(field, Budget(1000), log, "locate")
-    (mast,), line = plan.grounds.masts, shapely.LineString(plan.route)
-    point, region = transmitter_posterior(place_logs(log, field.shapes)).location
-    np.testing.assert_allclose(mast.point, point, atol=0.1)
-    assert np.hypot(*mast.point - transmitter) < 35
-    assert np.median(np.linalg.norm(along(plan) - transmitter, axis=1)) < 125  # home is at 152
-    assert line.distance(region) >= 10
-
-    # `reconstruct` sums the same posterior over squares of UTM, whose north is 2.5° off here.
     survey = place_logs(log, read_site(log, area=tmp_path / "a"))
     point, region = transmitter_posterior(survey).location
 
     def from_home(points):
         return metres(HOME, *survey.grid.plane.degrees(points).T[::-1])
 
-    np.testing.assert_allclose(mast.point, from_home(point[None])[0], atol=3)
-    assert line.disjoint(shapely.transform(region, from_home))
+    np.testing.assert_allclose(plan.grounds.masts[0].point, from_home(point[None])[0], atol=0.1)
+    assert np.hypot(*plan.grounds.masts[0].point - transmitter) < 35
+    assert np.median(np.linalg.norm(along(plan) - transmitter, axis=1)) < 125  # home is at 152
+    line = shapely.LineString(plan.route)
+    assert line.distance(shapely.transform(region, from_home)) >= 10
     assert line.distance(shapely.Point(transmitter)) > 24
 
 

@@ -50,6 +50,10 @@ class Plane:
         """Move points from another plane into this one."""
         return self.points(*other.degrees(points).T)
 
+    def shapes_of(self, other: "Plane", shapes: Any) -> Any:
+        """Move shapely's shapes from another plane into this one."""
+        return shapely.transform(shapes, lambda points: self.points_of(other, points))
+
     def shapes(self, geographic: Any) -> Any:
         """Project shapely's shapes from longitude and latitude into this plane."""
         dense = shapely.segmentize(geographic, STRAIGHT_DEGREES)

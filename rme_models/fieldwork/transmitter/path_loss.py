@@ -109,11 +109,7 @@ def _whitened(
     kernel: np.ndarray, nugget: float, signal: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return the matrix that whitens shadowing and removes `a`, its result and log Jacobian."""
-    conditional = Conditional(kernel, nugget)
-    whiten = conditional.whiten(np.eye(len(signal)))
-    level = whiten.sum(1)
-    whiten -= np.outer(level, level @ whiten) / (level @ level)
-    log_jacobian = -(conditional.log_determinant + np.log(level @ level)) / 2
+    whiten, log_jacobian = Conditional(kernel, nugget).whitening_without_level()
     return whiten.astype(np.float32), (whiten @ signal).astype(np.float32), log_jacobian
 
 
