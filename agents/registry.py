@@ -13,7 +13,7 @@ from uavradio_env.agent import Agent
 from uavradio_env.arguments import checks, naming
 from uavradio_env.envs.single import SurveyEnv
 from uavradio_env.envs.view import UavView
-from uavradio_env.presets import CONTINUOUS_ENV_ID, PAPER, PRESETS, VOLUME, task_name
+from uavradio_env.presets import CONTINUOUS_ENV_ID, PAPER, PRESETS, task_name
 
 if TYPE_CHECKING:
     from agents.learning.vec_env import SurveyVecEnv
@@ -30,15 +30,12 @@ AGENTS: dict[str, str | None] = {
     "spiral": "agents.scripted.spiral:Spiral",
     "coverage": "agents.planning.planner:coverage",
     "uncertainty": "agents.planning.uncertainty:Uncertainty",
-    "planner": "agents.planning.planner:planner",
+    "planner": "agents.planning.planner:Planner",
     "ppo": None,
 }
 # Bounds are no agents. Each is called as factory(env, rng, transmitters, **options), where
 # `transmitters()` gives the true (n, 2) or (n, 3) places in the episode under way.
 BOUNDS = {"oracle": "agents.planning.planner:Oracle"}
-IN_VOLUMES = {
-    name: f"agents.planning.volume:{name.title()}" for name in ("coverage", "planner", "oracle")
-}
 READS_NOTHING: dict[str, Any] = {"observation": "map", "estimator": None}
 AGENT_STREAM = 0xA6E27  # keeps an agent's random numbers apart from an env's of the same seed
 
@@ -181,7 +178,7 @@ def _find(name: Any, task: str) -> tuple[Any, dict[str, Any]]:
     """A policy's folder or a factory, and the options that were written after its name."""
     if not isinstance(name, str | os.PathLike) or name == "":
         raise ValueError(f"An agent is given by a name or a folder, not {name!r}.")
-    known = AGENTS | BOUNDS | (IN_VOLUMES if task_name(task) == VOLUME else {})
+    known = AGENTS | BOUNDS
     is_folder = name not in known and Path(name).expanduser().is_dir()
     name, options = (os.fspath(name), {}) if is_folder else naming.with_options(os.fspath(name))
     if is_folder or (name not in known and Path(name).expanduser().is_dir()):

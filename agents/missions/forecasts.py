@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -12,37 +11,30 @@ from scipy.spatial.distance import cdist
 
 from agents.missions.grounds import Grounds
 from agents.missions.places import Places, thinned
-from rme_models.accurate.hypothesis import PosteriorCovariance
+from agents.planning.forecast import TEMPERING, Forecast, ShadowResidual, forecast, tempered
 from rme_models.conditioning import conditional_covariance
-from uavradio_env import Estimate
-from uavradio_env.objectives.locate import Locate
+from rme_models.fieldwork.survey import Survey
+from rme_models.registry import shipped
 from uavradio_env.objectives.objective import Objective
-from uavradio_env.objectives.rmse import FreeCellRmse
-
-if TYPE_CHECKING:
-    from rme_models.fieldwork.survey import Survey
-
-# The readings' covariance; their covariances with the targets, and the targets' summed variance
-Forecast = tuple[PosteriorCovariance, tuple[np.ndarray, float]]
 
 NUGGET = 0.05  # a reading's noise, as a share of the field's variance
 LENGTH_SHARE = 0.25  # the field's correlation length, as a share of the area's width
 STRETCH = 4.0  # of heights, in the distance between readings
-EARLIER_POINTS, TARGETS = 400, 800
+EARLIER_POINTS, TARGETS, DRAWS = 400, 800, 64
 NOISE_DB, ALONG_RAYS = 2.0, 0.9
-DOUBTING, MAP_WEIGHT = 0.15, 2.0  # for locate. They were chosen on validation sites
+LOCATE_TEMPERING, LOCATE_MAP_WEIGHT = 0.15, 2.0  # they were chosen on validation sites
 REGION_EDGE_M = 3.0  # over which the prior falls away outside the transmitter's region
 EDGE_SQUARES, EDGE_SPREAD = 2, 0.4  # how long and how deep the bends in a dead zone's edge are
 USUAL_WIDTH_M = 512  # of the sites that the planner was tuned on
 
 
 def even_forecast(grounds: Grounds, places: Places, earlier: np.ndarray | None) -> Forecast:
-    """For a field with k(d) = exp(−d / length), which has been read at (n, 3) points."""
+    """The forecast for a field with k(d) = exp(−d / length), which was read at (n, 3) points."""
     earlier = np.empty((0, 3)) if earlier is None else earlier[thinned(earlier, EARLIER_POINTS)[0]]
     points = np.concatenate([earlier, places.points]) * (1, 1, STRETCH)
     prior = np.exp(cdist(points, points) / (-LENGTH_SHARE * math.sqrt(grounds.inner.area)))
     left = conditional_covariance(prior, np.full(len(earlier), NUGGET))
-    return PosteriorCovariance(left, np.full(len(left), NUGGET)), (left, left.trace())
+    return Forecast(left, np.full(len(left), NUGGET), left, left.trace())
 
 
 class Informed:
@@ -51,52 +43,46 @@ class Informed:
     Its likely transmitters are drawn from within `region`, in metres east and north of home.
     """
 
-    def __init__(self, grounds: Grounds, survey: "Survey", region: shapely.Polygon) -> None:
-        from rme_models.registry import shipped
-        from rme_models.volume_net.likelihood import LOG_JOINT
-        from rme_models.volume_net.posterior import VolumePosterior
+    def __init__(self, grounds: Grounds, survey: Survey, region: shapely.Polygon) -> None:
+        def log_prior(positions: np.ndarray) -> np.ndarray:
+            points = grounds.plane.points_of(
+                survey.grid.plane, survey.grid.points(positions[:, :2])
+            )
+            return -((shapely.distance(region, shapely.points(points)) / REGION_EDGE_M) ** 2)
 
-        self._grounds, self._survey, grid = grounds, survey, survey.grid
-        self._taken = survey.samples(most=EARLIER_POINTS)[0]
-        estimator: Any = shipped("volume-net", "cpu")
-        estimate = estimator.from_samples(
-            survey.site, *survey.only_heard().samples(most=EARLIER_POINTS)
-        )
-        scene, state = estimate.posterior.scene, estimate.posterior._state.copy()
-        skyline = scene.skyline
-        candidates = scene.positions(skyline.places(np.arange(skyline.masts_m.size)))
-        points = grounds.plane.points_of(grid.plane, grid.points(candidates[:, :2]))
-        state[LOG_JOINT] -= (shapely.distance(region, shapely.points(points)) / REGION_EDGE_M) ** 2
-        fields = estimate.field, estimate.field_std
-        self._estimate = Estimate(*fields, VolumePosterior(state, scene, survey.site), survey.site)
+        self._grounds, self._survey = grounds, survey
+        heard = survey.only_heard().samples(most=EARLIER_POINTS)
+        self._estimate = shipped("volume-net", "cpu").from_samples(survey.site, *heard)
+        self._draws = self._estimate.draw(DRAWS, log_prior=log_prior)
 
     def forecast(self, places: Places, objective: Objective) -> Forecast:
-        if not isinstance(objective, Locate):
-            return self._forecast(places, objective)
+        """What readings at the places would explain of the objective's target."""
+        if not objective.scores_transmitter:
+            return self._forecast(places, objective, TEMPERING)
         # One plan serves the whole flight, so it must hold up if the log has misplaced the
         # transmitter: the rivals weigh more, and so does the map, which would give that away.
-        posterior, (miss, miss_variance) = self._forecast(places, objective, tempering=DOUBTING)
-        _, (field, field_variance) = self._forecast(places, FreeCellRmse(), tempering=DOUBTING)
-        scale = MAP_WEIGHT * miss_variance / max(field_variance, 1e-9)
-        cross = np.hstack([miss, math.sqrt(scale) * field])
-        return posterior, (cross, miss_variance + scale * field_variance)
+        position = self._forecast(places, objective, LOCATE_TEMPERING)
+        field = self._forecast(places, Objective(), LOCATE_TEMPERING)
+        scale = LOCATE_MAP_WEIGHT * position.variance / max(field.variance, 1e-9)
+        cross = np.hstack([position.cross, math.sqrt(scale) * field.cross])
+        return position._replace(cross=cross, variance=position.variance + scale * field.variance)
 
-    def _forecast(self, places: Places, objective: Objective, **drawing: Any) -> Forecast:
-        from agents.planning.volume import Tuning, drawn_from, forecast  # it imports torch
-
-        drawn, count = drawn_from(self._estimate, **drawing), len(places.points)
+    def _forecast(self, places: Places, objective: Objective, tempering: float) -> Forecast:
+        draws, count = tempered(self._draws, tempering), len(places.points)
         # A log has far more readings than an episode, so what they correct in the model counts.
-        correction = self._estimate.field - np.tensordot(drawn.weights, drawn.fields, 1)
-        drawn = replace(drawn, fields=self._with_dead_zones(drawn.fields + correction))
+        correction = self._estimate.field - np.tensordot(draws.weights, draws.fields, 1)
+        draws = replace(draws, fields=self._with_dead_zones(draws.fields + correction))
+        read = self._survey.samples(most=EARLIER_POINTS)[0]
         cells = np.concatenate([self._cells(places.points), self._targets()])
         areas = (np.arange(len(cells)) >= count).astype(float)
         # Over a wide area the places lie far apart, and each must still stand for its square.
         scale = max(math.sqrt(self._grounds.area.area) / USUAL_WIDTH_M, 1)
-        tuning = Tuning(length_m=scale * Tuning().length_m, along_rays=ALONG_RAYS)
-        known = self._survey.site, self._taken, (cells, areas), (drawn, drawn)
-        (covariance, nugget), (cross, variance) = forecast(*known, objective, NOISE_DB, tuning)
-        posterior = PosteriorCovariance(covariance[:count, :count], nugget[:count])
-        return posterior, (cross[:count, cross.any(0)], variance)
+        residual = ShadowResidual(scale * ShadowResidual.length_m, ALONG_RAYS)
+        joint = forecast(draws, draws, objective, residual, NOISE_DB, read, cells, areas)
+        cross = joint.cross[:count, joint.cross.any(0)]
+        return Forecast(
+            joint.covariance[:count, :count], joint.nugget[:count], cross, joint.variance
+        )
 
     def _with_dead_zones(self, fields: np.ndarray) -> np.ndarray:
         """Each of the (draws, L, H, W) fields falls to the floor round the fixes with no service.

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from agents.missions.budget import Budget
-from agents.missions.forecasts import Forecast
 from agents.missions.places import Places
 from agents.missions.relief import Relief
 from agents.missions.tour import DETOUR_SHARES, greedy_tour
-from agents.planning.search import MOST_CORNERS, MOST_STOPS, anneal, walk
+from agents.planning.forecast import Forecast
+from agents.planning.search import MOST_CORNERS, MOST_STOPS, anneal, covariances_of, walk
+from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import Conditional
 from uavradio_env.flight.rng import new_rng_state
 
@@ -19,9 +20,9 @@ MOST_SHARE = 0.9995  # of the budget. The rest covers the rounding of degrees
 
 def best_route(places: Places, forecast: Forecast, budget: Budget, relief: Relief) -> np.ndarray:
     """(k, 3) metres from home. The best of some greedy tours is annealed."""
-    posterior, (cross, variance) = forecast
-    covariance, nugget, cross = (one.astype(float) for one in (*posterior, cross))
-    weighted, graph = cross @ cross.T, (places.metres, places.next_hop)
+    cross, graph = forecast.cross.astype(float), (places.metres, places.next_hop)
+    covariance, nugget, weighted, _ = covariances = covariances_of(forecast._replace(cross=cross))
+    posterior = PosteriorCovariance(covariance, nugget)
 
     def share_of(passed: np.ndarray) -> float:
         return budget.share(relief.above_home(places.route(passed)))
@@ -52,8 +53,7 @@ def best_route(places: Places, forecast: Forecast, budget: Budget, relief: Relie
         annealed = anneal(
             graph,
             (0, 0, float(range_m)),
-            (covariance, nugget, weighted),
-            variance,
+            covariances,
             min(math.ceil(range_m / places.spacing_m), MOST_STOPS),
             np.column_stack([places.points[:, :2] / places.spacing_m, places.climbs_m]),
             np.arange(len(nugget)),

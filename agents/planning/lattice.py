@@ -18,7 +18,8 @@ from uavradio_env.flight.survey import Survey
 
 SQUARES = 32  # along the map's longer side
 LAYERS = 4  # of a volume, at most. They share the places
-KEPT = 32  # of about 5 MB each
+KEPT = 32  # the latest lattices, of about 5 MB each
+NO_HOME = -1
 
 
 class Lattice:
@@ -67,7 +68,13 @@ class Lattice:
         tree = KDTree(self.cells[self.reachable] / self.spacing)
         return self.reachable[tree.query(squares + self.aim)[1]]
 
+    def start_and_home(self, survey: Survey) -> tuple[int, int]:
+        """The place where the UAV is, and the one where it must end or else NO_HOME."""
+        home = NO_HOME if survey.home is None else self.nearest[survey.home]
+        return int(self.nearest[survey.position]), int(home)
+
     def is_of(self, survey: Survey) -> bool:
+        """Whether this lattice serves the survey's site and rules, from where its UAV is."""
         known = self._obstacles, self._blocked, self._climbs
         pairs = zip((survey.obstacles, survey.blocked, climbs_of(survey)), known, strict=True)
         return all(np.array_equal(*pair) for pair in pairs) and self.nearest[survey.position] >= 0
@@ -77,7 +84,7 @@ _latest: deque[Lattice] = deque(maxlen=KEPT)
 
 
 def lattice_of(survey: Survey, aim: float = 0.5) -> Lattice:
-    """It is made only if none of the latest is the same."""
+    """The survey's lattice, which is made only if none of the latest ones serves."""
     found = next((one for one in _latest.copy() if one.aim == aim and one.is_of(survey)), None)
     if found is None:
         _latest.appendleft(found := Lattice(survey, aim))

@@ -1,156 +1,190 @@
-"""`planner`, `coverage` and `oracle`: one search, which is given more or less to go on."""
+"""`planner`, `coverage` and `oracle`: one planner, which is given more or less to go on."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import gymnasium
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from agents.planning.dense import DenseCoverage, DensePlanner
-from agents.planning.forecast import Forecaster, Tuning
-from agents.planning.hypotheses import Grid, Hypotheses
-from agents.planning.lattice import Lattice, lattice_of
-from agents.planning.search import NO_HOME, SHORT_CUTS
-from agents.planning.stops import best_stops
+from agents.planning.forecast import CentralResidual, ShadowResidual
+from agents.planning.route_search import RouteSearch
+from agents.planning.stop_search import StopSearch
 from agents.routing.follower import RouteFollower
-from agents.routing.plan import Plan, evenly_along
-from rme_models import load_estimator
-from rme_models.filter_net.estimator import FilterEstimator
-from rme_models.filter_net.squares import GRID
+from agents.routing.plan import Plan
+from agents.task import estimator_from
+from rme_models.registry import shipped
+from rme_models.volume_net.scene import USUAL_POWER_DBM
+from uavradio_env import Draws, Estimate, simulate_volume
+from uavradio_env.arguments import checks
+from uavradio_env.envs.view import UavView
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.survey import Survey
-from uavradio_env.objectives.rmse import FreeCellRmse
-from uavradio_env.presets import PAPER
+from uavradio_env.objectives.registry import make_objective
+from uavradio_env.presets import PAPER, VOLUME
 
-MOST_STOPS = 16  # any further samples are spread along the way
-AIM = 0.72  # the middle of one of the filter's squares, of which four make one of the lattice's
-HOMING = 0.96  # of the range is planned if it must return, or the reserve would cost it samples
-MIDDLE, ANYWHERE = 0, 1  # the filter's priors
+Search = RouteSearch | StopSearch
+
+# By agent and by `UavView.problem`. The settings were chosen on training and validation maps.
+SEARCHES: dict[str, dict[str, Search]] = {
+    "planner": {
+        "paper": RouteSearch(CentralResidual(), first_edits=3000, edits=1500),
+        "map": StopSearch(),
+        "volume": RouteSearch(ShadowResidual()),
+    },
+    "coverage": {
+        "paper": RouteSearch(None, first_edits=6000),
+        "map": StopSearch(
+            160,
+            2500,
+            0.0,
+            roughness_weight=0.8,
+            detail_weight=2.0,
+            near_m=40.0,
+            residual_weight=2.0,
+        ),
+        "volume": RouteSearch(ShadowResidual(), first_edits=4000),
+    },
+}
+ORACLES_SEARCH = StopSearch(
+    edits=1500, range_penalty=0.03, roughness_weight=2.0, detail_weight=0.03, residual_weight=2.0
+)
+IMAGINED_READINGS, IMAGINED_DRAWS = 64, 4  # of an oracle in a volume
+ONLY_ENV = np.zeros(1, np.int64)
 
 
 class Planner(RouteFollower):
-    """It plans all of the remaining stops, flies to the first, and plans again."""
+    """Plans the rest of the flight on likely transmitters, flies a part, and plans again.
 
-    tuning = Tuning()
+    Args:
+        env: What the UAV knows.
+        rng: The source of the search's random numbers.
+        estimator: Any whose estimates can `draw`, as an object, a name or "module:Class". By
+            default it is the environment's if that can draw, and else `filter-net` or `volume-net`.
+        objective: The readings should explain its `target`. By default it is the environment's.
+        search: A `StopSearch` for few samples on a map, or a `RouteSearch` for many. By default it
+            is the one that was tuned for the environment.
+        replan_at: The shares of the samples after which it plans again, by default the search's.
+            With none at all, it plans once and heeds no reading.
+    """
 
-    def __init__(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
+    env: UavView
+
+    def __init__(
+        self,
+        env: UavView,
+        rng: np.random.Generator,
+        estimator: Any = None,
+        objective: Any = None,
+        search: Search | None = None,
+        replan_at: float | Sequence[float] | None = None,
+    ) -> None:
         super().__init__(env, rng)
+        self.objective = env.objective if objective is None else make_objective(objective)
+        self.search = replace(search or SEARCHES["planner"][env.problem])
+        if replan_at is not None:
+            shares = np.ravel(replan_at).tolist()
+            self.search.replan_at = tuple(checks.number("replan_at", one, 0, 1) for one in shares)
+        self._is_blind = self.search.replan_at == ()
+        self._reads_environment = estimator is None and not self._is_blind
+        estimator = estimator_from(estimator) if isinstance(estimator, str) else estimator
+        self._belief = FlightBelief(EstimatorChoice(estimator or _shipped_filter(env)))
         self._rng_state = new_rng_state(rng)
-        self._lattice: Lattice | None = None
+        self._has_begun = False
 
     def reset(self) -> None:
         super().reset()
-        self._lattice = None
+        self._has_begun = False
 
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
-        cells = self.stops(survey, len(survey.cells))
-        samples = round(survey.samples_left / len(cells))
-        router = self.router(survey)
-        # Enough to creep to a new cell for each sample that is left
-        router.range_m -= (survey.samples_left - samples) * survey.cell_m
-        return _measuring_at(
-            cells[:1], router.affordable(router.joining(cells[:1])), samples, survey
-        )
+        if not (self._has_begun and self.search.lattice.is_of(survey)):
+            self.search.begin(survey, self._rng_state)
+            self._has_begun = True
+        draw = partial(self.likely_transmitters, survey)
+        plan = self.search.plan(survey, self.router(survey), draw, self.objective)
+        taken = len(survey.cells) // survey.rules.uavs
+        samples = taken + survey.samples_left
+        due = [math.ceil(share * samples) - taken for share in self.search.replan_at or ()]
+        return plan.first(min((count for count in due if count > 0), default=len(plan.stops)))
 
-    def stops(self, survey: Survey, heeded: int) -> np.ndarray:
-        """The (n, 2) cells of the best stops, given the first so many readings."""
-        is_first = self._lattice is None or not self._lattice.is_of(survey)
-        if self._lattice is None or is_first:
-            self._lattice, self._ahead = lattice_of(survey, AIM), np.empty(0, np.int64)
-            self._grid = Grid(_filter().scene(survey.site).table, survey)
-            objective = self.env.get_wrapper_attr("objective")
-            self._forecaster = Forecaster(survey, self._lattice, self._grid, objective, self.tuning)
-        lattice, readings = self._lattice, (survey.cells[:heeded], survey.values[:heeded])
-        drawn = self.hypotheses(self._grid, self._chances(survey, *readings))
-        start = int(lattice.nearest[survey.position])
-        home = NO_HOME if survey.home is None else int(lattice.nearest[survey.home])
-        moves = SHORT_CUTS[survey.has_momentum] if home == NO_HOME else HOMING
-        moves *= survey.reach_m / survey.cell_m
-        count = math.ceil(survey.samples_left * min(MOST_STOPS / survey.rules.samples, 1))
-        count = min(count, math.ceil(moves / lattice.spacing))
-        stops = best_stops(
-            (lattice.moves, lattice.next_hop),
-            (start, home, moves),
-            self._forecaster.forecast(drawn, *readings),
-            lattice.cells / lattice.spacing,
-            lattice.of_square,
-            np.pad([start, *self._ahead], (0, count), "edge")[1 : count + 1],
-            self.tuning.thrift,
-            self.tuning.edits * (1 + is_first),
-            self._rng_state,
-        )
-        self._ahead = stops[1:]
-        return lattice.cells[stops]
+    def likely_transmitters(self, survey: Survey, count: int) -> tuple[Draws, Draws]:
+        """About `count` draws, and those of them that may be the true one, which is all."""
+        draws = self._draw(survey, count)
+        return draws, draws
 
-    def hypotheses(self, grid: Grid, chances: np.ndarray) -> Hypotheses:
-        return grid.draw(chances, self.tuning.hypotheses)
-
-    def _chances(self, survey: Survey, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
-        if not len(cells):
-            is_papers = self.env.get_wrapper_attr("task") == PAPER
-            return np.exp(self._grid.table.log_prior[MIDDLE if is_papers else ANYWHERE])
-        chances = _filter().estimate(survey.site, cells, values).square_chances
-        return np.pad(chances, [(0, GRID - side) for side in chances.shape]).ravel()
+    def _draw(self, survey: Survey, count: int, **options: Any) -> Draws:
+        if self._is_blind:
+            survey = replace(survey, cells=survey.cells[:0], values=survey.values[:0])
+        estimate = self.env.estimate if self._reads_environment else None
+        if estimate is None or not estimate.can_draw:
+            estimate = self._belief.estimate(survey)
+        # Before any reading, the task says more of the transmitter's place than an estimator knows.
+        placement = "middle" if self.env.task == PAPER else "anywhere"
+        if not len(survey.cells) and placement in getattr(estimate.posterior, "placements", ()):
+            options["placement"] = placement
+        return estimate.draw(count, **options)
 
 
-class Coverage(Planner):
-    """It plans once, before any reading, and so can afford a longer search."""
-
-    tuning = Tuning(160, 2500, thrift=0.0, roughness=0.8, nearness=2.0, near_m=40.0, residual=2.0)
-
-    def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
-        cells, router = self.stops(survey, 0), self.router(survey)
-        route = router.homeward(router.affordable(router.joining(cells)))
-        return _measuring_at(cells, route, survey.samples_left, survey)
+def coverage(env: UavView, rng: np.random.Generator) -> Planner:
+    """A planner that plans once, before any reading, and so can afford a longer search."""
+    return Planner(env, rng, search=SEARCHES["coverage"][env.problem], replan_at=())
 
 
 class Oracle(Planner):
     """Told the transmitter's place, it seeks the readings that would best convince the filter."""
 
-    tuning = Tuning(64, 1500, thrift=0.03, roughness=2.0, nearness=0.03, residual=2.0)
-
     def __init__(
-        self,
-        env: gymnasium.Env[Any, Any],
-        rng: np.random.Generator,
-        transmitters: Callable[[], np.ndarray],
+        self, env: UavView, rng: np.random.Generator, transmitters: Callable[[], np.ndarray]
     ) -> None:
-        super().__init__(env, rng)
+        search = None if env.task == VOLUME else ORACLES_SEARCH
+        super().__init__(env, rng, _shipped_filter(env), search=search)
         self._transmitters = transmitters
 
-    def hypotheses(self, grid: Grid, chances: np.ndarray) -> Hypotheses:
-        return grid.draw_rivals(chances, self.tuning.hypotheses, self._transmitters()[0])
+    def likely_transmitters(self, survey: Survey, count: int) -> tuple[Draws, Draws]:
+        """On a map, the true transmitter is the first draw. In a volume, it is what the filter
+        would make of the model's field if it could read that everywhere.
+        """
+        site, transmitter = survey.site, self._transmitters()[0]
+        if site.altitudes_m is None:
+            draws = self._draw(survey, count, near=transmitter)
+            return draws, Draws(draws.positions[:1], np.ones(1), draws.fields[:1], site=site)
+        cells = self.rng.choice(np.argwhere(~site.blocked), IMAGINED_READINGS)
+        gains_db = simulate_volume(site, transmitter)[tuple(cells.T)]
+        values = np.interp(USUAL_POWER_DBM + gains_db, site.dbm_range, (0, 1))
+        imagined = _shipped_filter(self.env).estimate(site, cells, values)
+        return self._draw(survey, count), imagined.draw(IMAGINED_DRAWS)
 
 
-def planner(env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> RouteFollower:
-    return (DensePlanner if _is_papers(env) else Planner)(env, rng)
+class FlightBelief:
+    """An estimator's belief about one flight at a time, which is told each reading once."""
+
+    def __init__(self, estimator: EstimatorChoice) -> None:
+        self._estimator = estimator
+        self._told: Survey | None = None
+
+    def estimate(self, survey: Survey) -> Estimate:
+        """The estimate from a survey's readings. A survey of another flight begins anew."""
+        known = len(self._told.cells) if self._told and _continues(survey, self._told) else 0
+        if not known:
+            self._belief = self._estimator.for_map(survey.site).belief(1)
+            self._belief.reset(ONLY_ENV, [survey.site])
+        if new := len(survey.cells) - known:
+            self._belief.update(ONLY_ENV.repeat(new), survey.cells[known:], survey.values[known:])
+        self._told = survey
+        return self._belief.predict(ONLY_ENV)[0]
 
 
-def coverage(env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> RouteFollower:
-    return (DenseCoverage if _is_papers(env) else Coverage)(env, rng)
+def _continues(survey: Survey, earlier: Survey) -> bool:
+    known = len(earlier.cells)
+    return (
+        survey.site is earlier.site
+        and np.array_equal(survey.cells[:known], earlier.cells)
+        and np.array_equal(survey.values[:known], earlier.values)
+    )
 
 
-def _is_papers(env: gymnasium.Env[Any, Any]) -> bool:
-    task, objective = map(env.get_wrapper_attr, ("task", "objective"))
-    return task == PAPER and isinstance(objective, FreeCellRmse)
-
-
-@cache
-def _filter() -> FilterEstimator:
-    return cast(FilterEstimator, load_estimator("filter-net"))
-
-
-def _measuring_at(cells: np.ndarray, route: np.ndarray, samples: int, survey: Survey) -> Plan:
-    """A sample at each of these cells that the route reaches, and the others evenly along it."""
-    cells = np.unique(cells, axis=0)
-    is_at = (route[1:, None] == cells).all(2) & ~(survey.cells[:, None] == cells).all(2).any(0)
-    wanted = np.sort([at.argmax() + 1 for at in is_at.T if at.any()]).astype(int)
-    if len(wanted) == samples:
-        return Plan(route, wanted)
-    stops = evenly_along(route, survey, samples).stops
-    moved, to = linear_sum_assignment(np.square(stops[:, None] - wanted))
-    stops[moved] = wanted[to]
-    return Plan(route, np.unique(stops))
+def _shipped_filter(env: UavView) -> SiteEstimator:
+    return shipped("volume-net" if env.task == VOLUME else "filter-net", "cpu")

@@ -1,90 +1,44 @@
-"""Searching a lattice for the route whose samples explain most of a field's variance.
+"""Annealing the route over a lattice whose samples explain most of the targets' variance.
 
-A candidate is a list of corners, joined by shortest ways and cut off where the range ends. For
-samples S, covariance C and noise N, the variance explained over the map is the trace of
-(C[S, S] + N)⁻¹ (C W C)[S, S], where W holds the areas of the places in the UAV's territory.
-Simulated annealing edits the corners.
+A candidate is a list of corners, joined by shortest ways and cut off where the range ends. Take
+samples S, their covariance C and nugget N, and their covariance X with the targets. The variance
+explained is the trace of (C[S, S] + N)⁻¹ (X Xᵀ)[S, S]. Simulated annealing edits the corners.
 """
 
 import math
 
 import numpy as np
 
-from agents.planning.lattice import Lattice
-from agents.routing.routes import Router
-from agents.routing.teamwork import territory
-from rme_models.accurate.hypothesis import PosteriorCovariance
+from agents.planning.forecast import Forecast
 from rme_models.conditioning import dot, invert_cholesky
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.flight.rng import below, new_rng_state, normal, uniform
-from uavradio_env.flight.survey import Survey
+from uavradio_env.flight.rng import below, normal, uniform
 
 MOST_CORNERS, MOST_STOPS = 40, 64
-NO_HOME = -1
-LAYER_EDITS = 0.15  # their share, in a volume
+LAYER_EDITS = 0.15  # in a volume, the share of the edits that move corners to another layer
 # A route of cells is shorter than the same one from place to place, and one with momentum more so.
 SHORT_CUTS = {False: 1.04, True: 1.2}
 FIRST_TEMPERATURE = 0.01  # the share of what is left unexplained that an early edit may lose
 
 
-class RouteSearch:
-    """Each search begins from what the last one left unflown."""
-
-    def __init__(self, lattice: Lattice, rng: np.random.Generator) -> None:
-        self.lattice, self._rng_state = lattice, new_rng_state(rng)
-        self._corners, self._due = np.empty(0, np.int64), np.empty(0)
-
-    def areas(self, survey: Survey) -> np.ndarray:
-        """The free cells that each place stands for, or 0 outside the UAV's territory."""
-        return self.lattice.areas * territory(survey)[tuple(self.lattice.cells.T)]
-
-    def best_route(
-        self,
-        survey: Survey,
-        router: Router,
-        posterior: PosteriorCovariance,
-        edits: int,
-        targets: tuple[np.ndarray, float] | None = None,
-    ) -> np.ndarray:
-        """The route's cells, after `edits` proposals. `posterior` is between the places.
-
-        What is to be explained is the places' own variance, or that of other `targets`. Those are
-        given by their (places, n) covariances with the readings, and the sum of their variances.
-        """
-        lattice, flown = self.lattice, survey.flown_m / survey.cell_m
-        start = lattice.nearest[survey.position]
-        home = NO_HOME if survey.home is None else lattice.nearest[survey.home]
-        graph, short_cut = (lattice.moves, lattice.next_hop), SHORT_CUTS[survey.has_momentum]
-        flight = (int(start), int(home), short_cut * router.range_m / survey.cell_m)
-        covariance = posterior.covariance.astype(float)
-        areas = self.areas(survey)
-        cross, variance = targets or (covariance, covariance.diagonal() @ areas)
-        weighted = cross @ cross.T if targets else covariance * areas @ covariance
-        places = np.column_stack([lattice.cells[:, -2:] / lattice.spacing, lattice.heights])
-        corners = anneal(
-            graph,
-            flight,
-            (covariance, posterior.nugget.astype(float), weighted.astype(float)),
-            variance,
-            min(survey.samples_left, MOST_STOPS),
-            places,
-            lattice.reachable,
-            self._corners[self._due > flown],
-            edits,
-            self._rng_state,
-        )
-        self._corners = corners
-        self._due = flown + lattice.moves[[start, *corners[:-1]], corners].cumsum() / short_cut
-        places, _ = walk(graph, flight, corners)
-        kept = np.isin(places, [*corners, places[-1]]) | (np.arange(len(places)) % 3 == 0)
-        changes = np.diff(lattice.heights[places]) != 0
-        kept |= np.append(changes, False) | np.append(False, changes)
-        return router.homeward(router.affordable(router.joining(lattice.cells[places[kept][1:]])))
-
-
 Graph = tuple[np.ndarray, np.ndarray]  # a lattice's moves and next_hop
-Flight = tuple[int, int, float]  # the start, the home and the range in moves
-Covariances = tuple[np.ndarray, np.ndarray, np.ndarray]  # C, N and C W C
+Flight = tuple[int, int, float]  # the start, the home or a negative number, and the range in moves
+Covariances = tuple[np.ndarray, np.ndarray, np.ndarray, float]  # C, N, X Xᵀ, the targets' variance
+
+
+def covariances_of(forecast: Forecast) -> Covariances:
+    """A forecast as `anneal` takes it."""
+    covariance, nugget, cross, variance = forecast
+    return covariance.astype(float), nugget.astype(float), (cross @ cross.T).astype(float), variance
+
+
+@kernel
+def is_accepted(
+    proposed: float, current: float, first_temperature: float, done: float, rng_state: np.ndarray
+) -> bool:
+    """Metropolis's rule on relative errors. The temperature falls to 0 as `done` rises to 1."""
+    temperature = first_temperature * (1 - done) ** 2
+    return proposed <= current * (1 - temperature * math.log(1 - uniform(rng_state)))
 
 
 @kernel
@@ -92,7 +46,6 @@ def anneal(
     graph: Graph,
     flight: Flight,
     covariances: Covariances,
-    variance: float,
     samples: int,
     positions: np.ndarray,
     reachable: np.ndarray,
@@ -100,7 +53,10 @@ def anneal(
     edits: int,
     rng_state: np.ndarray,
 ) -> np.ndarray:
-    """`positions` holds each place's row and column in squares, and its height in moves."""
+    """The best corners found in `edits` proposals, beginning from `corners`.
+
+    `positions` holds each place's row and column in squares, and its height in moves.
+    """
     best, least, left = corners, math.inf, math.inf
     heights, positions = positions[:, 2], positions[reachable].T.copy()
     for edit in range(edits):
@@ -111,9 +67,8 @@ def anneal(
         for index in range(1, len(places)):
             climbed += max(abs(heights[places[index]] - heights[places[index - 1]]) - 1, 0)
             moves[index] -= climbed
-        unexplained = variance - _variance_explained(covariances, _stops(places, moves, samples))
-        temperature = FIRST_TEMPERATURE * (1 - edit / edits) ** 2
-        if unexplained <= left * (1 - temperature * math.log(1 - uniform(rng_state))):
+        unexplained = unexplained_variance(covariances, _stops(places, moves, samples))
+        if is_accepted(unexplained, left, FIRST_TEMPERATURE, edit / edits, rng_state):
             corners, left = proposal, unexplained
             if left < least:
                 best, least = corners, left
@@ -124,7 +79,7 @@ def anneal(
 def _edited(
     corners: np.ndarray, positions: np.ndarray, reachable: np.ndarray, rng_state: np.ndarray
 ) -> np.ndarray:
-    """With one corner moved, added or dropped, or some flown in reverse or in another layer."""
+    """A copy with one corner moved, added or dropped, or some reversed or in another layer."""
     kind, at, edited = uniform(rng_state), below(rng_state, len(corners)), corners.copy()
     rows, cols, heights = positions[0], positions[1], positions[2]
     if heights[0] < heights[-1] and uniform(rng_state) < LAYER_EDITS:
@@ -153,11 +108,9 @@ def _edited(
 
 @kernel
 def _nearest(positions: np.ndarray, row: float, col: float, height: float) -> int:
-    """Of those at this height, which are in a row."""
-    low, high = (
-        np.searchsorted(positions[2], height),
-        np.searchsorted(positions[2], height, "right"),
-    )
+    """The index of the nearest place at this height. The places are sorted by height."""
+    low = np.searchsorted(positions[2], height)
+    high = np.searchsorted(positions[2], height, "right")
     squared = (positions[0, low:high] - row) ** 2 + (positions[1, low:high] - col) ** 2
     return int(low + squared.argmin())
 
@@ -170,7 +123,7 @@ def _within_range(
     reachable: np.ndarray,
     rng_state: np.ndarray,
 ) -> np.ndarray:
-    """Without the corners that lie beyond the range, and with new ones if it is not yet spent."""
+    """The corners that lie within the range, and new random ones if any range is left."""
     here, home, left = flight
     kept, count = np.empty(MOST_CORNERS, np.int64), 0
     while count < MOST_CORNERS and (not count or left > (moves[here, home] if home >= 0 else 0)):
@@ -217,9 +170,9 @@ def _stops(places: np.ndarray, flown: np.ndarray, samples: int) -> np.ndarray:
 
 
 @kernel
-def _variance_explained(covariances: Covariances, stops: np.ndarray) -> float:
-    """trace(L⁻¹ (C W C)[S, S] L⁻ᵀ), where L Lᵀ = C[S, S] + N."""
-    covariance, nugget, weighted = covariances
+def unexplained_variance(covariances: Covariances, stops: np.ndarray) -> float:
+    """The targets' variance less trace(L⁻¹ (X Xᵀ)[S, S] L⁻ᵀ), where L Lᵀ = C[S, S] + N."""
+    covariance, nugget, weighted, variance = covariances
     among, shared = np.empty((len(stops), len(stops))), np.empty((len(stops), len(stops)))
     for k in range(len(stops)):
         for j in range(k + 1):
@@ -230,4 +183,4 @@ def _variance_explained(covariances: Covariances, stops: np.ndarray) -> float:
     for k, row in enumerate(invert_cholesky(among)):
         for j in range(k + 1):
             total += row[j] * dot(shared[j], row, k + 1)
-    return total
+    return variance - total

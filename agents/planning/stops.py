@@ -1,24 +1,24 @@
-"""Searching a lattice for the stops whose readings leave the least expected error.
+"""Annealing the stops on a lattice whose readings leave the least expected error.
 
-Suppose that the transmitter is hypothesis i. Readings at stops S set it apart from hypothesis j by
-the squared Mahalanobis distance D between what the two predict there. That leaves j the share
+Suppose that the transmitter is draw i. Readings at stops S set it apart from draw j by the squared
+Mahalanobis distance D between what the two predict there. That leaves j the share
 
     p_ij ∝ w_j (1 + D_ij / SOFTNESS)⁻³
 
 of the posterior: exp(-D / 4) with a heavier tail, since each stands for its neighbours too. The
 expected error is the mean over i of
 
-    √(Σ_j p_ij loss_ij + the residual's variance that S leaves + 1 / Σ_S nearness_i)
+    √(Σ_j p_ij loss_ij + the residual's variance that S leaves + 1 / Σ_S detail_i)
 
-where the last term is for what is too fine for the hypotheses to show. Simulated annealing edits S.
+where the last term is for what is too fine for the draws to show. Simulated annealing edits S.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.forecast import Forecast
-from agents.planning.search import Flight, Graph
+from agents.planning.search import Flight, Graph, is_accepted
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.flight.rng import below, normal, uniform
 
@@ -26,29 +26,43 @@ SOFTNESS = 10.0
 FIRST_TEMPERATURE = 0.008  # the share of the error that an early edit may lose
 
 
+class ErrorTerms(NamedTuple):
+    """The terms of the expected error, in float32. The truths are the first few of the draws."""
+
+    rows: np.ndarray  # for each place: each draw's level, then the covariances with the targets
+    covariance: np.ndarray  # (places, places): the residual's
+    noise: np.ndarray  # (places,): a reading's variance
+    detail: np.ndarray  # (places, truths): what a reading tells of the finest error
+    known_detail: np.ndarray  # (truths,): the sum of that over the readings so far
+    weights: np.ndarray  # (draws,): their shares of the posterior
+    chances: np.ndarray  # (truths,): the chance that each is the true transmitter
+    losses: np.ndarray  # (draws, truths): half the squared error of taking one for the other
+    variance: float  # the residual's, summed over the targets
+
+
 @kernel
 def best_stops(
     graph: Graph,
     flight: Flight,
-    forecast: Forecast,
+    terms: ErrorTerms,
     positions: np.ndarray,
     of_square: np.ndarray,
     stops: np.ndarray,
-    thrift: float,
+    range_penalty: float,
     edits: int,
     rng_state: np.ndarray,
 ) -> np.ndarray:
-    """As many places as `stops`, from which it begins. `positions` are the places', in squares.
+    """The best stops found in `edits` proposals, beginning from `stops`.
 
-    Spending the whole range counts as the share `thrift` more error.
+    `positions` holds each place's row and column in squares.
+    Spending the whole range counts as the share `range_penalty` more error.
     """
     best, least, error = stops, math.inf, math.inf
     for edit in range(edits):
         proposal = _edited(stops, positions, of_square, rng_state) if edit else stops.copy()
         spent = _keep_within_range(graph, flight, proposal)
-        expected = expected_error(forecast, proposal) * (1 + thrift * spent)
-        temperature = FIRST_TEMPERATURE * (1 - edit / edits) ** 2
-        if expected <= error * (1 - temperature * math.log(1 - uniform(rng_state))):
+        expected = expected_error(terms, proposal) * (1 + range_penalty * spent)
+        if is_accepted(expected, error, FIRST_TEMPERATURE, edit / edits, rng_state):
             stops, error = proposal, expected
             if error < least:
                 best, least = stops, error
@@ -59,7 +73,7 @@ def best_stops(
 def _edited(
     stops: np.ndarray, positions: np.ndarray, of_square: np.ndarray, rng_state: np.ndarray
 ) -> np.ndarray:
-    """With a run of stops reversed or moved, or one moved, or one dropped for another elsewhere."""
+    """A copy with a run of stops reversed or moved, or one moved, or one swapped for a new one."""
     kind, edited = uniform(rng_state), stops.copy()
     at, other = below(rng_state, len(stops)), below(rng_state, len(stops))
     low, high = min(at, other), max(at, other) + 1
@@ -82,7 +96,7 @@ def _edited(
 
 @kernel
 def _keep_within_range(graph: Graph, flight: Flight, stops: np.ndarray) -> float:
-    """Draws back those that lie beyond it, and returns the share of it that is spent."""
+    """Pulls back the stops that lie beyond the range, and returns the share of it spent."""
     (moves, next_hop), (here, home, left) = graph, flight
     for index, stop in enumerate(stops):
         while stop != here and moves[here, stop] + (moves[home, stop] if home >= 0 else 0) > left:
@@ -92,13 +106,15 @@ def _keep_within_range(graph: Graph, flight: Flight, stops: np.ndarray) -> float
 
 
 @kernel
-def expected_error(forecast: Forecast, stops: np.ndarray) -> float:
-    """No inner loop sums along itself, so each is vectorised and yet always rounds the same."""
-    columns, covariance, noise, nearness, near, weights, truths, losses, variance = forecast
+def expected_error(terms: ErrorTerms, stops: np.ndarray) -> float:
+    """The module's formula. No inner loop sums along itself, so each is vectorised and yet always
+    rounds the same.
+    """
+    columns, covariance, noise, detail, known_detail, weights, chances, losses, variance = terms
     count, one = len(weights), np.float32(1)
     # L⁻¹ times the stops' rows, while L, whose diagonal is kept inverted, grows by a row for each
     rows = np.empty((len(stops), columns.shape[1]), np.float32)
-    factor, near = np.empty((len(stops), len(stops)), np.float32), near.copy()
+    factor, precision = np.empty((len(stops), len(stops)), np.float32), known_detail.copy()
     explained = np.zeros(columns.shape[1] - count, np.float32)
     for k, stop in enumerate(stops):
         row, own, left = rows[k], columns[stop], covariance[stop, stop] + noise[stop]
@@ -118,22 +134,22 @@ def expected_error(forecast: Forecast, stops: np.ndarray) -> float:
         targets = row[count:]
         for column in range(len(targets)):
             explained[column] += targets[column] * targets[column]
-        for i in range(len(near)):
-            near[i] += nearness[stop, i]
-    apart, rate = np.empty(len(truths), np.float32), np.float32(1 / SOFTNESS)
-    loss, total = np.zeros(len(truths), np.float32), np.zeros(len(truths), np.float32)
+        for i in range(len(precision)):
+            precision[i] += detail[stop, i]
+    apart, rate = np.empty(len(chances), np.float32), np.float32(1 / SOFTNESS)
+    loss, total = np.zeros(len(chances), np.float32), np.zeros(len(chances), np.float32)
     for j in range(count):
         apart[:] = 0
         for k in range(len(stops)):
             rival = rows[k, j]
-            for i in range(len(truths)):
+            for i in range(len(chances)):
                 apart[i] += (rival - rows[k, i]) * (rival - rows[k, i])
-        for i in range(len(truths)):
+        for i in range(len(chances)):
             share = one / (one + rate * apart[i])
             share *= share * share * weights[j]
             loss[i] += share * losses[j, i]
             total[i] += share
     variance, error = variance - explained.sum(), 0.0
-    for i in range(len(truths)):
-        error += truths[i] * math.sqrt(loss[i] / total[i] + variance + 1 / near[i])
+    for i in range(len(chances)):
+        error += chances[i] * math.sqrt(loss[i] / total[i] + variance + 1 / precision[i])
     return error

@@ -22,15 +22,17 @@ Rule = Callable[[Survey, int], walk.Walk]  # also given the moves since the last
 
 
 class Walker:
+    """Flies a walk whose settings `rule` gives anew at each move."""
+
     def __init__(self, env: Env, rng: np.random.Generator, rule: Rule) -> None:
         self._env, self._rule, self._rng_state = env, rule, new_rng_state(rng)
         self.reset()
 
     def reset(self) -> None:
-        self._heading, self._moves = NO_HEADING, 0
+        self._heading, self._moves = NO_HEADING, 0  # the steps since the last sample
         self._legs, self._samples_left = 1, 0
 
-    def act(self, observation: dict[str, np.ndarray]) -> int:
+    def act(self, observation: dict[str, np.ndarray]) -> Any:
         survey = self._env.get_wrapper_attr("survey")
         if len(survey.waypoints) == self._legs:  # the last move met a wall
             self._heading = NO_HEADING
@@ -48,29 +50,22 @@ class Walker:
         return encode_action(self._heading, measure)
 
 
-class PointMassWalker:
+class PointMassWalker(Walker):
     """The same walk in the continuous environment, where a step stands for eight moves."""
 
-    def __init__(self, env: Env, rng: np.random.Generator, rule: Rule) -> None:
-        self._env, self._rule, self._rng_state = env, rule, new_rng_state(rng)
-        self.reset()
-
-    def reset(self) -> None:
-        self._heading, self._steps, self._cells = NO_HEADING, 0, 0
-
-    def act(self, observation: dict[str, np.ndarray]) -> np.ndarray:
+    def act(self, observation: dict[str, np.ndarray]) -> Any:
         survey = self._env.get_wrapper_attr("survey")
-        cells, rule = len(survey.waypoints), self._rule(survey, self._steps * CELLS_PER_STEP)
+        legs, rule = len(survey.waypoints), self._rule(survey, self._moves * CELLS_PER_STEP)
         self._heading, measure = walk.choose_move(
             4,
             rule.persistence**CELLS_PER_STEP,
             1 - (1 - rule.trigger) ** CELLS_PER_STEP,
             max(round(rule.interval / CELLS_PER_STEP), 1),
-            self._heading if cells > self._cells else NO_HEADING,
-            self._steps,
+            self._heading if legs > self._legs else NO_HEADING,
+            self._moves,
             self._rng_state,
         )
-        self._steps, self._cells = 0 if measure else self._steps + 1, cells
+        self._moves, self._legs = 0 if measure else self._moves + 1, legs
         direction = (ROW_STEP[self._heading], COL_STEP[self._heading])
         return np.array([*direction, 1 if measure else -1], np.float32)
 
@@ -81,6 +76,7 @@ def st_tbs(
     persistence: float = walk.PERSISTENCE,
     trigger: float = walk.TRIGGER,
 ) -> Agent:
+    """The paper's ST-TBS, which samples with the probability `trigger` at each move."""
     rule = walk.st_tbs_walk(persistence, trigger)
     return _walker(env, rng, lambda *_: rule)
 
@@ -91,6 +87,7 @@ def l_tbs(
     persistence: float = walk.PERSISTENCE,
     interval: int = walk.INTERVAL,
 ) -> Agent:
+    """The paper's L-TBS, which samples every `interval` moves."""
     rule = walk.l_tbs_walk(persistence, interval)
     return _walker(env, rng, lambda *_: rule)
 
@@ -98,7 +95,7 @@ def l_tbs(
 def fitted_st_tbs(
     env: Env, rng: np.random.Generator, persistence: float = walk.PERSISTENCE
 ) -> Agent:
-    """Its trigger is set, at every move, so that the samples and the range end together."""
+    """ST-TBS, with the trigger set at every move so that the samples and the range end together."""
     rule = walk.st_tbs_walk(persistence)
     return _walker(env, rng, lambda survey, _: rule._replace(trigger=1 / _spacing(survey, 0)))
 
@@ -106,12 +103,13 @@ def fitted_st_tbs(
 def fitted_l_tbs(
     env: Env, rng: np.random.Generator, persistence: float = walk.PERSISTENCE
 ) -> Agent:
-    """The same for the interval."""
+    """L-TBS, with the interval set at every move so that the samples and the range end together."""
     rule = walk.l_tbs_walk(persistence)
     return _walker(env, rng, lambda *now: rule._replace(interval=int(_spacing(*now))))
 
 
 def _spacing(survey: Survey, moves_since_sample: int) -> float:
+    """The moves between samples at which the samples and the range would end together."""
     reach_m = (survey := budgeted(survey)).reach_m
     if survey.blocked.ndim == 3:  # a climb is one move, and costs as much as many
         made, spent = len(survey.waypoints), (survey.range_m - survey.range_left_m) / survey.cell_m

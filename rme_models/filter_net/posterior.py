@@ -13,9 +13,13 @@ from uavradio_env.estimation.estimate import Draws
 from uavradio_env.estimation.fields import stretched
 from uavradio_env.maps.site import Site, read_only
 
+NEAR_M = 10.0  # draws round a place are favoured by 1 / (distance² + this²)
+
 
 class FilterPosterior:
     """From each hypothesis's (2, h, w) log joint over the squares of a site's `table`."""
+
+    placements = ("middle", "anywhere")  # where each hypothesis puts the transmitter
 
     def __init__(
         self, log_joint: np.ndarray, table: Table, site: Site, device: torch.device
@@ -24,8 +28,7 @@ class FilterPosterior:
 
     @cached_property
     def square_chances(self) -> np.ndarray:
-        chances = np.add(*np.exp(np.maximum(self._log_joint - self._log_joint.max(), -60)))
-        return read_only(chances / chances.sum())
+        return read_only(_chances(self._log_joint))
 
     @cached_property
     def transmitter(self) -> tuple[int, int]:
@@ -40,14 +43,43 @@ class FilterPosterior:
         chances += np.float32(1e-20)
         return read_only(chances / chances.sum())
 
-    def draw(self, count: int) -> Draws:
-        """Their fields are the propagation model's, before the readings' correction."""
+    def draw(
+        self, count: int, placement: str | None = None, near: np.ndarray | None = None
+    ) -> Draws:
+        """Likely transmitters, with the model's fields before the readings' correction.
+
+        Args:
+            count: How many to draw, at most.
+            placement: One of `placements`, to draw under that hypothesis alone.
+            near: A (row, col). The first draw is then the open square there, and half of the
+                others are drawn round it. Their weights still stand for the whole posterior.
+        """
         table, (rows, cols) = self._table, self._table.shape
-        chances = np.pad(self.square_chances, [(0, GRID - rows), (0, GRID - cols)])
-        squares, weights = priority_sample(chances.ravel(), count, LUCK)
+        chances = self.square_chances
+        if placement is not None:
+            chances = _chances(self._log_joint[[self.placements.index(placement)]])
+        chances = np.pad(chances, [(0, GRID - rows), (0, GRID - cols)]).ravel()
+        per_cell = np.divide(table.shape, self._site.shape)
+        positions = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) / per_cell - 0.5
+        if near is None:
+            squares, weights = priority_sample(chances, count, LUCK)
+        else:
+            on_the_map = np.clip(near, 0, np.subtract(self._site.shape, 1))
+            first = table.nearest_open[((on_the_map + 0.5) * per_cell).astype(int) @ (GRID, 1)]
+            nearness = 1 / (np.square((positions - near) * self._site.cell_m).sum(1) + NEAR_M**2)
+            favour = 1 + nearness / (nearness @ chances)
+            squares, weights = priority_sample(chances * favour, count - 1, LUCK)
+            weights = np.append(
+                chances[first] + 1e-6, weights * (squares != first) / favour[squares]
+            )
+            squares = np.append(first, squares)
         stored = tables_on(self._device).fields([table], squares[None], in_sight=False)
         fields = stored.cpu().numpy().reshape(-1, GRID, GRID)[:, :rows, :cols]
-        middles = np.stack(np.divmod(squares, GRID), 1) + 0.5
-        positions = middles / np.divide(table.shape, self._site.shape) - 0.5
         levels = fields * np.float32(STEP) + np.float32(LOWEST)
-        return Draws(positions, weights / weights.sum(), levels, site=self._site)
+        return Draws(positions[squares], weights / weights.sum(), levels, site=self._site)
+
+
+def _chances(log_joint: np.ndarray) -> np.ndarray:
+    """The (h, w) probabilities of the squares, summed over the hypotheses."""
+    chances = np.exp(np.maximum(log_joint - log_joint.max(), -60)).sum(0)
+    return chances / chances.sum()

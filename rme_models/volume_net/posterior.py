@@ -1,6 +1,7 @@
 """The posterior over a volume's transmitter."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -51,11 +52,21 @@ class VolumePosterior:
         chances = stretched(self.square_chances, self._site.shape) + np.float32(1e-20)
         return read_only(chances / chances.sum())
 
-    def draw(self, count: int) -> Draws:
-        """A power of four, up to 256. Their fields are before the readings' local correction."""
+    def draw(
+        self, count: int, log_prior: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> Draws:
+        """Likely transmitters, with the model's fields before the readings' local correction.
+
+        Args:
+            count: How many to draw. It is rounded to a power of four, up to 256.
+            log_prior: From (m, 3) positions, what else is known of them, as a log probability.
+        """
         skyline, (points, _, squares) = self.scene.skyline, self.scene.skyline.resolution
         period = min(2 ** round(math.log(checks.whole_number("count", count, 1), 4)), MOST_PERIOD)
-        candidates, weights = draw(self._state[LOG_JOINT], points, period)
+        log_joint = self._state[LOG_JOINT].copy()
+        if log_prior:
+            log_joint += log_prior(self.scene.positions(skyline.places(np.arange(len(log_joint)))))
+        candidates, weights = draw(log_joint, points, period)
         places = skyline.places(candidates)
         shades = np.array([skyline.shades(one) for one in candidates]) / np.float32(255)
         grid = (np.arange(squares) + 0.5) * (FRAME / squares) - 0.5

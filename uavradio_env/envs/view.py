@@ -11,6 +11,7 @@ from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.registry import make_objective
+from uavradio_env.presets import PAPER, VOLUME
 
 
 class UavView(gymnasium.Env[Any, Any]):
@@ -29,6 +30,13 @@ class UavView(gymnasium.Env[Any, Any]):
     @property
     def task(self) -> str:
         return self.__core.settings.task
+
+    @property
+    def problem(self) -> str:
+        """The kind of survey: "volume", "paper" for the paper's task and objective, or "map"."""
+        if (self.task, self.__core.settings.objective) == (PAPER, "map"):
+            return "paper"
+        return "volume" if self.task == VOLUME else "map"
 
     @cached_property
     def objective(self) -> Objective:

@@ -122,11 +122,15 @@ class Estimate:
     def can_draw(self) -> bool:
         return getattr(self.posterior, "can_draw", hasattr(self.posterior, "draw"))
 
-    def draw(self, count: int = 16) -> Draws:
-        """About `count` likely transmitters, with their fields."""
+    def draw(self, count: int = 16, **options: Any) -> Draws:
+        """About `count` likely transmitters, with their fields.
+
+        Any `options` go to the posterior's `draw`: `placement` and `near` to `filter-net`'s, and
+        `log_prior` to `volume-net`'s.
+        """
         if not self.can_draw:
             raise ValueError("This estimate has no posterior to draw transmitters from.")
-        drawn = self.posterior.draw(count)
+        drawn = self.posterior.draw(count, **options)
         if self.site and drawn.site and drawn.site.dbm_range != self.site.dbm_range:
             scale = Scale.between(drawn.site.dbm_range, self.site.dbm_range)
             drawn = replace(drawn, fields=scale.outer(drawn.fields))

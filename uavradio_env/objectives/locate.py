@@ -1,13 +1,12 @@
 """Finding the transmitter."""
 
-import math
-
 import numpy as np
 
-from uavradio_env.compiled.jit import kernel
 from uavradio_env.estimation.estimate import Draws, Estimate, estimated_transmitter
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.objectives.objective import Objective
+
+WITHIN_A_SQUARE = 0.2  # the mean squared miss, in squares, when the square is the right one
 
 
 class Locate(Objective):
@@ -33,25 +32,18 @@ class Locate(Objective):
             raise ValueError("The risk of 'locate' needs an estimator with a posterior.")
         per_cell = np.divide(chances.shape, site.shape[-2:])
         row, col = (np.add(estimated_transmitter(estimate)[:2], 0.5) * per_cell - 0.5).tolist()
-        return _misses(chances, row, col, site.cell_m / per_cell[0])
+        down, across = np.arange(chances.shape[0]) - row, np.arange(chances.shape[1]) - col
+        misses = np.sqrt(np.add.outer(down**2 + WITHIN_A_SQUARE, across**2))
+        return (chances * misses * (site.cell_m / per_cell[0])).astype(chances.dtype)
 
     def expected_error(self, risk: np.ndarray) -> float:
         return float(risk.sum())
 
     def target(self, draws: Draws) -> np.ndarray:
-        """The transmitters' positions in metres."""
+        """(n, 2), or (n, 3) in a volume: the transmitters' positions in metres."""
         assert draws.site is not None
         cell_m = draws.site.cell_m
         return draws.positions * [cell_m, cell_m, 1][: draws.positions.shape[1]]
 
     def words(self, error: float, truth: RadioMap) -> str:
         return f"{error:,.0f} m"
-
-
-@kernel
-def _misses(chances: np.ndarray, row: float, col: float, square_m: float) -> np.ndarray:
-    grid = np.empty_like(chances)
-    for r in range(grid.shape[0]):
-        for c in range(grid.shape[1]):
-            grid[r, c] = chances[r, c] * square_m * math.sqrt((r - row) ** 2 + (c - col) ** 2 + 0.2)
-    return grid
