@@ -50,6 +50,7 @@ def make_agent(name: Any, env: Any, seed: int | None = None, **options: Any) -> 
     "st-tbs" has the options `persistence` and `trigger`, "l-tbs" `persistence` and `interval`,
     "lawnmower" `lanes`, `width` and `length`, "spiral" `rings`, `first` and `last`, and a policy
     `deterministic`. In a volume those two patterns also have `layer`, `bottom`, `top` and `passes`.
+    "planner" has `estimator`, `objective`, `search` and `replan_at`.
     They may also follow the name: "l-tbs,interval=10".
     """
     seed = None if seed is None else checks.whole_number("seed", seed, 0)
@@ -78,11 +79,9 @@ def make_agent(name: Any, env: Any, seed: int | None = None, **options: Any) -> 
 
 def member_seed(seed: int | None, uav: int) -> int | None:
     """The first UAV has the seed of one that flies alone."""
-    return (
-        int(np.random.SeedSequence([seed, uav]).generate_state(1)[0])
-        if uav and seed is not None
-        else seed
-    )
+    if seed is None or uav == 0:
+        return seed
+    return int(np.random.SeedSequence([seed, uav]).generate_state(1)[0])
 
 
 def is_bound(name: Any) -> bool:

@@ -12,9 +12,9 @@ MOST_HOVERING = 0.6  # of the battery. Any further samples would lie too close t
 
 
 def budgeted(survey: Survey) -> Survey:
-    """With only the samples that the battery is good for, and their hovering set aside.
+    """The survey with only the samples that the battery pays for, and their hovering set aside.
 
-    Its range and `flown_m` are metres of level flight, or climbs that cost as much.
+    The range and `flown_m` are metres of level flight, or climbs that cost as much.
     """
     if survey.energy_j is None:
         return survey

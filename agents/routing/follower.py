@@ -15,7 +15,9 @@ from uavradio_env.flight.survey import Survey
 
 
 class RouteFollower(ABC):
-    """A subclass writes `plan`, and flies every environment, alone or in a team."""
+    """The base of agents that fly routes. A subclass writes `plan`, and then flies every
+    environment, alone or in a team.
+    """
 
     def __init__(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
         self.env, self.rng = env, rng
@@ -23,11 +25,13 @@ class RouteFollower(ABC):
 
     @abstractmethod
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
-        """It is asked again once the plan's stops have been measured. In a volume, the survey is
-        `budgeted`: its range is what the samples' hovering leaves for flying.
+        """The next route and its stops. This is called again once the stops have been measured.
+
+        In a volume, the survey's range is what the samples' hovering leaves for flying.
         """
 
     def router(self, survey: Survey) -> Router:
+        """Shortest ways from the UAV's cell, within the range that is left."""
         return Router(survey)
 
     def reset(self) -> None:

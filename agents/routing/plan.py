@@ -13,6 +13,8 @@ REJOIN_EVERY = 16  # cells
 
 
 class Plan(NamedTuple):
+    """A route of (n, 2) or (n, 3) cells, and the indices of the cells at which to sample."""
+
     route: np.ndarray  # from the UAV's cell on
     stops: np.ndarray  # places in the route, in order
 
@@ -41,6 +43,7 @@ def evenly_along(
 
 
 def by_a_wall(blocked: np.ndarray) -> np.ndarray:
+    """The mask of the cells that are blocked, or touch a blocked cell in their layer."""
     return ndimage.maximum_filter(blocked, (1, 3, 3)[-blocked.ndim :])
 
 
@@ -50,7 +53,7 @@ def straight_to(way: np.ndarray) -> Plan:
 
 
 def to_a_new_cell(survey: Survey) -> Plan:
-    """The nearest that has no sample. The plan has no stop if there is none, or no sample left."""
+    """A plan to sample the nearest cell that has no sample. It has no stop if that cannot be."""
     router = Router(survey)
     moves = router.moves_from([survey.position], len(survey.cells) + 1 + int(router.climbs.sum()))
     is_new = moves > 0
@@ -62,7 +65,7 @@ def to_a_new_cell(survey: Survey) -> Plan:
 
 
 def is_beside_a_new_cell(survey: Survey) -> bool:
-    """If so, `to_a_new_cell` has a stop. This says so without a search of the whole map."""
+    """Whether a sample could be taken one column away, which spares a search of the whole map."""
     *rest, col = survey.position
     along, sampled = survey.obstacles[tuple(rest)], survey.cells.tolist()
     return survey.samples_left > 0 and any(

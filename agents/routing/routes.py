@@ -43,7 +43,7 @@ class Router:
         return moves_from(self._survey.obstacles, cells, most, self.climbs)
 
     def way_out(self, moves: np.ndarray, flat: int | np.intp) -> np.ndarray:
-        """From where `moves` were counted from, to the cell with this flat index."""
+        """The way from the source of `moves` to the cell with this flat index."""
         cell = np.array(np.unravel_index(flat, moves.shape))
         return way_down(moves, cell, self.climbs)[::-1].copy()
 
@@ -61,19 +61,20 @@ class Router:
         return self.joining(nearest)
 
     def joining(self, cells: Iterable[Cell]) -> np.ndarray:
-        """From the UAV through each of these reachable cells."""
+        """The route from the UAV through each of these reachable cells."""
         parts = [np.array([self._survey.position])]
         for cell in cells:
             parts.append(self.way(parts[-1][-1], cell))
         return np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
 
     def homeward(self, route: np.ndarray) -> np.ndarray:
-        """With the way home added, if the flight must end there."""
+        """The route with the way home added, if the flight must end there."""
         if self._survey.home is None:
             return route
         return np.concatenate([route, self.way(route[-1], self._survey.home)[1:]])
 
     def cost_m(self, route: np.ndarray) -> float:
+        """The range that a route spends, with its turns and the way home."""
         route = self.homeward(route)
         if self._survey.has_momentum:  # it cuts corners, but overshoots
             chords = np.diff([*route[::CELLS_PER_STEP], route[-1]], axis=0)
@@ -95,7 +96,7 @@ class Router:
 
 
 def without_yards(cells: np.ndarray) -> np.ndarray:
-    """Of a volume's mask, only each layer's larger parts. A yard costs a climb in and out."""
+    """A volume's mask without each layer's small parts, which would cost a climb in and out."""
     kept = cells.copy()
     for layer in kept if kept.ndim == 3 else ():
         parts, _ = ndimage.label(layer)

@@ -2,16 +2,21 @@ import dataclasses
 
 import numpy as np
 import pytest
+from scipy import special
 from scipy.spatial.distance import cdist
 
 from agents import make_agent
 from agents.planning import stops
-from agents.planning.forecast import Forecast
+from agents.planning.planner import FlightBelief
 from agents.task import make_env
+from rme_models import load_estimator
+from rme_models.filter_net.belief import FilterBelief
 from rme_models.transmitters import priority_sample
 from tests.helpers import ROOT, assert_same
-from uavradio_env import RadioMap, open_maps
+from uavradio_env import Draws, Estimate, RadioMap, open_maps
 from uavradio_env.compiled.jit import OUR_PACKAGES
+from uavradio_env.estimation.choice import EstimatorChoice
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.rollouts import record_episode
 
 NAMES = ("planner", "coverage", "oracle")
@@ -41,8 +46,8 @@ def test_the_expected_error_is_its_formula():
     left = 20 - np.square(white[9:]).sum() + 1 / (near + nearness[at].sum(0))
     expected = truths @ np.sqrt((shares * losses).sum(1) / shares.sum(1) + left)
     arrays = rows, covariance, noise, nearness, near, weights, truths, losses.T
-    forecast = Forecast(*(one.astype("f4", "C") for one in arrays), 20.0)
-    assert stops.expected_error(forecast, at) == pytest.approx(expected, 1e-5)
+    terms = stops.ErrorTerms(*(one.astype("f4", "C") for one in arrays), 20.0)
+    assert stops.expected_error(terms, at) == pytest.approx(expected, 1e-5)
 
 
 @pytest.mark.parametrize("shape", [(128, 128), (64, 128)])
@@ -50,10 +55,10 @@ def test_open_ground_is_as_quiet_at_its_edges_as_inside(shape):
     env = make_env(maps=RadioMap(np.full(shape, 0.5)), task="locate", estimator=None)
     env.reset(seed=0)
     planner, survey = make_agent("planner", env, 0), env.unwrapped.survey
-    planner.stops(survey, 0)
-    drawn = planner.hypotheses(planner._grid, planner._chances(survey, [], []))
-    noise = planner._forecaster.forecast(drawn, survey.cells, survey.values).noise
-    is_last = (planner._lattice.cells == planner._lattice.cells.max(0)).any(1)
+    planner.plan(survey, {})
+    drawn, places = planner.likely_transmitters(survey, 64), planner.search.lattice.cells
+    noise = planner.search.error_terms(survey, *drawn, planner.objective).noise
+    is_last = (places == places.max(0)).any(1)
     assert noise[is_last].mean() < 1.1 * noise[~is_last].mean()
 
 
@@ -96,11 +101,109 @@ def test_each_knows_only_what_it_is_meant_to(name, task, maps):
     assert is_same_with(transmitters=255 - maps[0].transmitters) == (name != "oracle")
 
 
-def test_the_plan_follows_the_objective_and_not_the_estimator(maps):
+def test_the_plan_follows_the_objective_and_not_an_estimator_that_cannot_draw(maps):
     objectives = ("map", "locate", "outage,threshold_dbm=-70", "outage,threshold_dbm=-100")
     flights = [flown("planner", maps, objective=objective).cells for objective in objectives]
     assert len({cells.tobytes() for cells in flights}) == 4
     assert_same(flown("planner", maps, estimator="kriging").cells, flights[1])
+
+
+@pytest.mark.parametrize("estimator", [None, "default"])
+def test_one_filter_is_told_each_reading_once(estimator, maps, monkeypatch):
+    told, update = [], FilterBelief.update
+
+    def noting(self, envs, cells, values):
+        told.extend(cells.tolist())
+        update(self, envs, cells, values)
+
+    monkeypatch.setattr(FilterBelief, "update", noting)
+    cells = flown("planner", maps, estimator=estimator).cells.tolist()
+    assert told == (cells if estimator else cells[:-1])
+
+
+def test_a_flight_belief_notices_another_flight_on_the_same_site(maps):
+    env, belief = make_env(maps=maps[0], estimator=None), FlightBelief(EstimatorChoice("gp"))
+    for seed, readings in enumerate((2, 3)):
+        env.reset(seed=seed)
+        for action in range(12, 12 + readings):
+            env.step(action)
+        survey = env.unwrapped.survey
+        afresh = load_estimator("gp").estimate(survey.site, survey.cells, survey.values)
+        assert len(survey.cells) > 1
+        assert_same(belief.estimate(survey).mean, afresh.mean)
+
+
+SPOTS = np.mgrid[2:20:3, 44:62:3].reshape(2, -1).T
+FIELDS = 0.6 - cdist(SPOTS, np.argwhere(np.ones((64, 64)))).reshape(-1, 64, 64) / 25
+
+
+class Beacons:
+    """It knows that a weak beacon stands at one of the `SPOTS`, in a corner of the map."""
+
+    def estimate(self, blocked, cells, values):
+        heard = FIELDS.clip(0)
+        weights = special.softmax(np.square(heard[:, *cells.T] - values).sum(1) / -0.002)
+        mean = np.tensordot(weights, heard, 1)
+        std = np.sqrt(np.tensordot(weights, np.square(heard - mean), 1))
+        return Estimate(mean, std, posterior=Draws(SPOTS, weights, FIELDS))
+
+
+class NorthEast(Objective):
+    """The RMSE in the sixteenth of the map at its north-east corner."""
+
+    def error(self, estimate, truth):
+        return float(np.sqrt(np.square(estimate.mean - truth.signal)[:16, -16:].mean()))
+
+    def target(self, draws):
+        rows, cols = np.indices(draws.fields.shape[1:]) + 0.5
+        is_inside = (rows < len(rows) / 4) & (cols > 3 * cols.shape[1] / 4)
+        return super().target(draws) * is_inside
+
+
+def mean_error(agent, **arguments):
+    """Of flights from the middle of the map, to beacons that are heard only within 60 m."""
+    maps = [RadioMap(FIELDS[at].clip(0), cell_m=4, transmitters=SPOTS[[at]]) for at in (4, 11, 28)]
+    episodes = (
+        flown(agent, one, seed, {"start": (32, 32)}, samples=4, **arguments)
+        for seed, one in enumerate(maps)
+    )
+    return np.mean([episode.infos["error"][-1] for episode in episodes])
+
+
+def test_a_users_estimator_guides_the_planner_for_the_better():
+    """The misses are about 0.1 m and 31 m."""
+    guided = mean_error("planner", estimator=Beacons())
+    unguided = mean_error("planner,estimator=filter-net", estimator=Beacons())
+    assert guided < 0.4 * unguided
+
+
+def test_a_users_objective_guides_the_planner_for_the_better():
+    """The ratio is about 0.45."""
+    arguments = {"estimator": "gp", "objective": NorthEast()}
+    guided, unguided = (
+        mean_error("planner", **arguments),
+        mean_error("planner,objective=map", **arguments),
+    )
+    assert guided < 0.75 * unguided
+
+
+def test_an_estimator_is_also_given_by_its_module_and_class():
+    truth = RadioMap(FIELDS[0].clip(0), cell_m=4, transmitters=SPOTS[:1])
+    named = flown(f"planner,estimator={__name__}:Beacons", truth, samples=3)
+    assert_same(named.cells, flown("planner", truth, samples=3, estimator=Beacons()).cells)
+
+
+def test_what_a_planner_cannot_use_is_refused(maps):
+    class Misshapen(Objective):
+        def target(self, draws):
+            return draws.weights
+
+    with pytest.raises(ValueError, match="target must be finite, with the shape"):
+        flown("planner", maps, objective=Misshapen())
+    with pytest.raises(ValueError, match="no posterior to draw"):
+        flown("planner,estimator=kriging", maps)
+    with pytest.raises(ValueError, match="replan_at"):
+        flown("planner,replan_at=2", maps)
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,15 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from agents.planning import search
+from agents.planning.forecast import Forecast
 from agents.planning.lattice import Lattice
+from agents.planning.route_search import RouteSearch
 from agents.routing.leg_pilot import legs_along
 from agents.routing.moves import moves_from, shortest_way
 from agents.routing.routes import Router
-from rme_models import load_estimator
-from rme_models.accurate.estimator import heard_samples
-from rme_models.accurate.hypothesis import PosteriorCovariance
-from rme_models.accurate.posterior import Posterior
 from tests.helpers import bare_env, drawn_map
-from uavradio_env import RadioMap, draw_samples, read_samples
+from uavradio_env import RadioMap
+from uavradio_env.flight.rng import new_rng_state
 
 
 def survey_of(radio_map, start, **arguments):
@@ -56,8 +55,8 @@ def test_the_variance_explained_is_the_krigings():
     covariance, stops = np.exp(-cdist(points, points)), rng.permutation(40)[:9]
     among = covariance[np.ix_(stops, stops)] + np.diag(nugget[stops])
     explained = (covariance[stops] * np.linalg.solve(among, covariance[stops])).sum(0) @ areas
-    field = (covariance, nugget, covariance * areas @ covariance)
-    assert search._variance_explained(field, stops) == pytest.approx(explained)
+    field = search.covariances_of(Forecast.of_field(covariance, nugget, areas))
+    assert areas.sum() - search.unexplained_variance(field, stops) == pytest.approx(explained)
 
 
 @pytest.mark.parametrize("return_home", [False, True])
@@ -66,26 +65,13 @@ def test_the_search_goes_where_the_variance_is(uncertain, return_home):
     range_m = 130 if return_home else 60
     truth = RadioMap(np.full((64, 64), 0.5))
     survey = survey_of(truth, (32, 32), range_m=range_m, samples=10, return_home=return_home)
-    lattice = Lattice(survey)
+    searcher = RouteSearch(None, first_edits=1500)
+    searcher.begin(survey, new_rng_state(np.random.default_rng(0)))
+    lattice = searcher.lattice
     std = np.exp(cdist(lattice.cells, [uncertain])[:, 0] / -6)
     covariance = np.exp(cdist(lattice.cells, lattice.cells) / -5) * np.outer(std, std)
-    route = search.RouteSearch(lattice, np.random.default_rng(0)).best_route(
-        survey, Router(survey), PosteriorCovariance(covariance, np.full(len(std), 1e-3)), 1500
-    )
+    expected = Forecast.of_field(covariance, np.full(len(std), 1e-3), lattice.areas)
+    route = searcher.best_route(survey, Router(survey), expected)
     assert cdist(route, [uncertain]).min() < 4
     assert len(route) - 1 <= range_m
     assert (tuple(route[-1]) == (32, 32)) == return_home
-
-
-@pytest.mark.parametrize("maps", ["urban_maps", "small_maps"])
-def test_accurates_posterior_covariance_follows_its_hypotheses_deviation(maps, request):
-    truth, accurate = request.getfixturevalue(maps)[1], load_estimator("accurate")
-    cells, points = draw_samples("st-tbs", truth, 6, 0), draw_samples("random", truth, 200, 1)
-    readings = (truth.blocked, cells, read_samples(truth, cells))
-    covariance, nugget = accurate.posterior_covariance(*readings, points, 48)
-    assert np.linalg.eigvalsh(covariance).min() > -1e-6
-    assert nugget.min() > 0
-    scene = accurate.scene(truth.blocked)
-    hypotheses = Posterior(scene, *heard_samples(scene, cells, readings[2].astype(float))).whole
-    std = np.sqrt(hypotheses.field()[1][tuple(points.T)])
-    assert np.median(np.sqrt(covariance.diagonal()) / std) == pytest.approx(1, abs=0.3)

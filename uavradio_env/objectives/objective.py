@@ -49,8 +49,9 @@ class Objective:
     def target(self, draws: Draws) -> np.ndarray:
         """What a planner's readings should explain, for each of n likely transmitters.
 
-        It has the shape of `draws.fields`, or is (n, k) for something that is not a field. The
-        planner lowers its variance. By default it is the field in dB above the scale's floor.
+        The target has the shape of `draws.fields`, or is (n, k) for something that is not a field.
+        The planner lowers its variance, and takes its slope in the signal by finite differences.
+        By default it is the field in dB above the scale's floor.
         """
         assert draws.site is not None
         return draws.fields.clip(0) * np.float32(np.ptp(draws.site.dbm_range))
