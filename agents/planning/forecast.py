@@ -96,23 +96,24 @@ class ShadowResidual:
 
 @dataclass(frozen=True)
 class CentralResidual:
-    """A map's residual, whose covariance is `central_field` times least² + (v / even)².
+    """A map's residual: a `central_field` whose variance at its centre is least² + (v / 1 dB)².
 
     v is the mean variance between the draws. A few draws differ even in faint, far corners, where
     readings would not tell them apart, and without the second term the UAV would linger there.
+    That term's share of the whole also moves the centre from mid-map to the likely transmitter.
     """
 
-    least_db: float = 2.0
-    even_db: float = 1.0
+    least_db: float = 4.0
 
     def prior(
         self, cells: np.ndarray, truths: Draws, noise_db: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The (n, n) covariance at (n, 2) cells, and the (n,) noise variance of their readings."""
-        levels = levels_db(truths, cells).clip(0)
+        site, levels = site_of(truths), levels_db(truths, cells).clip(0)
         variance = truths.weights @ np.square(levels - truths.weights @ levels).mean(1)
-        size = self.least_db**2 + (variance / self.even_db) ** 2
-        covariance, nugget = central_field(cells, site_of(truths))
+        size = self.least_db**2 + variance**2
+        shift = variance**2 / size * (truths.transmitter + 0.5 - np.divide(site.shape, 2))
+        covariance, nugget = central_field(cells - shift, site)
         return size * covariance, size * nugget + noise_db**2
 
 

@@ -31,16 +31,16 @@ Search = RouteSearch | StopSearch
 # By agent and by `UavView.problem`. The settings were chosen on training and validation maps.
 SEARCHES: dict[str, dict[str, Search]] = {
     "planner": {
-        "paper": RouteSearch(CentralResidual(), first_edits=3000, edits=1500),
+        "paper": RouteSearch(CentralResidual(), first_edits=6000),
         "map": StopSearch(),
         "volume": RouteSearch(ShadowResidual()),
     },
     "coverage": {
         "paper": RouteSearch(None, first_edits=6000),
         "map": StopSearch(
-            160,
-            2500,
-            0.0,
+            draws=160,
+            edits=2500,
+            range_penalty=0.0,
             roughness_weight=0.8,
             detail_weight=2.0,
             near_m=40.0,

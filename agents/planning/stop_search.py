@@ -70,6 +70,8 @@ class StopSearch:
         self.lattice, self._rng_state = lattice_of(survey, AIM), rng_state
         self._stops = np.empty(0, np.int64)
         self._stakes = TEAMMATES_STAKE + territory(survey)[None]
+        squares = ((self.lattice.cells + 0.5) * GRID / max(survey.site.shape)).astype(int)
+        self._priority_noise = LUCK[squares @ (GRID, 1)]
         self._prior = _residual_covariance(self.lattice.cells, self.lattice.cells, survey.cell_m)
 
     def plan(self, survey: Survey, router: Router, draw: Drawing, objective: Objective) -> Plan:
@@ -111,25 +113,16 @@ class StopSearch:
         levels, covariance = self._conditioned(survey, draws)
         is_heard = special.expit(levels[:count] / FLOOR_WIDTH_DB)
         heard = np.sqrt(chances @ is_heard) + 1e-3  # the share of the residual that a reading holds
-        rows, variance = levels.clip(0).T / heard[:, None], 0.0
         roughness = self.roughness_weight * chances @ self._roughness(survey, truths)
         noise = (survey.rules.noise_db**2 + MODEL_ERROR_DB**2 + roughness) / heard**2
 
-        corrected, squares = self._on_lattice(survey, draws, levels)
-        if (target := checked_target(objective, corrected)).ndim > 2:
-            places = self.lattice.cells
-            areas = self.lattice.areas * at_cells(self._stakes, places, survey.site)[0]
-            areas /= areas.sum()
-            target = target[:, *squares] * np.sqrt(areas)
-            slopes = target_slopes(objective, corrected, SLOPE_STEP_DB)[:count, *squares] * is_heard
-            stakes = self.residual_weight * chances @ np.square(slopes) * areas
-            priority_noise = LUCK[
-                ((places + 0.5) * GRID / max(survey.site.shape)).astype(int) @ (GRID, 1)
-            ]
-            kept, stakes = priority_sample(stakes, RESIDUAL_TARGETS, priority_noise)
-            variance = stakes @ (covariance.diagonal()[kept] + MODEL_ERROR_DB**2)
-            rows = np.concatenate([rows, covariance[:, kept] * np.sqrt(stakes)], 1)
+        target, slopes = self._target(survey, draws, levels, objective)
         losses = cdist(target, target[:count], "sqeuclidean") / 2
+        # The residual matters where the target is steep. A sample of those places stands for all.
+        stakes = self.residual_weight * chances @ np.square(slopes[:count] * is_heard)
+        kept, stakes = priority_sample(stakes, RESIDUAL_TARGETS, self._priority_noise)
+        variance = stakes @ (covariance.diagonal()[kept] + MODEL_ERROR_DB**2)
+        rows = np.hstack([levels.clip(0).T / heard[:, None], covariance[:, kept] * np.sqrt(stakes)])
 
         def squared_m(cells: np.ndarray) -> np.ndarray:
             return cdist(cells, truths.positions, "sqeuclidean") * survey.cell_m**2
@@ -169,14 +162,24 @@ class StopSearch:
         )
         return np.square(beside - here).mean(0)
 
-    def _on_lattice(
-        self, survey: Survey, draws: Draws, levels: np.ndarray
-    ) -> tuple[Draws, np.ndarray]:
-        """The draws with these levels as their fields, and the (2, places) squares of those."""
-        squares = (self.lattice.cells // self.lattice.spacing).T
-        fields = levels[:, self.lattice.of_square].astype(float)
+    def _target(
+        self, survey: Survey, draws: Draws, levels: np.ndarray, objective: Objective
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each draw's target as a row, and its (draws, places) slopes, given these levels.
+
+        A field is weighted so that its row's squared length is the mean square over the map.
+        """
+        lattice = self.lattice
+        squares = (lattice.cells // lattice.spacing).T
+        fields = levels[:, lattice.of_square].astype(float)
         fields[:, *squares] = levels
-        return replace(draws, fields=fields / np.ptp(survey.site.dbm_range), shades=None), squares
+        draws = replace(draws, fields=fields / np.ptp(survey.site.dbm_range), shades=None)
+        if (target := checked_target(objective, draws)).ndim == 2:
+            return target, np.zeros_like(levels)
+        areas = lattice.areas * at_cells(self._stakes, lattice.cells, survey.site)[0]
+        roots = np.sqrt(areas / areas.sum())
+        slopes = target_slopes(objective, draws, SLOPE_STEP_DB)
+        return target[:, *squares] * roots, slopes[:, *squares] * roots
 
 
 def _residual_covariance(cells: np.ndarray, others: np.ndarray, cell_m: float) -> np.ndarray:
