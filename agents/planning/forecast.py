@@ -158,8 +158,10 @@ def forecast(
     if (target := checked_target(objective, draws)).ndim == 2:
         misses = roots * (target - truths.weights @ objective.target(truths))
         return Forecast(covariance, nugget, spread.T @ misses, float(np.square(misses).sum()))
-    slopes = at_cells(target_slopes(objective, truths, SLOPE_STEP_DB), places, site_of(truths))
-    steepness = np.abs(slopes) / max(np.abs(slopes).max(), 1e-30)
+    site = site_of(truths)
+    slopes = np.abs(at_cells(target_slopes(objective, truths, SLOPE_STEP_DB), places, site))
+    # A target that is nearly flat everywhere must not have its faint slopes magnified.
+    steepness = slopes / max(slopes.max(), np.abs(target).max() / np.ptp(site.dbm_range), 1e-30)
     return Forecast.of_field(covariance, nugget, areas * (truths.weights @ steepness + FLAT_STAKE))
 
 

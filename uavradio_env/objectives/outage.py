@@ -53,9 +53,9 @@ class Outage(Objective):
 
     def target(self, draws: Draws) -> np.ndarray:
         """Near 1 where a field gives coverage, and near 0 where it does not."""
-        margin = draws.fields.clip(0) - np.float32(self._level_on(draws.site))
         assert draws.site is not None
-        return special.expit(margin * np.float32(np.ptp(draws.site.dbm_range) / EDGE_DB))
+        threshold_db = self.threshold_on(draws.site) - draws.site.dbm_range[0]
+        return special.expit((super().target(draws) - float(threshold_db)) / EDGE_DB)
 
     def words(self, error: float, truth: RadioMap) -> str:
         return f"{error:.1%}"
