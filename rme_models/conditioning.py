@@ -105,11 +105,6 @@ class ConditionedProcess(Conditional):
         mean, explained = self.predict(values, self._cross(targets, dtype))
         return mean, self.variance * np.maximum(self.kernel(np.zeros(1, dtype)) - explained, 0)
 
-    def covariance_at(self, targets: np.ndarray) -> np.ndarray:
-        """The (m, m) posterior covariance."""
-        whitened = self.whiten(self.kernel(cdist(self.points, targets)))
-        return self.variance * (self.kernel(cdist(targets, targets)) - whitened.T @ whitened)
-
     def plus_trends(self, trends: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The posterior of a map that is a trend plus this process. The points must be cells.
 

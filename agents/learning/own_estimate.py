@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 
+from agents.flight_belief import FlightBelief
 from rme_models.registry import load_for_env
-from uavradio_env import Estimate, Site
+from uavradio_env import Estimate
 from uavradio_env.envs.channels import ABOVE, BELOW, MEAN, OWN_LAYER, STD, VIEW
 from uavradio_env.envs.observation import draw_estimate
 from uavradio_env.flight.survey import Survey
 
 _load = cache(load_for_env)  # a comparison makes a new agent for each episode
-_ENV = np.zeros(1, np.int64)
 
 
 class OwnEstimate:
@@ -24,21 +24,11 @@ class OwnEstimate:
 
     def __init__(self, name: str) -> None:
         estimator = _load(name, "cpu")
-        self.name, self._belief = estimator.name, estimator.belief(1)
-        self._site: Site | None = None
-        self._told: list[list[float]] = []
+        self.name, self._belief = estimator.name, FlightBelief(estimator)
 
     def redrawn(self, picture: np.ndarray, survey: Survey) -> np.ndarray:
         """The "map" observation as an environment with this estimator would give it."""
-        readings = np.column_stack([survey.cells, survey.values]).tolist()
-        is_new = survey.site is not self._site or readings[: len(self._told)] != self._told
-        if is_new:
-            self._belief.reset(_ENV, [survey.site])
-            self._site, self._told = survey.site, []
-        if more := len(readings) - len(self._told):
-            self._belief.update(_ENV.repeat(more), survey.cells[-more:], survey.values[-more:])
-        if is_new or more:
-            self.estimate, self._told = self._belief.predict(_ENV)[0], readings
+        self.estimate = self._belief.estimate(survey)
         picture = picture.copy()
         if survey.blocked.ndim == 3:
             _draw_layers(picture, self.estimate, survey.position[0])

@@ -10,7 +10,6 @@ from agents.missions.relief import Relief
 from agents.missions.tour import DETOUR_SHARES, greedy_tour
 from agents.planning.forecast import Forecast
 from agents.planning.search import MOST_CORNERS, MOST_STOPS, anneal, covariances_of, walk
-from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.conditioning import Conditional
 from uavradio_env.flight.rng import new_rng_state
 
@@ -22,13 +21,13 @@ def best_route(places: Places, forecast: Forecast, budget: Budget, relief: Relie
     """(k, 3) metres from home. The best of some greedy tours is annealed."""
     cross, graph = forecast.cross.astype(float), (places.metres, places.next_hop)
     covariance, nugget, weighted, _ = covariances = covariances_of(forecast._replace(cross=cross))
-    posterior = PosteriorCovariance(covariance, nugget)
 
     def share_of(passed: np.ndarray) -> float:
         return budget.share(relief.above_home(places.route(passed)))
 
     def greedy(range_m: float, detour_share: float) -> np.ndarray:
-        return np.array(greedy_tour(posterior, weighted, places.metres, range_m, detour_share)[1:])
+        tour = greedy_tour(covariance, nugget, weighted, places.metres, range_m, detour_share)
+        return np.array(tour[1:])
 
     def affordable(corners: np.ndarray) -> np.ndarray:
         """The places passed, until it is time to turn for home."""

@@ -6,14 +6,13 @@ over an area many times, which have more corners than that search takes.
 
 import numpy as np
 
-from rme_models.accurate.hypothesis import PosteriorCovariance
-
 MOST_STOPS = 200
 DETOUR_SHARES = (0.01, 0.04, 0.15, 1.0)  # of the range: what a stop is taken to cost at the least
 
 
 def greedy_tour(
-    posterior: PosteriorCovariance,
+    covariance: np.ndarray,
+    nugget: np.ndarray,
     weighted: np.ndarray,
     metres: np.ndarray,
     range_m: float,
@@ -23,7 +22,6 @@ def greedy_tour(
 
     `weighted` is X Xᵀ, for the places' (n, m) covariances X with the targets.
     """
-    covariance, nugget = posterior.covariance, posterior.nugget
     variances, squares = covariance.diagonal().copy(), weighted.diagonal().copy()
     # After k stops the covariance is C − UᵀU, and X Xᵀ is `weighted` − UᵀV − VᵀU.
     u, v = np.zeros((2, MOST_STOPS, len(metres)))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.flight_belief import FlightBelief
 from agents.planning.forecast import CentralResidual, ShadowResidual
 from agents.planning.route_search import RouteSearch
 from agents.planning.stop_search import StopSearch
@@ -16,10 +17,9 @@ from agents.routing.plan import Plan
 from agents.task import estimator_from
 from rme_models.registry import shipped
 from rme_models.volume_net.scene import USUAL_POWER_DBM
-from uavradio_env import Draws, Estimate, simulate_volume
+from uavradio_env import Draws, simulate_volume
 from uavradio_env.arguments import checks
 from uavradio_env.envs.view import UavView
-from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.survey import Survey
@@ -53,7 +53,6 @@ ORACLES_SEARCH = StopSearch(
     edits=1500, range_penalty=0.03, roughness_weight=2.0, detail_weight=0.03, residual_weight=2.0
 )
 IMAGINED_READINGS, IMAGINED_DRAWS = 64, 4  # of an oracle in a volume
-ONLY_ENV = np.zeros(1, np.int64)
 
 
 class Planner(RouteFollower):
@@ -91,7 +90,7 @@ class Planner(RouteFollower):
         self._is_blind = self.search.replan_at == ()
         self._reads_environment = estimator is None and not self._is_blind
         estimator = estimator_from(estimator) if isinstance(estimator, str) else estimator
-        self._belief = FlightBelief(EstimatorChoice(estimator or _shipped_filter(env)))
+        self._belief = FlightBelief(estimator or _shipped_filter(env))
         self._rng_state = new_rng_state(rng)
         self._has_begun = False
 
@@ -156,34 +155,6 @@ class Oracle(Planner):
         values = np.interp(USUAL_POWER_DBM + gains_db, site.dbm_range, (0, 1))
         imagined = _shipped_filter(self.env).estimate(site, cells, values)
         return self._draw(survey, count), imagined.draw(IMAGINED_DRAWS)
-
-
-class FlightBelief:
-    """An estimator's belief about one flight at a time, which is told each reading once."""
-
-    def __init__(self, estimator: EstimatorChoice) -> None:
-        self._estimator = estimator
-        self._told: Survey | None = None
-
-    def estimate(self, survey: Survey) -> Estimate:
-        """The estimate from a survey's readings. A survey of another flight begins anew."""
-        known = len(self._told.cells) if self._told and _continues(survey, self._told) else 0
-        if not known:
-            self._belief = self._estimator.for_map(survey.site).belief(1)
-            self._belief.reset(ONLY_ENV, [survey.site])
-        if new := len(survey.cells) - known:
-            self._belief.update(ONLY_ENV.repeat(new), survey.cells[known:], survey.values[known:])
-        self._told = survey
-        return self._belief.predict(ONLY_ENV)[0]
-
-
-def _continues(survey: Survey, earlier: Survey) -> bool:
-    known = len(earlier.cells)
-    return (
-        survey.site is earlier.site
-        and np.array_equal(survey.cells[:known], earlier.cells)
-        and np.array_equal(survey.values[:known], earlier.values)
-    )
 
 
 def _shipped_filter(env: UavView) -> SiteEstimator:

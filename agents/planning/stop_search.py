@@ -21,7 +21,7 @@ from agents.routing.plan import Plan, evenly_along
 from agents.routing.routes import Router
 from agents.routing.teamwork import territory
 from rme_models.conditioning import Conditional
-from rme_models.filter_net.draws import LUCK
+from rme_models.filter_net.draws import PRIORITY_NOISE
 from rme_models.filter_net.squares import GRID
 from rme_models.transmitters import priority_sample
 from uavradio_env import Draws
@@ -71,7 +71,7 @@ class StopSearch:
         self._stops = np.empty(0, np.int64)
         self._stakes = TEAMMATES_STAKE + territory(survey)[None]
         squares = ((self.lattice.cells + 0.5) * GRID / max(survey.site.shape)).astype(int)
-        self._priority_noise = LUCK[squares @ (GRID, 1)]
+        self._priority_noise = PRIORITY_NOISE[squares @ (GRID, 1)]
         self._prior = _residual_covariance(self.lattice.cells, self.lattice.cells, survey.cell_m)
 
     def plan(self, survey: Survey, router: Router, draw: Drawing, objective: Objective) -> Plan:

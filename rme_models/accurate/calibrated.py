@@ -14,13 +14,11 @@ from rme_models.accurate.ensemble import (
 )
 from rme_models.accurate.hypothesis import (
     LocatingSamples,
-    PosteriorCovariance,
     TransmitterPosterior,
-    ensemble_covariance,
 )
 from rme_models.accurate.likelihood import Pairs, log_likelihoods, reciprocal_shift, tempering
 from rme_models.physics.constants import Constants, Likelihood
-from rme_models.physics.scene import GREY, PropagationScene
+from rme_models.physics.scene import PropagationScene
 from uavradio_env.estimation.samples import flat_indices
 from uavradio_env.simulation.cities.city import SIDE
 from uavradio_env.simulation.urban import TRANSMITTER_CELLS
@@ -59,23 +57,11 @@ class Calibrated:
         self.noise = NOISES[np.argmax(np.exp(fits - fit) @ self.transmitters.probs)]
 
     def predict(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
-        shape, kriging = self._samples.scene.shape, self._kriging(*self.ensemble(draws))
-        mean, parts = kriging.predict(flat_indices(cells, shape), values)
-        return np.stack([mean, self._constants.spread @ parts]).reshape(2, *shape)
-
-    def posterior_covariance(
-        self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int
-    ) -> PosteriorCovariance:
-        """A plan needs no importance weights, so it is spared the runs of `surface_paths`."""
-        scene, (drawn, weights) = self._samples.scene, self.transmitters.draws(draws)
-        places = self.transmitters.places[drawn]
-        ways = scene.fields(places)
-        mean = ensemble_mean(ways, scene.in_sight(places), weights, weights)
-        left = self._kriging(mean, places, weights).posterior_covariance(
-            flat_indices(cells, scene.shape), flat_indices(points, scene.shape)
-        )
-        between = ensemble_covariance(ways[:, :, points[:, 0], points[:, 1]].max(1) * GREY, weights)
-        return PosteriorCovariance(*map(np.add, between, left))
+        scene, ensemble = self._samples.scene, self.ensemble(draws)
+        everywhere = np.indices(scene.shape).reshape(2, -1).T
+        kriging = ErrorKriging(self._constants, scene, everywhere, *ensemble, self.noise)
+        mean, parts = kriging.predict(flat_indices(cells, scene.shape), values)
+        return np.stack([mean, self._constants.spread @ parts]).reshape(2, *scene.shape)
 
     def draw(self, draws: int) -> tuple[DrawnTransmitters, np.ndarray]:
         """Transmitters from the posterior, and their uint8 (k, 3, H, W) ways.
@@ -96,11 +82,6 @@ class Calibrated:
         in_sight = self._samples.scene.in_sight(drawn.places)
         mean = ensemble_mean(ways, in_sight, drawn.shares, weights, surface_shares)
         return mean, drawn.places, weights
-
-    def _kriging(self, mean: EnsembleMean, places: np.ndarray, weights: np.ndarray) -> ErrorKriging:
-        scene = self._samples.scene
-        cells = np.indices(scene.shape).reshape(2, -1).T
-        return ErrorKriging(self._constants, scene, cells, mean, places, weights, self.noise)
 
 
 def clearance_log_prior(

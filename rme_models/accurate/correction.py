@@ -8,8 +8,7 @@ A sample counts for less at a shadow's edge, where the draws differ, and if its 
 import numpy as np
 
 from rme_models.accurate.ensemble import EnsembleMean
-from rme_models.accurate.hypothesis import PosteriorCovariance
-from rme_models.conditioning import Conditional, blocks, conditional_covariance
+from rme_models.conditioning import Conditional, blocks
 from rme_models.physics.constants import Constants
 from rme_models.physics.errors import (
     COMMON,
@@ -72,12 +71,6 @@ class ErrorKriging:
         left = np.maximum(usual - explained, 0) + self._nugget
         parts = mean.between, left, np.square(mean.blurring), np.ones_like(left)
         return self.level + correction, np.array(parts)
-
-    def posterior_covariance(self, at: np.ndarray, points: np.ndarray) -> PosteriorCovariance:
-        """The covariance between the indices `points`, given samples at the indices `at`."""
-        both = np.concatenate([at, points])
-        left = conditional_covariance(self._covariance(both, both), self._noise[at])
-        return PosteriorCovariance(left, self._noise[points])
 
     def _covariance(self, few: np.ndarray, many: np.ndarray | slice) -> np.ndarray:
         found = covariances(self._terms.take(few, 1), self._terms[:, many].copy(), self._rates)

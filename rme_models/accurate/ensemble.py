@@ -68,21 +68,16 @@ def ensemble_mean(
     in_sight: np.ndarray,
     shares: np.ndarray,
     weights: np.ndarray,
-    surface_shares: np.ndarray | None = None,
+    surface_shares: np.ndarray,
 ) -> EnsembleMean:
-    """The means over k draws, from their uint8 (k, 3, ..., H, W) ways and their levels in sight.
-
-    Without `surface_shares`, only the first two ways are needed.
-    """
+    """The means over k draws, from their uint8 (k, 3, ..., H, W) ways and their levels in sight."""
     straight, around = ways[:, STRAIGHT] * GREY, ways[:, ROUND] * GREY
     fields = np.maximum(straight, around)
     in_shadow = in_sight - fields >= SHADOW_FROM
     leads = np.where(in_shadow, straight - around, LIT_LEAD).clip(LIT_LEAD, -LIT_LEAD)
-    surface = np.zeros_like(fields[0])
-    if surface_shares is not None:
-        surfaces = ways[:, SURFACE] * GREY - fields
-        surface = np.tensordot(weights, surfaces, 1)
-        fields += surfaces * surface_shares.reshape(-1, *[1] * surface.ndim)
+    surfaces = ways[:, SURFACE] * GREY - fields
+    surface = np.tensordot(weights, surfaces, 1)
+    fields += surfaces * surface_shares.reshape(-1, *[1] * surface.ndim)
     level, shaded, bright, lead = (
         np.tensordot(weights, one, 1) for one in (fields, in_shadow, in_sight, leads)
     )

@@ -11,9 +11,8 @@ from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
 from rme_models.accurate import learnt
-from rme_models.accurate.hypothesis import PosteriorCovariance
 from rme_models.accurate.located import located, mixed
-from rme_models.accurate.posterior import LEAST_WEIGHT, Mixture, Posterior
+from rme_models.accurate.posterior import LEAST_WEIGHT, HypothesisPosterior, Mixture
 from rme_models.accurate.walls import WallNetwork
 from rme_models.default import is_urban
 from rme_models.family_net.network import FamilyNetwork
@@ -24,13 +23,11 @@ from rme_models.registry import SHIPPED_FOLDER, shipped
 from rme_models.scales import working_range
 from rme_models.stored import weights_fingerprint, weights_name
 from uavradio_env import Estimate, Site
-from uavradio_env.arguments import checks
 from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.estimation.fields import Walls
 from uavradio_env.estimation.samples import (
     Scale,
     as_site,
-    checked_samples,
     is_unit_scale,
     merge_samples,
     standard_scale,
@@ -99,7 +96,7 @@ class Accurate(SiteEstimator):
         scale, factor = Scale() if is_unit else Scale(*standard_scale(values)), scene.factor
         heard = heard_samples(scene, cells, scale.inner(values), is_unit)
         may_be_calibrated = is_unit and has_urban_scale(site) and scene.cell_m == factor
-        posterior = Posterior(scene, *heard, may_be_calibrated, self.constants)
+        posterior = HypothesisPosterior(scene, *heard, may_be_calibrated, self.constants)
 
         def estimate_of(mixture: Mixture, walls: Walls) -> Estimate:
             mean, variance = map(scene.at_full_size, mixture.field())
@@ -120,24 +117,6 @@ class Accurate(SiteEstimator):
         if modelled and prob > LEAST_WEIGHT:
             found = mixed(estimate_of(modelled, walls), found, prob)
         return found
-
-    @ThreadpoolController().wrap(limits=1, user_api="blas")
-    def posterior_covariance(
-        self,
-        known: np.ndarray | Site,
-        cells: np.ndarray,
-        values: np.ndarray,
-        points: np.ndarray,
-        draws: int,
-    ) -> PosteriorCovariance:
-        """Between (m, 2) [row, col] points, given samples in [0, 1], from `draws` transmitters."""
-        site = as_site(known)
-        cells, values = checked_samples(site, cells, values)
-        self.check_unit_scale(values)
-        points, scene = checks.cells("points", points, site.shape), self.scene(site)
-        samples = heard_samples(scene, cells, values)
-        posterior = Posterior(scene, *samples, scene.cell_m == scene.factor, self.constants)
-        return posterior.whole.posterior_covariance(points // scene.factor, draws)
 
     def _new_scene(
         self, mask: bytes, shape: Any, offset_walls: bool, factor: int, cell_m: float, changes: int

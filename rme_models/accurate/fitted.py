@@ -14,9 +14,7 @@ from scipy.special import gammaln, softmax
 
 from rme_models.accurate.hypothesis import (
     LocatingSamples,
-    PosteriorCovariance,
     TransmitterPosterior,
-    kriged_ensemble_covariance,
     moments,
 )
 from rme_models.conditioning import Conditional, ConditionedProcess, exponential_plus_level
@@ -74,26 +72,14 @@ class Fitted:
         self._variance = float(self.transmitters.probs @ squares) / dof
 
     def predict(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
-        trends, weights = self._drawn_trends(draws)
+        drawn, weights = self.transmitters.draws(draws)
+        slopes = self._slopes[drawn, None, None].astype(np.float32)
+        trends = slopes * self._shapes.over_map(self._shapes.places[drawn])
         trends += (values - trends[:, cells[:, 0], cells[:, 1]]).mean(1)[:, None, None]
         process = ConditionedProcess(self._kernel, cells, self._nugget, self._variance)
         fields, variance = process.plus_trends(trends, values)
         mean, between = moments(fields, weights)
         return np.stack([mean, between + variance])
-
-    def posterior_covariance(
-        self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int
-    ) -> PosteriorCovariance:
-        trends, weights = self._drawn_trends(draws)
-        process = ConditionedProcess(self._kernel, cells, self._nugget, self._variance)
-        nugget = self._variance * self._nugget
-        return kriged_ensemble_covariance(process, trends, weights, values, points, nugget)
-
-    def _drawn_trends(self, draws: int) -> tuple[np.ndarray, np.ndarray]:
-        """The (k, H, W) b × shape of each transmitter that is drawn, and their weights."""
-        drawn, weights = self.transmitters.draws(draws)
-        slopes = self._slopes[drawn, None, None].astype(np.float32)
-        return slopes * self._shapes.over_map(self._shapes.places[drawn]), weights
 
 
 def hypotheses(samples: LocatingSamples) -> dict[Fitted, float]:

@@ -1,11 +1,10 @@
 """What the competing hypotheses of a survey have in common."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.special import logsumexp
 
-from rme_models.conditioning import ConditionedProcess
 from rme_models.physics.scene import GREY, PropagationScene
 
 
@@ -72,13 +71,6 @@ def systematic_draws(
     return drawn, (times / count).astype(np.float32)
 
 
-class PosteriorCovariance(NamedTuple):
-    """The covariance of readings at n points, on the [0, 1] scale: `covariance + diag(nugget)`."""
-
-    covariance: np.ndarray  # (n, n)
-    nugget: np.ndarray  # (n,): the variance that a point shares with no other
-
-
 class Hypothesis(Protocol):
     """One explanation of the samples."""
 
@@ -87,39 +79,8 @@ class Hypothesis(Protocol):
     def predict(self, cells: np.ndarray, values: np.ndarray, draws: int) -> np.ndarray:
         """The (2, H, W) mean and variance of the field, if this hypothesis is the true one."""
 
-    def posterior_covariance(
-        self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int
-    ) -> PosteriorCovariance:
-        """The covariance between (n, 2) points, if this hypothesis is the true one."""
-
 
 def moments(fields: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean and variance along the first axis."""
     mean = np.tensordot(weights, fields, 1)
     return mean, np.tensordot(weights, np.square(fields - mean), 1)
-
-
-def ensemble_covariance(fields: np.ndarray, weights: np.ndarray) -> PosteriorCovariance:
-    """Σ wᵢ (fᵢ − mean)(fᵢ − mean)ᵀ, over the (draws, n) fields f of the transmitters drawn.
-
-    A few readings would tell a few draws apart, but not the many transmitters that the draws stand
-    for. So each point is given as much variance again, as a nugget.
-    """
-    deviations = fields - weights @ fields
-    covariance = deviations.T * weights @ deviations
-    return PosteriorCovariance(covariance, covariance.diagonal())
-
-
-def kriged_ensemble_covariance(
-    process: ConditionedProcess,
-    trends: np.ndarray,
-    weights: np.ndarray,
-    values: np.ndarray,
-    points: np.ndarray,
-    nugget: float,
-) -> PosteriorCovariance:
-    """The covariance at (m, 2) points of one of the (draws, H, W) trends plus the process."""
-    at_samples, at_points = (trends[:, rows, cols] for rows, cols in (process.points.T, points.T))
-    kriged = at_points + process.mean_at(points, (values - at_samples).T).T
-    covariance, between = ensemble_covariance(kriged, weights)
-    return PosteriorCovariance(covariance + process.covariance_at(points), between + nugget)

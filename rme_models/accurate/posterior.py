@@ -1,6 +1,5 @@
 """Bayesian model averaging over the hypotheses of a survey."""
 
-import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from scipy.spatial.distance import cdist
 from rme_models.accurate import fitted
 from rme_models.accurate.calibrated import Calibrated
 from rme_models.accurate.gate import Rivals
-from rme_models.accurate.hypothesis import Hypothesis, LocatingSamples, PosteriorCovariance, moments
+from rme_models.accurate.hypothesis import Hypothesis, LocatingSamples, moments
 from rme_models.accurate.shadowed import Shadowed
 from rme_models.filter_net.draws import SCATTERING
 from rme_models.physics.constants import Constants, shipped_constants
@@ -56,17 +55,8 @@ class Mixture:
         mean, between = moments(predicted[:, 0], shares)
         return mean, between + np.tensordot(shares, predicted[:, 1], 1)
 
-    def posterior_covariance(self, points: np.ndarray, draws: int) -> PosteriorCovariance:
-        """The covariance at (n, 2) points. It leaves out how the hypotheses differ."""
-        covariance, nugget = np.zeros((len(points), len(points))), np.zeros(len(points))
-        for one, weight in self.weights.items():
-            part = one.posterior_covariance(*self._samples, points, math.ceil(draws * weight))
-            covariance += weight * part.covariance
-            nugget += weight * part.nugget
-        return PosteriorCovariance(covariance, nugget)
 
-
-class Posterior:
+class HypothesisPosterior:
     """The probability of each hypothesis, given samples on the scene's grid.
 
     Args:
@@ -111,15 +101,6 @@ class Posterior:
             scattered = _scattered(self._cells, self._values)
             self._fitted = fitted.hypotheses(LocatingSamples(self._scene, *scattered))
         return Mixture(self._fitted, self._samples)
-
-    @cached_property
-    def whole(self) -> Mixture:
-        """The mixture of `modelled` and `unmodelled`."""
-        prob, modelled = self.calibrated_prob, self.modelled.weights if self.modelled else {}
-        weights = {one: prob * weight for one, weight in modelled.items()}
-        if 1 - prob >= LEAST_WEIGHT:
-            weights |= {one: (1 - prob) * weight for one, weight in self.unmodelled.weights.items()}
-        return Mixture(weights, self._samples)
 
 
 def locating_samples(

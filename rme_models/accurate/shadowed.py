@@ -10,9 +10,7 @@ from scipy.special import gammaln
 
 from rme_models.accurate.hypothesis import (
     LocatingSamples,
-    PosteriorCovariance,
     TransmitterPosterior,
-    kriged_ensemble_covariance,
     moments,
 )
 from rme_models.conditioning import ConditionedProcess
@@ -47,14 +45,6 @@ class Shadowed:
         fields, variance = self._process(cells, values).plus_trends(trends, values)
         mean, between = moments(fields.clip(0), weights)
         return np.stack([mean, between + variance + NUGGET**2 / 2])
-
-    def posterior_covariance(
-        self, cells: np.ndarray, values: np.ndarray, points: np.ndarray, draws: int
-    ) -> PosteriorCovariance:
-        drawn, weights = self.transmitters.draws(draws)
-        trends = self._scene.levels(self.transmitters.places[drawn])
-        process = self._process(cells, values)
-        return kriged_ensemble_covariance(process, trends, weights, values, points, NUGGET**2)
 
     def _process(self, cells: np.ndarray, values: np.ndarray) -> ConditionedProcess:
         noise = NUGGET**2 + AT_THE_FLOOR**2 * (values < AT_THE_FLOOR)

@@ -14,7 +14,9 @@ from uavradio_env.compiled.jit import kernel
 
 DRAWS = 9
 SCATTERING = (0.7548776662, 0.5698402910)  # the R2 sequence, which spreads evenly over a grid
-LUCK = -np.log((np.indices((GRID, GRID)).T @ SCATTERING + 0.31).ravel() % 1 + 1e-4).astype("f4")
+PRIORITY_NOISE = -np.log(
+    (np.indices((GRID, GRID)).T @ SCATTERING + 0.31).ravel() % 1 + 1e-4
+).astype("f4")
 # The neighbours of a sure transmitter err differently, so a mean that takes them in errs less.
 NEIGHBOUR_WEIGHT, NEIGHBOUR_FADING = 0.25, 0.1
 LEAST_WEIGHT = 0.004
@@ -31,7 +33,7 @@ def draw(
     """
     ranked = torch.maximum(*log_joint.unbind(1)).add_(noise).topk(DRAWS + 1).indices
     values = log_joint.gather(2, ranked.unsqueeze(1).expand(-1, 2, -1))
-    return _weigh(ranked.cpu().numpy(), values.cpu().numpy(), LUCK, counts, log_sides)
+    return _weigh(ranked.cpu().numpy(), values.cpu().numpy(), PRIORITY_NOISE, counts, log_sides)
 
 
 @kernel

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from rme_models.filter_net.correction import Correction
-from rme_models.filter_net.draws import LUCK, draw
+from rme_models.filter_net.draws import PRIORITY_NOISE, draw
 from rme_models.filter_net.likelihood import Likelihood
 from rme_models.filter_net.tables import Table, tables_on
 from rme_models.filter_net.walls import PATCH
@@ -27,7 +27,7 @@ class FilterNetwork(nn.Module):
         super().__init__()
         self.likelihood, self.correction = Likelihood(), Correction()
         self.outline = Perceptron([PATCH, 128, 64, 32], [0])
-        self.priority_noise = nn.Buffer(torch.tensor(LUCK), persistent=False)
+        self.priority_noise = nn.Buffer(torch.tensor(PRIORITY_NOISE), persistent=False)
 
     def forward(
         self,

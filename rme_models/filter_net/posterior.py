@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from rme_models.filter_net.draws import LUCK
+from rme_models.filter_net.draws import PRIORITY_NOISE
 from rme_models.filter_net.squares import GRID, LOWEST, STEP
 from rme_models.filter_net.tables import Table, tables_on
 from rme_models.transmitters import geometric_median, priority_sample
@@ -62,13 +62,13 @@ class FilterPosterior:
         per_cell = np.divide(table.shape, self._site.shape)
         positions = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) / per_cell - 0.5
         if near is None:
-            squares, weights = priority_sample(chances, count, LUCK)
+            squares, weights = priority_sample(chances, count, PRIORITY_NOISE)
         else:
             on_the_map = np.clip(near, 0, np.subtract(self._site.shape, 1))
             first = table.nearest_open[((on_the_map + 0.5) * per_cell).astype(int) @ (GRID, 1)]
             nearness = 1 / (np.square((positions - near) * self._site.cell_m).sum(1) + NEAR_M**2)
             favour = 1 + nearness / (nearness @ chances)
-            squares, weights = priority_sample(chances * favour, count - 1, LUCK)
+            squares, weights = priority_sample(chances * favour, count - 1, PRIORITY_NOISE)
             weights = np.append(
                 chances[first] + 1e-6, weights * (squares != first) / favour[squares]
             )

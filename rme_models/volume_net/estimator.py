@@ -8,7 +8,7 @@ from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
 from rme_models.volume_net.filtering import Filter
 from rme_models.volume_net.network import alike_chunks
 from rme_models.volume_net.posterior import VolumePosterior
-from rme_models.volume_net.scene import Scene, check_volume, kept_scene
+from rme_models.volume_net.scene import VolumeScene, check_volume, kept_scene
 from uavradio_env import Site
 from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.estimation.fields import Walls
@@ -19,11 +19,13 @@ class VolumeEstimator(NetworkEstimator):
         check_volume(site, self.name)
         return self
 
-    def scene_facts(self, site: Site) -> tuple[Scene]:
+    def scene_facts(self, site: Site) -> tuple[VolumeScene]:
         return (kept_scene(site),)
 
     @staticmethod
-    def make_scene(network: Any, blocked: np.ndarray, scene: Scene) -> tuple[Scene, Walls]:
+    def make_scene(
+        network: Any, blocked: np.ndarray, scene: VolumeScene
+    ) -> tuple[VolumeScene, Walls]:
         """Episodes share the walls, so that the objective finds what it has summed for them."""
         walls = Walls(blocked)
         walls.own_shares = scene.skyline.free_shares
@@ -40,7 +42,7 @@ class VolumeBelief(NetworkBelief):
         super().__init__(estimator, num_envs)
         self._filter = Filter(self.network.likelihood, num_envs)
 
-    def begin(self, env: int, scene_and_walls: tuple[Scene, Walls]) -> None:
+    def begin(self, env: int, scene_and_walls: tuple[VolumeScene, Walls]) -> None:
         scene, self.estimates.walls[env] = scene_and_walls
         self.estimates.shapes[env] = scene.skyline.free_shares.shape
         self._filter.reset(env, scene)

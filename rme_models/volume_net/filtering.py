@@ -6,7 +6,7 @@ import torch
 from rme_models.networks.precision import float32_inference
 from rme_models.volume_net.likelihood import STATE, Likelihood, update
 from rme_models.volume_net.readings import Readings
-from rme_models.volume_net.scene import Scene
+from rme_models.volume_net.scene import VolumeScene
 
 
 class Filter:
@@ -16,7 +16,7 @@ class Filter:
         self._likelihood, self.readings = likelihood, Readings(surveys)
         self.states: dict[int, np.ndarray] = {}
 
-    def reset(self, survey: int, scene: Scene) -> None:
+    def reset(self, survey: int, scene: VolumeScene) -> None:
         self.readings.reset(survey, scene)
         state = self.states[survey] = np.empty((STATE, scene.skyline.masts_m.size), np.float32)
         state[:] = [[0], [scene.usual_power], [self._likelihood.power_std.item() ** 2]]

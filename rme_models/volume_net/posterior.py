@@ -11,7 +11,7 @@ from rme_models.volume_net.correction import FULL_SHADE
 from rme_models.volume_net.draws import chances_of, draw
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.likelihood import LOG_JOINT, POWER
-from rme_models.volume_net.scene import Scene
+from rme_models.volume_net.scene import VolumeScene
 from uavradio_env.arguments import checks
 from uavradio_env.estimation.estimate import Draws
 from uavradio_env.estimation.fields import stretched
@@ -23,7 +23,7 @@ MOST_PERIOD = 16
 class VolumePosterior:
     """From the filter's (STATE, candidates) `state`."""
 
-    def __init__(self, state: np.ndarray, scene: Scene, site: Site) -> None:
+    def __init__(self, state: np.ndarray, scene: VolumeScene, site: Site) -> None:
         self._state, self.scene, self._site = state, scene, site
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 
 from rme_models.networks.points import Points
 from rme_models.volume_net.horizons import FRAME
-from rme_models.volume_net.scene import Scene
+from rme_models.volume_net.scene import VolumeScene
 from uavradio_env.compiled.jit import kernel
 
 # A point's entries: its place on the frame, its altitude in metres, its layer, its level in bels,
@@ -28,9 +28,9 @@ class Readings(Points):
     def __init__(self, surveys: int) -> None:
         super().__init__(surveys, POINT)
         self.facts = np.zeros((surveys, FACTS), np.float32)
-        self.scenes: dict[int, Scene] = {}
+        self.scenes: dict[int, VolumeScene] = {}
 
-    def reset(self, survey: int, scene: Scene) -> None:
+    def reset(self, survey: int, scene: VolumeScene) -> None:
         skyline, self.scenes[survey] = scene.skyline, scene
         scale, city = (scene.span, scene.usual_power), (skyline.roof_m, skyline.built)
         self.facts[survey] = *skyline.sides_m, *scale, *city, *scene.shape[1:]

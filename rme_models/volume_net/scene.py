@@ -13,14 +13,14 @@ USUAL_POWER_DBM, USUAL_MHZ = 20.0, 3500.0
 FREE_SPACE_DB = -27.55  # the loss over 1 m at 1 MHz
 
 
-class Scene(NamedTuple):
+class VolumeScene(NamedTuple):
     skyline: Skyline
     shape: tuple[int, ...]
     span: float  # the level of a reading of 1
     usual_power: float  # the level 1 m from a usual transmitter
 
     @classmethod
-    def of(cls, site: Site, skyline: Skyline) -> "Scene":
+    def of(cls, site: Site, skyline: Skyline) -> "VolumeScene":
         low, high = site.dbm_range
         loss_db = 20 * math.log10(site.frequency_mhz or USUAL_MHZ) + FREE_SPACE_DB
         return cls(skyline, site.shape, (high - low) / 10, (USUAL_POWER_DBM - loss_db - low) / 10)
@@ -42,6 +42,6 @@ def check_volume(site: Site, estimator: str) -> Site:
     return site
 
 
-def kept_scene(site: Site) -> Scene:
+def kept_scene(site: Site) -> VolumeScene:
     """The site's scene on the COARSE skyline, whose fields the tables keep."""
-    return Scene.of(site, kept_skyline(*roofs_of(site)))
+    return VolumeScene.of(site, kept_skyline(*roofs_of(site)))

@@ -6,11 +6,11 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from agents import make_agent
+from agents.flight_belief import FlightBelief
 from agents.planning import stops
-from agents.planning.planner import FlightBelief
 from agents.task import make_env
 from rme_models import load_estimator
-from rme_models.filter_net.belief import FilterBelief
+from rme_models.filter_net.estimator import FilterBelief
 from rme_models.transmitters import priority_sample
 from tests.helpers import ROOT, assert_same
 from uavradio_env import Draws, Estimate, RadioMap, open_maps

@@ -11,8 +11,8 @@ from agents import make_agent
 from agents.learning.own_estimate import OwnEstimate
 from agents.learning.waypoints import rewards
 from agents.learning.waypoints.choices import RISES, Choices
-from agents.planning import volume
 from agents.planning.lattice import Lattice
+from agents.planning.planner import SEARCHES
 from agents.registry import AGENTS, needs_of
 from agents.routing.budget import budgeted, length_m
 from agents.routing.leg_pilot import legs_along
@@ -32,8 +32,9 @@ CITY = small_volume(0, (30, 36), (10, 18, 24, 40))
 @pytest.fixture(autouse=True)
 def short_searches(monkeypatch):
     monkeypatch.setattr("agents.planning.lattice.SQUARES", 16)
-    for kind in (volume.Planner, volume.Coverage, volume.Oracle):
-        monkeypatch.setattr(kind, "tuning", kind.tuning._replace(edits=200, first_edits=600))
+    for searches in SEARCHES.values():
+        monkeypatch.setattr(searches["volume"], "edits", 200)
+        monkeypatch.setattr(searches["volume"], "first_edits", 600)
 
 
 def volume_env(truth=CITY, **arguments):

@@ -12,7 +12,7 @@ from rme_models.accurate import likelihood
 from rme_models.accurate.fitting import gating, locating, stages
 from rme_models.accurate.fitting.flights import flight_over
 from rme_models.accurate.fitting.optimiser import fit_groups
-from rme_models.accurate.posterior import Posterior
+from rme_models.accurate.posterior import HypothesisPosterior
 from rme_models.accurate.shadowed import Shadowed
 from rme_models.physics.constants import (
     SHIPPED_FILE,
@@ -116,18 +116,12 @@ def test_the_gate_tells_the_model_from_unknown_power_and_from_other_physics(accu
     scene, cells, values = flight[1:4]
     noise = np.random.default_rng(0).normal(0, 0.02, len(cells))
     exact, louder, steeper = (
-        Posterior(scene, cells, one) for one in (values, values + 0.1 + noise, values**3)
+        HypothesisPosterior(scene, cells, one) for one in (values, values + 0.1 + noise, values**3)
     )
     assert exact.calibrated_prob > 0.98
-    assert not any(isinstance(one, Shadowed) for one in exact.whole.weights)
+    assert not any(isinstance(one, Shadowed) for one in exact.modelled.weights)
     assert isinstance(max(louder.modelled.weights, key=louder.modelled.weights.get), Shadowed)
     assert steeper.calibrated_prob < 0.1
-
-    points = draw_samples("random", urban_maps[0], 40, 1)
-    covariance, nugget = louder.modelled.posterior_covariance(points, 48)
-    assert min(np.linalg.eigvalsh(covariance).min(), nugget.min()) > -1e-9
-    variance = louder.modelled.field()[1][tuple(points.T)]
-    assert np.median((covariance.diagonal() + nugget / 2) / variance) == pytest.approx(1, abs=0.3)
 
 
 def test_the_optimiser_finds_constants_through_code_with_no_gradient():

@@ -46,7 +46,6 @@ def test_a_trend_plus_a_process_agrees_with_the_textbook_across_blocks(n, monkey
     np.testing.assert_allclose(means.reshape(2, -1), trends + (y - trends[:, at]) @ gain)
     np.testing.assert_allclose(variance.ravel(), left.diagonal())
     np.testing.assert_allclose(process.mean_at(grid, y), y @ gain)
-    np.testing.assert_allclose(process.covariance_at(grid), left, atol=1e-12)
 
 
 def test_whitening_without_the_level_gives_the_density_of_the_differences():

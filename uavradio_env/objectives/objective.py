@@ -42,6 +42,11 @@ class Objective:
         free = estimate.free_shares
         return np.square(estimate.field_std) * free / free.sum()  # type: ignore[arg-type]
 
+    @property
+    def has_own_risk(self) -> bool:
+        """Whether `risk` was written for this objective, and is not merely the map's variance."""
+        return getattr(self.risk, "__func__", None) is not Objective.risk
+
     def expected_error(self, risk: np.ndarray) -> float:
         """The whole of a `risk`, in the unit of `error`."""
         return math.sqrt(risk.sum())
@@ -71,7 +76,7 @@ class UsersObjective(Objective):
     def __init__(self, given: Any) -> None:
         self._given = given
         for name in dir(Objective):
-            if not name.startswith("_") and hasattr(given, name):
+            if not name.startswith(("_", "has_")) and hasattr(given, name):
                 setattr(self, name, getattr(given, name))
 
     def __call__(self, estimate: Estimate, truth: RadioMap) -> float:

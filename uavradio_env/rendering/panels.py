@@ -112,7 +112,7 @@ def objective_panel(snapshot: Snapshot, estimate: Estimate, uncertainty: bool) -
         truly, thought = (truth.to_dbm(grid) < threshold for grid in (truth.signal, estimate.mean))
         label = f"Below {round(threshold, 1):g} dBm".replace("-", "−")
         return _panel(truth, label, 2 * truly + thought, OUTAGE_KEY)
-    if getattr(objective.risk, "__func__", None) is not Objective.risk:  # not the default risk
+    if objective.has_own_risk:
         risk = np.asarray(objective.risk(estimate), float)
         shares = resampled(risk / (risk.max() or 1), truth.shape[-risk.ndim :])
         return _panel(truth, "Relative risk", shares, Scale(colours.ERROR_COLOURS, (0, 1)))

@@ -26,8 +26,8 @@ class WaypointVecEnv(VecEnvWrapper):
         self._legs = SurveyVecEnv(num_envs, **arguments)
         super().__init__(self._legs, *design.spaces)
         self.core, self._design = self._legs.core, design
-        objective = self.core.settings.objective
-        self._states_risk = isinstance(objective, str) or hasattr(objective, "risk")
+        is_named = isinstance(self.core.settings.objective, str)
+        self._states_risk = is_named or self.core.objective.has_own_risk
         # For each team: its estimate and risk, and the error that it expects now and at first
         self._estimates, self._risks = np.full((2, num_envs), None)
         self._expected, self._first_expected = np.ones((2, num_envs))

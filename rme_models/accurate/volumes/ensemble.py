@@ -10,7 +10,7 @@ from rme_models.volume_net.filtering import Filter
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.likelihood import LOG_JOINT, POWER, Likelihood
 from rme_models.volume_net.readings import EARTH_M
-from rme_models.volume_net.scene import Scene
+from rme_models.volume_net.scene import VolumeScene
 from rme_models.volume_net.skyline import Resolution, Skyline, heights_on, roofs_of
 from uavradio_env import Site
 from uavradio_env.estimation.fields import nearest
@@ -35,7 +35,10 @@ class VolumeEnsemble:
     """
 
     def __init__(self, site: Site, likelihood: Likelihood) -> None:
-        self.scene, self._likelihood = Scene.of(site, Skyline(*roofs_of(site), FINE)), likelihood
+        self.scene, self._likelihood = (
+            VolumeScene.of(site, Skyline(*roofs_of(site), FINE)),
+            likelihood,
+        )
         self._frequency_mhz = site.frequency_mhz or over_roofs.DEFAULT_MHZ
         # The model needs square cells, and has no use for more of them than the site has.
         factor = max(max(site.shape[1:]) / FRAME, 1)
