@@ -45,9 +45,7 @@ class Informed:
 
     def __init__(self, grounds: Grounds, survey: Survey, region: shapely.Polygon) -> None:
         def log_prior(positions: np.ndarray) -> np.ndarray:
-            points = grounds.plane.points_of(
-                survey.grid.plane, survey.grid.points(positions[:, :2])
-            )
+            points = survey.grid.points(positions[:, :2])
             return -((shapely.distance(region, shapely.points(points)) / REGION_EDGE_M) ** 2)
 
         self._grounds, self._survey = grounds, survey
@@ -111,9 +109,8 @@ class Informed:
 
     def _cells(self, points: np.ndarray) -> np.ndarray:
         survey = self._survey
-        on_grid = survey.grid.plane.points_of(self._grounds.plane, points)
         layers = np.searchsorted(survey.heights_m, points[:, 2])
-        cells = np.column_stack([layers, survey.grid.cells(on_grid)])
+        cells = np.column_stack([layers, survey.grid.cells(points[:, :2])])
         return cells.clip(0, np.subtract(survey.site.shape, 1))
 
     def _targets(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from agents import make_agent
 from agents.learning.waypoints.designs import PLAIN, POSTERIOR
 from agents.learning.waypoints.vec_env import WaypointVecEnv
 from rme_models import load_estimator
-from uavradio_env import RadioMap, draw_samples, open_maps, read_samples
+from uavradio_env import Objective, RadioMap, draw_samples, open_maps, read_samples
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PRESETS
 from uavradio_env.rollouts import record_episode
@@ -62,10 +62,20 @@ def test_an_episodes_rewards_add_up_to_its_last_error(
     assert total == pytest.approx(8 * (curve(usual) - reached), abs=tolerance)
 
 
+class Flatness(Objective):
+    def error(self, estimate, truth):
+        return -estimate.mean.var()
+
+
 @pytest.mark.parametrize(
     ("objective", "estimator"),
-    [("locate", "gp"), ("map", "cubic"), (lambda estimate, truth: -estimate.mean.var(), "gp")],
-    ids=["no posterior", "no std", "no risk"],
+    [
+        ("locate", "gp"),
+        ("map", "cubic"),
+        (lambda estimate, truth: -estimate.mean.var(), "gp"),
+        (Flatness(), "gp"),
+    ],
+    ids=["no posterior", "no std", "no risk", "only the default risk"],
 )
 def test_the_true_error_pays_alone_where_none_is_expected(objective, estimator, located):
     env = WaypointVecEnv(1, maps=located, samples=4, objective=objective, estimator=estimator)

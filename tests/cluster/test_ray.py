@@ -46,7 +46,7 @@ def test_a_cluster_gives_one_processs_results_though_a_worker_is_killed(
             marker.touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def spread_mortally(record, jobs, address, **_):
+    def spread_mortally(record, jobs, address, *_):
         def mortal(trials):
             die_once_at(trials[0].seed, 16, tmp_path / "killed-collecting")
             return record(trials)

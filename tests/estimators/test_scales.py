@@ -13,7 +13,8 @@ pytestmark = pytest.mark.usefixtures("quick_accurate")
 
 def on_range(truth, dbm_range, family="custom"):
     dbm = truth.to_dbm(truth.signal)
-    return RadioMap.from_dbm(dbm, truth.blocked, dbm_range, cell_m=truth.cell_m, family=family)
+    known = {"cell_m": truth.cell_m, "family": family, "offset_walls": truth.offset_walls}
+    return RadioMap.from_dbm(dbm, truth.blocked, dbm_range, **known)
 
 
 def in_dbm(estimator, truth, cells):

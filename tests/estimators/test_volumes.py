@@ -286,3 +286,21 @@ def test_training_moves_every_part(network, tmp_path):
     assert all((first[key] - last[key]).abs().max() > 1e-4 for key in first)
     with pytest.raises(ValueError, match="cannot learn from"):
         train_estimator(dataclasses.replace(settings, network="filter-net"))
+
+
+def test_volume_net_beats_gp_on_a_site_that_is_nearly_silent():
+    volumes = open_maps("city,floor_dbm=-60,size=64,maps_per_layout=1", "val")[:12]
+    own, baseline = (scored(name, volumes, "random")[0] for name in ("default", "gp"))
+    assert own < baseline
+
+
+def test_volume_net_finds_a_mast_from_ten_readings_round_it(cities):
+    estimator, rng, misses = load_estimator("volume-net"), np.random.default_rng(0), []
+    for volume in cities:
+        free, mast = np.argwhere(~volume.blocked), volume.transmitters[0, :2]
+        near = free[np.hypot(*(free[:, 1:] - mast).T) * volume.cell_m <= 12]
+        for _ in range(8):
+            cells = rng.choice(near, 10, replace=False)
+            found = estimator.estimate(volume.site, cells, read_samples(volume, cells, 2.0, rng))
+            misses.append(np.hypot(*(found.transmitter[:2] - mast)) * volume.cell_m)
+    assert np.mean(misses) < 10

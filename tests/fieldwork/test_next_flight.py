@@ -194,6 +194,7 @@ def along(plan):
 
 RING = shapely.get_coordinates(shapely.Point(0, 0).buffer(120, 16))
 TRANSMITTERS = [(140, 60), (-60, -140)]
+QUICK_SCORER = "volume-net@a0532a08"  # the filter inside `accurate`, which scores the real loop
 LANES = np.mgrid[-240:250:60, -240:250:30].reshape(2, -1).T
 
 
@@ -241,13 +242,12 @@ def test_fixes_with_no_service_lead_the_route_to_the_edge_of_the_hole(tmp_path, 
     is_dead = (LANES < (-100, 0)).all(1)
     dead = replace(heard, signal=np.where(is_dead, -140, heard.signal), is_unheard=is_dead)
     plans = [
-        plan_flight(field, Budget(1000), log, "outage,threshold_dbm=-110")
-        for log in (heard.without(is_dead), dead)
+        plan_flight(field, Budget(1000), log, "outage,threshold_dbm=-110") for log in (heard, dead)
     ]
-    assert [len(plan.earlier) for plan in plans] == [(~is_dead).sum(), len(LANES)]
+    assert [len(plan.earlier) for plan in plans] == [len(LANES)] * 2
     hole = shapely.box(-250, -250, -100, 0)
-    dropped_m, kept_m = (hole.distance(shapely.points(along(plan))).mean() for plan in plans)
-    assert kept_m < min(70, dropped_m / 2)
+    heard_m, dead_m = (hole.exterior.distance(shapely.points(along(plan))).mean() for plan in plans)
+    assert dead_m < min(50, heard_m / 3)
 
 
 def test_the_height_of_a_log_without_any_is_asked_for_where_it_matters(uavradio, tmp_path, field):
@@ -309,7 +309,7 @@ def test_a_geofence_given_as_the_area_keeps_its_zones_outside_it(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:The log.s readings")
 def test_the_loop_is_flown_against_lawnmowers_of_its_length(tmp_path, monkeypatch):
-    monkeypatch.setattr(survey_loop, "load_estimator", lambda _: load_estimator("volume-net"))
+    monkeypatch.setattr(survey_loop, "load_estimator", lambda _: load_estimator(QUICK_SCORER))
     options = {"size": 32, "cell_m": 16, "kind": "suburb", "altitudes_m": survey_loop.HEIGHTS_M}
     errors = survey_loop.Loop(SimulatedSite(open_maps("city", **options)[0]), tmp_path).errors()
     del errors["no second flight"]

@@ -226,7 +226,7 @@ def test_a_users_network_reads_more_channels_and_learns_its_std(uavradio, tmp_pa
     assert "0.03" in uavradio(
         "compare --estimators run,network=hilly:Net --maps maps.h5 --flights 2"
     )
-    with pytest.raises(ValueError, match="Site"):
+    with pytest.raises(ValueError, match=r"radio_map\.site"):
         estimator.estimate(maps[0].blocked, [], [])
     with pytest.raises(ValueError, match="reads terrain"):
         estimator.estimate(small_map().site, [], [])

@@ -16,7 +16,7 @@ from uavradio_env.files.locks import claiming
 from uavradio_env.files.parts import Parts
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
-from uavradio_env.maps.source import MapSource, as_source
+from uavradio_env.maps.source import GivenMaps, MapSource
 
 FORMAT, FORMAT_VERSION = "uavradio-maps", 4
 SUFFIXES = (".h5", ".hdf5")
@@ -57,7 +57,7 @@ class PackedMaps(MapSource):
 
 def pack_maps(maps: Sequence[RadioMap], path: str | Path, overwrite: bool = False) -> None:
     """Write maps to a file that `open_maps` reads back exactly."""
-    path, source = checks.path(path), as_source(maps)
+    path, source = checks.path(path), maps if isinstance(maps, MapSource) else GivenMaps(maps)
     claim = claiming(path, overwrite=overwrite, suffixes=SUFFIXES)
     with claim, _packing(path, source) as (group, disk):
         for index, radio_map in enumerate(source):
