@@ -100,7 +100,6 @@ class CentralResidual:
 
     v is the mean variance between the draws. A few draws differ even in faint, far corners, where
     readings would not tell them apart, and without the second term the UAV would linger there.
-    That term's share of the whole also moves the centre from mid-map to the likely transmitter.
     """
 
     least_db: float = 4.0
@@ -112,8 +111,7 @@ class CentralResidual:
         site, levels = site_of(truths), levels_db(truths, cells).clip(0)
         variance = truths.weights @ np.square(levels - truths.weights @ levels).mean(1)
         size = self.least_db**2 + variance**2
-        shift = variance**2 / size * (truths.transmitter + 0.5 - np.divide(site.shape, 2))
-        covariance, nugget = central_field(cells - shift, site)
+        covariance, nugget = central_field(cells, site)
         return size * covariance, size * nugget + noise_db**2
 
 
