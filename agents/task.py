@@ -40,7 +40,7 @@ class Task(Rules, metaclass=_FilledIn):
     continuous: bool = False
     """Fly UAVRadioMapContinuous-v0, whose UAV has momentum."""
     estimator: str = "default"
-    """default, filter-net, family-net, urban-net, general-net, accurate, radiounet-random,
+    """default, filter-net, family-net, volume-net, accurate, radiounet-random,
     radiounet-st-tbs, kriging, cubic, gp, a trained folder, none, or your own as module:Class."""
     objective: str = "map"
     """map, locate, outage (as in outage,threshold_dbm=-90), or your own as module:name."""

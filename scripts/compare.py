@@ -33,7 +33,7 @@ class Args:
     count and noise. Nothing is trained. The first estimator is the one to compare against."""
 
     estimators: tuple[str, ...] = ("radiounet-random", "radiounet-st-tbs")
-    """Those two, default, accurate, filter-net, family-net, urban-net, general-net, volume-net,
+    """Those two, default, accurate, filter-net, family-net, volume-net,
     gp, kriging, cubic, those three with -unmasked, folders from train-rme, or your own as
     module:Class."""
     samplers: tuple[str, ...] = ("random", "st-tbs")
