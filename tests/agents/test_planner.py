@@ -15,7 +15,6 @@ from rme_models.transmitters import priority_sample
 from tests.helpers import ROOT, assert_same
 from uavradio_env import Draws, Estimate, RadioMap, open_maps
 from uavradio_env.compiled.jit import OUR_PACKAGES
-from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.objectives.objective import Objective
 from uavradio_env.rollouts import record_episode
 
@@ -122,7 +121,7 @@ def test_one_filter_is_told_each_reading_once(estimator, maps, monkeypatch):
 
 
 def test_a_flight_belief_notices_another_flight_on_the_same_site(maps):
-    env, belief = make_env(maps=maps[0], estimator=None), FlightBelief(EstimatorChoice("gp"))
+    env, belief = make_env(maps=maps[0], estimator=None), FlightBelief("gp")
     for seed, readings in enumerate((2, 3)):
         env.reset(seed=seed)
         for action in range(12, 12 + readings):
