@@ -104,7 +104,8 @@ class MapBank:
     def _load(self, index: Hashable, radio_map: RadioMap, in_use: set[int]) -> int:
         place = self._place(radio_map, in_use)
         site, shared, start_layer = self._sites[place]
-        vars(radio_map).update(shared)
+        for name, grid in shared.items():  # the maps of one layout hold its grids once
+            setattr(radio_map, name, grid)
         entry = self._take(self._entries, index, in_use, len(self._source))
         sizes, signal = (_with_row(one, entry) for one in (self.grids.sizes, self.grids.signal))
         self.grids = self.grids._replace(sizes=sizes, signal=signal)
