@@ -90,7 +90,7 @@ def test_the_true_error_pays_alone_where_none_is_expected(objective, estimator, 
 @pytest.mark.parametrize("estimator", ["cubic", "family-net"])
 def test_training_needs_a_posterior_on_the_filters_grid(estimator, small_maps):
     with pytest.raises(ValueError, match="filter-net"):
-        WaypointVecEnv(1, POSTERIOR, maps=small_maps, estimator=estimator).reset()
+        WaypointVecEnv(1, POSTERIOR, maps=small_maps[0], estimator=estimator).reset()
 
 
 def test_the_shipped_policy_finds_transmitters_that_a_lawnmower_misses():
