@@ -21,10 +21,12 @@ class FlightBelief:
 
     def estimate(self, survey: Survey) -> Estimate:
         """The estimate from a survey's readings. A survey of another flight begins anew."""
-        known = len(self._told.cells) if self._told and _continues(survey, self._told) else 0
-        if known and known == len(survey.cells):
-            return self._latest
-        if not known:
+        if self._told and _continues(survey, self._told):
+            known = len(self._told.cells)
+            if known == len(survey.cells):
+                return self._latest
+        else:
+            known = 0
             self._belief = self._estimator.for_map(survey.site).belief(1)
             self._belief.reset(ONLY_ENV, [survey.site])
         if new := len(survey.cells) - known:
