@@ -24,7 +24,7 @@ from uavradio_env.estimation.belief import Estimates
 from uavradio_env.flight.airspace import closed_cells, roofs_m
 from uavradio_env.flight.rules import Rules
 from uavradio_env.flight.state import Arrays, Flight, State, Uav
-from uavradio_env.maps.resize import pooled_max, shrink
+from uavradio_env.maps.resize import grown, pooled_max, shrink
 from uavradio_env.maps.site import Site
 
 PIXELS = VIEW * VIEW
@@ -50,11 +50,10 @@ class VolumePicture:
 
     def begin(self, env: int, site: Site) -> None:
         assert site.altitudes_m is not None
-        if (more := (layers := site.shape[0]) - self._closed.shape[1]) > 0:
-            self._closed, self._altitudes_m, self._estimates = (
-                np.pad(one, ((0, 0), (0, more), (0, 0)))
-                for one in (self._closed, self._altitudes_m, self._estimates)
-            )
+        layers = site.shape[0]
+        self._closed, self._altitudes_m, self._estimates = (
+            grown(one, (1, layers, 0)) for one in (self._closed, self._altitudes_m, self._estimates)
+        )
         if site not in self._sceneries:
             closed = [shrink(layer, VIEW).ravel() for layer in closed_cells(site, self._rules)]
             roofs = pooled_max(roofs_m(site), (VIEW, VIEW)).round().astype(np.int16)
