@@ -15,9 +15,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic
 
 OUR_PACKAGES = ("uavradio_env", "rme_models", "agents")
+
+INLINING = {"forceinline": True, "error_model": "numpy"}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,7 +55,7 @@ def in_place(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """For small helpers in a kernel's inner loop, where a call would cost more than their work."""
-    return numba.njit(forceinline=True, error_model="numpy")(function)
+    return numba.njit(**INLINING)(function)
 
 
 @intrinsic
@@ -77,7 +80,7 @@ def _fingerprint(name: str) -> int:
         if isinstance(value, int | float | tuple | np.number | np.dtype) and key.isupper():
             # A function's address differs in every process.
             parts.append(re.sub(r" at 0x\w+", "", repr(value)).encode())
-        elif isinstance(value, ModuleType) or type(value).__module__.startswith("numba"):
+        elif isinstance(value, ModuleType | Dispatcher) or hasattr(value, "is_compiled"):
             other = value.__name__ if isinstance(value, ModuleType) else value.__module__
             if other != name and other.partition(".")[0] in OUR_PACKAGES:
                 parts.append(b"%d" % _fingerprint(other))

@@ -1,0 +1,56 @@
+"""Formulas that are written once, for a kernel's numbers and for torch's tensors alike.
+
+A formula uses arithmetic, other formulas and the functions here. Its constants must be `f32`, or a
+kernel would go on in float64.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numpy as np
+from numba.extending import overload, register_jitable
+
+from uavradio_env.compiled.fast_math import quick_log
+from uavradio_env.compiled.jit import INLINING, Function
+
+f32 = np.float32
+ZERO, ONE = f32(0), f32(1)
+
+
+def formula(function: Function) -> Function:
+    """A kernel inlines the function, and Python calls it as it is."""
+    function.is_compiled = True  # type: ignore[attr-defined]
+    return register_jitable(**INLINING)(function)
+
+
+def _for_numbers(of_numbers: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give a function of tensors the form that a kernel uses in its place."""
+
+    def register(function: Function) -> Function:
+        overload(function, jit_options=INLINING)(wraps(of_numbers)(lambda *types: of_numbers))
+        function.is_compiled = True  # type: ignore[attr-defined]
+        return function
+
+    return register
+
+
+@_for_numbers(lambda value, least: value if value > least else least)
+def at_least(value: Any, least: Any) -> Any:
+    return value.clamp(min=least)
+
+
+@_for_numbers(lambda value, most: value if value < most else most)
+def at_most(value: Any, most: Any) -> Any:
+    return value.clamp(max=most)
+
+
+@_for_numbers(lambda value: np.sqrt(value))
+def sqrt(value: Any) -> Any:
+    return value.sqrt()
+
+
+@_for_numbers(lambda value: quick_log(value))
+def log(value: Any) -> Any:
+    """The natural logarithm. A kernel's is good to 0.001."""
+    return value.log()
