@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GPU_PARTS ?= tensors training
+GPU_FIGURES ?= runs/gpu.txt
 INSTALLED := .venv/.installed
 
 # The install compiles nothing, so without a cache every test process would compile torch anew.
@@ -29,6 +31,10 @@ lint: install
 pytest: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-gpu: install
-	$(BIN)/uavradio bench --device cuda --parts stepping training
-	$(BIN)/pytest -m cuda
+# A machine with a GPU has its own torch, and may have no network. So this installs only the package,
+# beside the checkout. After `make install` it uses .venv.
+gpu: GPU_PYTHON := PYTHONPATH=$(CURDIR):$(CURDIR)/build/gpu:$$PYTHONPATH $(firstword $(wildcard $(BIN)/python) $(PYTHON))
+gpu:
+	$(GPU_PYTHON) -m pip install --quiet --no-deps --no-build-isolation --upgrade --target build/gpu .
+	$(GPU_PYTHON) -m uavradio_cli bench --device cuda --parts $(GPU_PARTS) --out $(GPU_FIGURES) --overwrite
+	$(GPU_PYTHON) -m pytest -m cuda $(shell grep -rl mark.cuda tests --include='test_*.py')

@@ -2,21 +2,7 @@
 
 import torch
 
-
-def choose_device(name: str) -> torch.device:
-    """`name` is "auto" (CUDA, else the CPU), or anything that torch calls a device.
-
-    Apple's MPS is used only when it is named, because it has given wrong gradients in silence.
-    """
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(name)
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
-        reason = str(error).splitlines()[0]
-        raise ValueError(f"Cannot use device {name!r} ({reason}). Try 'auto' or 'cpu'.") from error
-    return device
+from uavradio_env.devices import choose_device  # noqa
 
 
 def has_native_bfloat16(device: torch.device) -> bool:

@@ -1,12 +1,16 @@
-"""Weights on disk: a folder with `weights.safetensors` and `config.json`. Nothing is pickled."""
+"""Weights on disk: a folder with `weights.safetensors` and `config.json`. Nothing is pickled.
+
+Torch is imported only for its own tensors, since `filter-net` starts twice as fast without it.
+"""
 
 import hashlib
+import math
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-import torch
+import safetensors
 
 from uavradio_env.files.storage import read_json, read_record, replacing, write_json
 
@@ -15,7 +19,7 @@ CHECKSUM = "tensors_sha256"
 MAX_BYTES = 16 * 2**30
 
 
-def save_weights(folder: Path, module: torch.nn.Module, config: Mapping[str, Any]) -> None:
+def save_weights(folder: Path, module: Any, config: Mapping[str, Any]) -> None:
     """Write a folder of weights, in the module's `stored_dtype` if the module names one."""
     dtype = getattr(module, "stored_dtype", None)
     tensors = {key: one.to(dtype) for key, one in module.state_dict().items()}
@@ -29,11 +33,17 @@ def read_config(folder: Path, kind: str, version: int, **types: type) -> dict[st
     return read_record(folder / CONFIG, kind, version, **types)
 
 
-def load_weights(folder: Path, module: torch.nn.Module) -> None:
+def read_weights(folder: Path, library: str = "torch") -> dict[str, Any]:
+    """A folder's weights by name, as the arrays of "torch" or of "numpy"."""
     # Shipped files that are older than the checksum have it beside them, to keep their digests.
-    tensors = read_tensors(folder / WEIGHTS, read_json(folder / CONFIG).get(CHECKSUM))
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+    tensors = read_tensors(folder / WEIGHTS, read_json(folder / CONFIG).get(CHECKSUM), library)
+    if not all((abs(one * 1.0) < math.inf).all() for one in tensors.values()):
         raise ValueError(f"{folder / WEIGHTS} holds NaN or infinity. Copy or train it again.")
+    return tensors
+
+
+def load_weights(folder: Path, module: Any) -> None:
+    tensors = read_weights(folder)
     try:
         module.load_state_dict(tensors)
     except RuntimeError as error:
@@ -46,32 +56,38 @@ def weights_name(folder: Path) -> str:
     return f"{folder.resolve().name.removesuffix(f'@{digest}')}@{digest}"
 
 
-def weights_fingerprint(module: torch.nn.Module) -> int:
+def weights_fingerprint(module: Any) -> int:
     """A number that changes with the weights, by which a cache can tell that training went on."""
+    import torch
+
     return hash(tuple(torch.stack([weight.sum() for weight in module.parameters()]).tolist()))
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: str) -> None:
+def write_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> None:
+    import torch
+    from safetensors.torch import save
+
     # Copies, because safetensors takes neither channels-last tensors nor ones that share memory.
     plain = {
         name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in tensors.items()
     }
     with replacing(path) as partial:
-        partial.write_bytes(safetensors.torch.save(plain, metadata | {CHECKSUM: checksum(plain)}))
+        partial.write_bytes(save(plain, metadata | {CHECKSUM: _checksum(save(plain))}))
 
 
-def read_tensors(path: Path, expected: str | None = None) -> dict[str, torch.Tensor]:
+def read_tensors(path: Path, expected: str | None = None, library: str = "torch") -> dict[str, Any]:
     """Read tensors, which must match the file's checksum, or `expected` if the file has none."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 2**30} GB for weights.")
     try:
-        tensors = safetensors.torch.load(path.read_bytes())
-        with safetensors.safe_open(path, "pt") as file:
+        found = _checksum(content := path.read_bytes())
+        tensors = import_module(f"safetensors.{library}").load(content)
+        with safetensors.safe_open(path, "numpy") as file:
             expected = (file.metadata() or {}).get(CHECKSUM, expected)
     except (safetensors.SafetensorError, KeyError) as error:
         raise ValueError(f"{path} is cut off or is not a safetensors file: {error}") from error
-    if expected not in (None, checksum(tensors)):
+    if expected not in (None, found):
         raise ValueError(
             f"{path} is damaged, or does not belong with its {CONFIG}: its checksum differs. Copy "
             "or train it again."
@@ -79,8 +95,9 @@ def read_tensors(path: Path, expected: str | None = None) -> dict[str, torch.Ten
     return tensors
 
 
-def checksum(tensors: Mapping[str, torch.Tensor]) -> str:
+def _checksum(content: bytes) -> str:
+    """Of the tensors' bytes in a safetensors file, in the order of their names."""
     digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
+    for _, tensor in sorted(safetensors.deserialize(content)):
+        digest.update(tensor["data"])
     return digest.hexdigest()

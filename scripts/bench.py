@@ -5,15 +5,17 @@ import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Literal
 
 from uavradio_env.arguments import checks
 from uavradio_env.files.locks import claiming
-from uavradio_env.files.storage import PICTURES
+from uavradio_env.files.storage import PICTURES, write_text
 
 Part = Literal[
     "stepping",
     "volumes",
+    "tensors",
     "propagation",
     "starting",
     "training",
@@ -35,7 +37,8 @@ class Args:
     """Measure speed and memory on this machine, beside CartPole and MiniGrid. Keep it idle."""
 
     parts: tuple[Part, ...] = ("stepping", "propagation", "starting")
-    """What to measure. volumes is stepping in three dimensions. training (train-rme) and policy
+    """What to measure. volumes is stepping in three dimensions, and tensors steps 4,096
+    environments on --device with arrays="torch". training (train-rme) and policy
     (train-policy) take a minute or two each, and scaling about ten. accuracy compares the
     estimators, and unusual tries accurate on maps that break its assumptions. calibration fits the
     models to ray-traced --maps: volumes, or maps like RayVerse's. lead tries the shipped policies
@@ -45,7 +48,7 @@ class Args:
     seconds: float = 3.0
     """The time spent on each quick case."""
     device: str = "cpu"
-    """Where the network runs. A GPU adds a large batch, and training with torch.compile."""
+    """Where the network runs. A GPU adds training with torch.compile."""
     maps: str = "urban"
     """For accuracy and calibration. A dataset's test split is used unless you give --split."""
     split: str = "auto"
@@ -53,6 +56,8 @@ class Args:
     """For each row of accuracy, unusual, lead, coverage, locating and loop."""
     picture: Path | None = None
     """A PNG file for the best, the median and the worst of accurate's flights."""
+    out: Path | None = None
+    """A text file for the figures."""
     overwrite: bool = False
 
 
@@ -61,52 +66,51 @@ def run(args: Args) -> None:
         checks.extra("bench", "minigrid", "The stepping benchmark")
     checks.positive("--seconds", args.seconds)
     checks.whole_number("--flights", args.flights, 1, 100_000)
-    with claiming(args.picture, overwrite=args.overwrite, suffixes=PICTURES):
+    with (
+        claiming(args.picture, overwrite=args.overwrite, suffixes=PICTURES),
+        claiming(args.out, overwrite=args.overwrite),
+    ):
         import torch
 
-        from rme_models.devices import choose_device
+        from uavradio_env.devices import choose_device
 
         device = choose_device(args.device)
         gpu = f", {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
-        print(
+        lines = [
             f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores{gpu}; "
             f"Python {platform.python_version()}, torch {torch.__version__}"
-        )
+        ]
+        print(lines[0])
         for part in args.parts:
             for name, figure, comparison in _rows(part, args, str(device)):
-                print(f"{name:<52}{figure:>22}   {comparison}".rstrip(), flush=True)
+                lines.append(f"{name:<52}{figure:>22}   {comparison}".rstrip())
+                print(lines[-1], flush=True)
+                if args.out:  # a later part may fail
+                    write_text(args.out, "\n".join(lines) + "\n")
 
 
 def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:
-    """Return one part's rows of a name, a figure and a comparison. Reading them runs it."""
-    from .benchmarks import (
-        accuracy,
-        policy_lead,
-        policy_training,
-        propagation,
-        scaling,
-        starting,
-        stepping,
-        survey_loop,
-        surveys,
-        training,
-    )
+    """Return one part's rows of a name, a figure and a comparison. Reading them runs it.
 
-    seconds = args.seconds
-    return {
-        "stepping": stepping.stepping_rows(seconds, device),
-        "volumes": stepping.volume_rows(seconds, device),
-        "propagation": propagation.propagation_rows(seconds),
-        "calibration": propagation.calibration_rows(args.maps, args.split),
-        "starting": starting.starting_rows(),
-        "training": training.training_rows(4 * seconds, device),
-        "policy": policy_training.policy_training_rows(seconds, device),
-        "scaling": scaling.scaling_rows(seconds),
-        "accuracy": accuracy.accuracy_rows(args.maps, args.split, args.flights, args.picture),
-        "unusual": accuracy.unusual_rows(args.flights),
-        "lead": policy_lead.policy_lead_rows(args.flights),
-        "coverage": surveys.coverage_rows(args.maps, args.split, args.flights),
-        "locating": surveys.locating_rows(args.maps, args.split, args.flights),
-        "rows": surveys.growth_rows(),
-        "loop": survey_loop.survey_loop_rows(args.flights),
+    Only that part's module is imported, so a machine needs no library that the part does not use.
+    """
+    seconds, maps = args.seconds, (args.maps, args.split)
+    module, *arguments = {
+        "stepping": ("stepping", seconds, device),
+        "volumes": ("stepping", seconds, device),
+        "tensors": ("stepping", seconds, device),
+        "propagation": ("propagation", seconds),
+        "calibration": ("propagation", *maps),
+        "starting": ("starting",),
+        "training": ("training", 4 * seconds, device),
+        "policy": ("policy_training", seconds, device),
+        "scaling": ("scaling", seconds),
+        "accuracy": ("accuracy", *maps, args.flights, args.picture),
+        "unusual": ("accuracy", args.flights),
+        "lead": ("policy_lead", args.flights),
+        "coverage": ("surveys", *maps, args.flights),
+        "locating": ("surveys", *maps, args.flights),
+        "rows": ("surveys",),
+        "loop": ("survey_loop", args.flights),
     }[part]
+    return resolve_name(f"{__package__}.benchmarks.{module}:{part}_rows")(*arguments)

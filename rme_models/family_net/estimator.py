@@ -13,7 +13,7 @@ from rme_models.family_net.inputs import Inputs, as_fields, describe, has_learnt
 from rme_models.family_net.network import FamilyModule
 from rme_models.family_net.posterior import FamilyPosterior
 from rme_models.family_net.summary import Summary
-from rme_models.filter_net.walls import WallHypotheses, screen_readings
+from rme_models.filter_net.walls import WallHypotheses, WallOdds
 from rme_models.networks.estimator import NetworkBelief, NetworkEstimator, in_chunks
 from rme_models.networks.layers import device_of
 from rme_models.registry import SHIPPED_FOLDER, SUPERSEDED, shipped
@@ -53,8 +53,8 @@ class FamilyScene:
         occupancy = torch.from_numpy(self.frame.occupancy(blocked))[None]
         self.buildings = network.encode_buildings(occupancy.to(device_of(network)))
         if offset_walls:
-            filter_net: Any = shipped(placer, str(device_of(network)))
-            walls = self.hypotheses = WallHypotheses(filter_net.network.outline, blocked, True)
+            filter_net: Any = shipped(placer, "cpu")
+            walls = self.hypotheses = WallHypotheses(filter_net.outline, blocked, True)
             hedged = Walls.of(blocked, (walls.flush.openness() + walls.offset.openness()) / 2)
             self._walls = [walls.flush, hedged, walls.offset]
 
@@ -102,18 +102,18 @@ class FamilyBelief(NetworkBelief):
         super().__init__(estimator, num_envs)
         if self.network.most_readings:  # rays from each reading take far more memory
             self.at_once = 1 if self.device.type == "cpu" else 16
-        self._is_on_scale, self._offset_log_odds = is_on_scale, np.zeros(num_envs)
+        self._is_on_scale, self._wall_odds = is_on_scale, WallOdds(num_envs)
         self._summaries = [Summary() for _ in range(num_envs)]
         self._log_counts: dict[int, np.ndarray] = {}
 
     def begin(self, env: int, scene: FamilyScene) -> None:
         self._summaries[env].clear()
-        self._offset_log_odds[env] = 0 if self._is_on_scale else -np.inf
+        self._wall_odds.reset(env, scene.hypotheses, 0 if self._is_on_scale else -np.inf)
 
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
         readings = envs, cells, values.astype(float)
         if self._is_on_scale:
-            readings = screen_readings(self.scenes, self._offset_log_odds, *readings)
+            readings = self._wall_odds.screen(*readings)
         for env, cell, value in zip(readings[0].tolist(), *readings[1:], strict=True):
             self._summaries[env].add(*self.scenes[env].frame.places(cell).tolist(), value)
 
@@ -133,7 +133,7 @@ class FamilyBelief(NetworkBelief):
         buildings = None if codes[0] is None else torch.cat(codes)
         exits, log_odds = self.network.forward(inputs, buildings)
         mean, std, log_counts = as_fields(exits[-1], inputs).cpu().numpy().swapaxes(0, 1)
-        odds = (log_odds.cpu().numpy() + self._offset_log_odds[envs]).tolist()
+        odds = (log_odds.cpu().numpy() + self._wall_odds.log_odds[envs]).tolist()
         for index, (env, scene) in enumerate(zip(envs.tolist(), scenes, strict=True)):
             self._log_counts[env] = scene.frame.cut_out(log_counts[index])
             self.estimates.walls[env] = scene.walls(odds[index])

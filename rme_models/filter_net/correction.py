@@ -8,76 +8,168 @@ means that shrink towards 0:
 
 A reading's trust t falls with g² and its crowding. 1 / w is its noise, which grows with g², v² and
 r². The kernel k is a product over the two axes, so spreading n readings is one small product of
-matrices, far quicker than kriging. A network gives the coefficients, and those of the spread.
+matrices, far quicker than kriging. A network gives the coefficients `c`, and those of the spread.
+Levels count a field's bytes, and lengths count squares.
 """
 
 import math
+from typing import Any
 
-import torch
-from torch import nn
-from torch.nn.functional import grid_sample
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from rme_models.filter_net.draws import DRAWS, SUMMARY
-from rme_models.filter_net.squares import GRID, LOWEST, STEP
-from rme_models.networks.perceptron import Perceptron
+from rme_models.filter_net.readings import COL, LEVEL, ROW, TRUST
+from rme_models.filter_net.squares import FLOOR, GRID, LOSS_PER_NEPER, LOWEST, SQUARES, STEP
+from rme_models.networks.dense import Layers, forward
+from uavradio_env.compiled.formulas import ONE, ZERO, at_least, at_most, f32, formula, sqrt
+from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.threads import jobs
 
-# In the order in which `forward` takes them. Levels count a field's bytes, and lengths squares.
-INITIAL = (
-    {"p0": 2, "1 / length": 0.15, "g": 1, "g for depth": 0.1, "g for v": 0.25}
-    | {"noise": 6, "noise for g²": 0.4, "noise for v²": 0.2, "noise for r²": 0.05}
-    | {"gain": 1, "spread": 1, "spread for g²": 1, "spread for v²": 0.8}
-)
+# The network gives the logarithm of each coefficient.
+P0, RATE, G, G_DEPTH, G_V, NOISE, NOISE_G, NOISE_V, NOISE_R, GAIN, S, S_G, S_V, TERMS = range(14)
+INITIAL = [math.log(one) for one in (2, 0.15, 1, 0.1, 0.25, 6, 0.4, 0.2, 0.05, 1, 1, 1, 0.8)]
+AT_ONCE = 4  # terms that a loop adds in one pass, since storing takes longer than adding
 
 
-class Correction(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.network = Perceptron([SUMMARY, 64], list(map(math.log, INITIAL.values())))
-        self.axis = nn.Buffer(torch.arange(float(GRID)), persistent=False)
-        # Constants are tensors, since torch would convert a number at every call.
-        self.one = nn.Buffer(torch.ones(()), persistent=False)
-        self.step = nn.Buffer(torch.tensor(STEP), persistent=False)
-        self.lowest = nn.Buffer(torch.tensor(LOWEST / STEP), persistent=False)
+@formula
+def size_and_std(c: Any, mean: Any, mean_square: Any, in_sight: Any) -> tuple[Any, Any]:
+    """g and v, from the moments of the drawn fields and the middle one's field in sight."""
+    std = sqrt(at_least(mean_square - mean * mean, ZERO))
+    return c[G] + c[G_DEPTH] * at_least(in_sight - mean, ZERO) + c[G_V] * std, std
 
-    def forward(
-        self, fields: torch.Tensor, rows: torch.Tensor, points: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The (B, GRID, GRID) mean and standard deviation, on the signal's scale.
 
-        It takes the uint8 fields and the `rows` of `draw`, and the (B, n, POINT) of `Readings`.
-        """
-        one, step, batch = self.one, self.step, len(rows)
-        weights, sight, summary = rows.split_with_sizes([2 * (DRAWS + 1), 1, SUMMARY], 1)
-        given = self.network.forward(summary).exp().view(batch, -1, 1, 1)
-        p0, rate, g0, g1, g2, n0, n1, n2, n3, gain, s0, s1, s2 = given.unbind(1)
+@formula
+def error_and_trust(level: Any, trust: Any, mean: Any, size: Any) -> tuple[Any, Any]:
+    """A reading's r and t. At the floor, the field may be any weaker."""
+    error = level - at_least(mean, at_most(level, f32(FLOOR)))
+    return error, trust / (ONE + f32(0.1) * size * size)
 
-        fields, weights = fields.float(), weights.view(batch, 2, -1)
-        grids = weights.bmm(fields).view(batch, 2, GRID, GRID)
-        mean, depth = grids.unbind(1)
-        depth.add_(sight.unsqueeze(2)).relu_()
-        squares = weights[:, :1].bmm(fields.mul_(fields)).view_as(mean)
-        draws_std = squares.addcmul_(mean, mean, value=-1).relu_().sqrt_()
 
-        places, at, rest = points.unsqueeze(1).split_with_sizes([2, 2, 5], 3)
-        level, low, trust, counted, _ = rest.unbind(3)
-        mean_there, depth_there = grid_sample(grids, at, align_corners=True).unbind(1)
-        std_there = grid_sample(draws_std.unsqueeze(1), at, align_corners=True).squeeze(1)
-        errors = level - mean_there.maximum(low)  # at the floor, the field may be any weaker
-        size = g0.addcmul(g1, depth_there).addcmul_(g2, std_there)
-        trust = trust / torch.addcmul(one, size, size, value=0.1)
-        power = (trust * errors).sum(2, True) / (trust.sum(2, True) + p0)
-        errors = errors - power
-        noise = n0.addcmul(n1 * size, size).addcmul_(n2 * std_there, std_there)
-        noise.addcmul_(n3 * errors, errors)
-        sums = torch.cat([errors * gain, size], 1) * (counted * size / noise)
+@formula
+def evidence(c: Any, error: Any, size: Any, std: Any) -> tuple[Any, Any]:
+    """A reading's w g (r - p) and w g², from its error r - p."""
+    noise = c[NOISE] + c[NOISE_G] * size * size + c[NOISE_V] * std * std
+    weight = size / (noise + c[NOISE_R] * error * error)
+    return weight * c[GAIN] * error, weight * size
 
-        offsets = (places.transpose(1, 3) - self.axis) * rate.unsqueeze(3)
-        down, across = torch.addcmul(one, offsets, offsets).pow(-2).unbind(1)
-        both = (sums.mT.contiguous().unsqueeze(3) * down.unsqueeze(2)).flatten(2)
-        local, known = both.mT.bmm(across).view(batch, 2, GRID, GRID).unbind(1)
 
-        size = (g1 * depth).addcmul_(g2, draws_std).add_(g0)
-        unknown = size / (known + one)
-        field = mean.addcmul(unknown, local).add_(power + self.lowest).mul_(step).clamp_(0, 1)
-        variance = (s1 * size).mul(unknown).addcmul_(s2 * draws_std, draws_std).add_(s0)
-        return field, variance.sqrt().mul(step)
+@formula
+def falloff(c: Any, offset: Any) -> Any:
+    """The factor of the kernel k along one axis."""
+    root = ONE / (ONE + (offset * c[RATE]) * (offset * c[RATE]))
+    return root * root
+
+
+@formula
+def corrected(c: Any, mean: Any, size: Any, std: Any, local: Any, known: Any) -> tuple[Any, Any]:
+    """The estimate and its standard deviation on the signal's scale.
+
+    `mean` includes p. `local` and `known` are the sums of k(x) times each part of the `evidence`.
+    """
+    unknown = size / (ONE + known)
+    field = f32(LOWEST) + f32(STEP) * (mean + unknown * local)
+    variance = c[S] + c[S_G] * size * unknown + c[S_V] * std * std
+    return at_most(at_least(field, ZERO), ONE), f32(STEP) * sqrt(variance)
+
+
+@kernel
+def write_fields(
+    counter: np.ndarray,
+    network: Layers,
+    store: np.ndarray,
+    fields: np.ndarray,
+    surveys: np.ndarray,
+    points: np.ndarray,
+    counts: np.ndarray,
+    drawn: tuple[np.ndarray, ...],
+    rows: np.ndarray,
+) -> None:
+    """Write each survey's mean and standard deviation to `fields`, from what was `drawn`."""
+    squares, weights, summaries, log_sides = drawn
+    grids = np.empty((5, SQUARES), f32)
+    mean, size, std, local, known = grids[0], grids[1], grids[2], grids[3], grids[4]
+    for index in jobs(counter, len(surveys)):
+        outputs, survey = forward(network, summaries[index]), surveys[index]
+        for term in range(TERMS):
+            outputs[term] = math.exp(outputs[term])
+        c = to_fixed_tuple(outputs, TERMS)
+
+        _moments(store, rows[index], weights[index], mean, std)
+        in_sight, offset = store[squares[index, 0]], f32(-LOSS_PER_NEPER * log_sides[index])
+        for at in range(SQUARES):
+            size[at], std[at] = size_and_std(c, mean[at], std[at], f32(in_sight[at]) + offset)
+
+        power = _spread_readings(c, points[survey, : counts[survey]], grids)
+        field, spread = fields[survey, 0].reshape(-1), fields[survey, 1].reshape(-1)
+        for at in range(SQUARES):
+            there = mean[at] + power, size[at], std[at], local[at], known[at]
+            field[at], spread[at] = corrected(c, *there)
+
+
+@inlined
+def _moments(
+    store: np.ndarray, rows: np.ndarray, weights: np.ndarray, mean: np.ndarray, square: np.ndarray
+) -> None:
+    """The weighted mean and mean square of these rows."""
+    for at in range(SQUARES):
+        mean[at] = square[at] = 0
+    for first in range(0, len(rows), 3):
+        some, shares = to_fixed_tuple(rows[first:], 3), to_fixed_tuple(weights[first:], 3)
+        for at in range(SQUARES):
+            total, squared = mean[at], square[at]
+            for k in range(3):
+                level = f32(store[some[k], at])
+                total, squared = total + shares[k] * level, squared + shares[k] * level * level
+            mean[at], square[at] = total, squared
+
+
+@kernel
+def _spread_readings(c: Any, points: np.ndarray, grids: np.ndarray) -> f32:
+    """Fill in `local` and `known`, from the mean, size and std before them, and return p."""
+    count = len(points)
+    there, errors = np.empty((count, 3), f32), np.empty(count, f32)
+    weighted, trusted = ZERO, c[P0]
+    for k in range(count):
+        for part in range(3):
+            there[k, part] = _bilinear(grids[part], points[k, ROW], points[k, COL])
+        reading = points[k, LEVEL], points[k, TRUST]
+        errors[k], trust = error_and_trust(*reading, there[k, 0], there[k, 1])
+        weighted, trusted = weighted + trust * errors[k], trusted + trust
+    power = weighted / trusted
+
+    padded = -(-count // AT_ONCE) * AT_ONCE
+    across, down = np.zeros((padded, GRID), f32), np.zeros((2, GRID, padded), f32)
+    for k in range(count):
+        parts = evidence(c, errors[k] - power, there[k, 1], there[k, 2])
+        row, col = points[k, ROW], points[k, COL]
+        for at in range(GRID):
+            across[k, at] = falloff(c, f32(at) - col)
+        for at in range(GRID):
+            nearness = falloff(c, f32(at) - row)
+            down[0, at, k], down[1, at, k] = parts[0] * nearness, parts[1] * nearness
+    _multiply(down.reshape(2 * GRID, padded), across, grids[3:].reshape(2 * GRID, GRID))
+    return power
+
+
+@kernel
+def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
+    """The product of two matrices, without the threads that BLAS would start."""
+    for r in range(len(left)):
+        for at in range(GRID):
+            product[r, at] = 0
+        for first in range(0, len(right), AT_ONCE):
+            factors = to_fixed_tuple(left[r, first:], AT_ONCE)
+            for at in range(GRID):
+                total = product[r, at]
+                for k in range(AT_ONCE):
+                    total += factors[k] * right[first + k, at]
+                product[r, at] = total
+
+
+@inlined
+def _bilinear(grid: np.ndarray, row: f32, col: f32) -> f32:
+    top, left = min(int(row), GRID - 2), min(int(col), GRID - 2)
+    at, down, right = top * GRID + left, row - f32(top), col - f32(left)
+    upper = grid[at] + right * (grid[at + 1] - grid[at])
+    lower = grid[at + GRID] + right * (grid[at + GRID + 1] - grid[at + GRID])
+    return upper + down * (lower - upper)

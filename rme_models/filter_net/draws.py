@@ -5,14 +5,16 @@ fixed, so a reading changes few of them, and a sharp posterior is drawn exactly.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from rme_models.filter_net.squares import GRID, LOSS_PER_NEPER
+from rme_models.filter_net.squares import GRID, SQUARES
+from uavradio_env.compiled.formulas import at_least
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import jobs
 
-DRAWS = 9
+DRAWS = 9  # a multiple of 3, as the kernel adds three fields at a time
 SCATTERING = (0.7548776662, 0.5698402910)  # the R2 sequence, which spreads evenly over a grid
 PRIORITY_NOISE = -np.log(
     (np.indices((GRID, GRID)).T @ SCATTERING + 0.31).ravel() % 1 + 1e-4
@@ -21,41 +23,77 @@ PRIORITY_NOISE = -np.log(
 NEIGHBOUR_WEIGHT, NEIGHBOUR_FADING = 0.25, 0.1
 LEAST_WEIGHT = 0.004
 SUMMARY = 6
+LANES = 256  # squares are compared so many at a time, and only the best lanes are searched
 
 
-def draw(
-    log_joint: torch.Tensor, noise: torch.Tensor, counts: np.ndarray, log_sides: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw (B, DRAWS) squares from (B, 2, SQUARES) log posteriors, with a row for each survey.
+class Drawn(NamedTuple):
+    """The draws of n surveys.
 
-    A row holds the weights of the DRAWS + 1 fields in their mean, then in the shadow's depth, then
-    the constant of that depth, and last a SUMMARY of the posterior.
+    Attributes:
+        squares: (n, DRAWS), of which the first lies nearest to their middle.
+        weights: (n, DRAWS), which sum to 1.
+        summaries: (n, SUMMARY): what the correction's network is told of each posterior.
+        log_sides: (n,), as each survey's `Squares` has it.
     """
-    ranked = torch.maximum(*log_joint.unbind(1)).add_(noise).topk(DRAWS + 1).indices
-    values = log_joint.gather(2, ranked.unsqueeze(1).expand(-1, 2, -1))
-    return _weigh(ranked.cpu().numpy(), values.cpu().numpy(), PRIORITY_NOISE, counts, log_sides)
+
+    squares: np.ndarray
+    weights: np.ndarray
+    summaries: np.ndarray
+    log_sides: np.ndarray
 
 
 @kernel
-def _weigh(
-    ranked: np.ndarray,
-    values: np.ndarray,
-    noise: np.ndarray,
-    counts: np.ndarray,
-    log_sides: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    squares = np.empty((len(ranked), DRAWS), np.int64)
-    rows = np.zeros((len(ranked), 2 * (DRAWS + 1) + 1 + SUMMARY), np.float32)
+def rank(
+    counter: np.ndarray, log_joint: np.ndarray, surveys: np.ndarray, ranked: np.ndarray
+) -> None:
+    """Fill in (n, 3, DRAWS + 1): the squares of highest priority, and each hypothesis's value."""
+    priorities = np.empty((SQUARES // LANES, LANES), np.float32)
+    highest, best = np.empty(LANES, np.float32), np.empty(DRAWS + 1, np.float32)
+    for index in jobs(counter, len(surveys)):
+        usual, other = log_joint[surveys[index], 0], log_joint[surveys[index], 1]
+        squares, highest[:], best[:] = ranked[index, 0], -np.inf, -np.inf
+        for row in range(SQUARES // LANES):
+            for lane in range(LANES):
+                at = np.uint32(row * LANES + lane)
+                priorities[row, lane] = at_least(usual[at], other[at]) + PRIORITY_NOISE[at]
+                highest[lane] = at_least(highest[lane], priorities[row, lane])
+        for lane in range(LANES):
+            for row in range(SQUARES // LANES if highest[lane] > best[DRAWS] else 0):
+                priority, k = priorities[row, lane], DRAWS
+                if priority > best[DRAWS]:
+                    while k and best[k - 1] < priority:
+                        best[k], squares[k] = best[k - 1], squares[k - 1]
+                        k -= 1
+                    best[k], squares[k] = priority, row * LANES + lane
+        for k in range(DRAWS + 1):
+            ranked[index, 1, k], ranked[index, 2, k] = (
+                usual[int(squares[k])],
+                other[int(squares[k])],
+            )
+
+
+@kernel
+def weigh(ranked: np.ndarray, counts: np.ndarray, log_sides: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The fields of a `Drawn`, from the `ranked` squares of surveys with so many readings."""
+    squares, shares = (
+        np.empty((len(ranked), DRAWS), np.int64),
+        np.empty((len(ranked), DRAWS), np.float32),
+    )
+    summaries = np.empty((len(ranked), SUMMARY), np.float32)
     weights, fades, apart = np.empty(DRAWS), np.empty(DRAWS), np.empty(DRAWS)
     for survey in range(len(ranked)):
-        drawn, (usual, other), row = ranked[survey], values[survey], rows[survey]
-        threshold = max(usual[DRAWS], other[DRAWS]) + noise[drawn[DRAWS]]
+        drawn, usual, other = (
+            ranked[survey, 0].astype(np.int64),
+            ranked[survey, 1],
+            ranked[survey, 2],
+        )
+        threshold = max(usual[DRAWS], other[DRAWS]) + PRIORITY_NOISE[drawn[DRAWS]]
         top = max(usual.max(), other.max(), threshold)
         total = others = down = across = 0.0
         for k in range(DRAWS):
             larger = max(usual[k], other[k])
             # The last fades in, so that rounding, which may swap it with the next, changes little.
-            fades[k] = min(20 * (larger + noise[drawn[k]] - threshold) + 1e-3, 1)
+            fades[k] = min(20 * (larger + PRIORITY_NOISE[drawn[k]] - threshold) + 1e-3, 1)
             share = 1 / (1 + math.exp(min(usual[k] - other[k], 50)))
             weights[k] = fades[k] * math.exp(max(larger, threshold) - top) / max(share, 1 - share)
             total, others = total + weights[k], others + share * weights[k]
@@ -73,11 +111,10 @@ def _weigh(
         for k in range(DRAWS):
             source = middle if k == 0 else 0 if k == middle else k
             squares[survey, k] = drawn[source] if weights[source] else drawn[middle]
-            row[k], row[DRAWS + 1 + k] = weights[source] / blended, -weights[source] / blended
-        row[2 * DRAWS + 1], row[2 * DRAWS + 2] = 1, -LOSS_PER_NEPER * log_sides[survey]
-        count, summary = counts[survey], row[-SUMMARY:]
+            shares[survey, k] = weights[source] / blended
+        count, summary = counts[survey], summaries[survey]
         summary[0], summary[1] = math.log1p(min(count, 200)) - 2, min(max(log_sides[survey], -1), 1)
         summary[2], summary[3] = 2 * others / total - 1, math.log1p(variance) / 2 - 1
         fit = top + math.log(total)
         summary[4], summary[5] = min(max(fit / (count + 2), -4), 4), 2 / (count + 1)
-    return squares, rows
+    return squares, shares, summaries, log_sides

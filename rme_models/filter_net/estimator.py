@@ -1,105 +1,147 @@
 """`filter-net` as an estimator, and as a belief to which each reading adds its likelihood once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
+from rme_models.filter_net.compiled import CompiledFilter
+from rme_models.filter_net.draws import DRAWS, Drawn, weigh
 from rme_models.filter_net.likelihood import HYPOTHESES
-from rme_models.filter_net.network import FilterNetwork
 from rme_models.filter_net.posterior import FilterPosterior
-from rme_models.filter_net.readings import Readings
+from rme_models.filter_net.readings import FIELDS, Readings
 from rme_models.filter_net.squares import GRID, SQUARES
-from rme_models.filter_net.tables import Table, table_of, tables_on
-from rme_models.filter_net.walls import WallHypotheses, screen_readings
-from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
-from rme_models.networks.layers import device_of
-from rme_models.networks.precision import float32_inference
+from rme_models.filter_net.tables import KEPT_LAYOUTS, Table, table_of, tables_on
+from rme_models.filter_net.walls import WallHypotheses, WallOdds, free_quarters, outline_layers
 from rme_models.scales import OnWorkingRange
 from uavradio_env import Site
+from uavradio_env.devices import HOST, Device, device_named
+from uavradio_env.estimation.belief import BatchBelief
+from uavradio_env.estimation.estimator import SiteEstimator
+from uavradio_env.estimation.fields import unpacked
 
 OFFSET_LOG_ODDS = math.log(30)  # before any reading, that walls which may be offset are so
+MOST_AT_ONCE = 2048  # surveys, whose temporary arrays take about 1 GB on a GPU
 
 
-class FilterScene:
-    """A layout's table of fields, and where its walls may lie.
+class FilterScene(NamedTuple):
+    """A layout's table of fields, and where its walls may lie."""
 
-    Attributes:
-        prior: The mean and standard deviation before any reading, once they have been asked for.
-    """
-
-    def __init__(
-        self, network: FilterNetwork, blocked: np.ndarray, cell_m: float, offset_walls: bool
-    ) -> None:
-        walls = self.hypotheses = WallHypotheses(network.outline, blocked, offset_walls)
-        self.table = table_of(walls.quarters, cell_m, device_of(network))
-        walls.flush.own_shares = walls.offset.own_shares = self.table.free_shares
-        self.prior: tuple[np.ndarray, np.ndarray] | None = None
+    table: Table
+    walls: WallHypotheses
 
 
-class FilterEstimator(NetworkEstimator):
-    make_scene = FilterScene
+class FilterEstimator(SiteEstimator):
+    """From the arrays of a `FilterNetwork`'s `state_dict`. On the CPU it never imports torch."""
 
-    def scene_facts(self, site: Site) -> tuple[float, bool]:
-        return site.cell_m, site.offset_walls
+    def __init__(self, weights: Mapping[str, np.ndarray], name: str, device: Device = HOST) -> None:
+        self.weights, self.name, self.device = weights, name, device
+        self.outline = outline_layers(weights)
+
+    @classmethod
+    def of(cls, network: Any, name: str) -> "FilterEstimator":
+        """The estimator with a network's present weights, on that network's device."""
+        weights = {key: one.numpy(force=True).copy() for key, one in network.state_dict().items()}
+        return cls(weights, name, device_named(str(network.noise.device)))
+
+    @cached_property
+    def passes(self) -> Any:
+        """A `CompiledFilter`, or a `TorchFilter` on another device than the CPU."""
+        if self.device is HOST:
+            return CompiledFilter(self.weights, tables_on(HOST))
+        from rme_models.filter_net.network import TorchFilter
+
+        return TorchFilter(self.weights, tables_on(self.device))
+
+    def scene(self, site: Site) -> FilterScene:
+        mask = np.packbits(site.blocked).tobytes()
+        return _scene(self, mask, site.shape, site.cell_m, site.offset_walls)
 
     def belief(self, num_envs: int) -> OnWorkingRange:
         return OnWorkingRange(FilterBelief(self, num_envs))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.weights, self.name, self.device)
 
-class FilterBelief(NetworkBelief):
-    """It keeps each environment's log prior plus log likelihood, by hypothesis and by square."""
 
-    @float32_inference
+@lru_cache(KEPT_LAYOUTS)
+def _scene(
+    estimator: FilterEstimator, mask: bytes, shape: tuple[int, ...], cell_m: float, is_offset: bool
+) -> FilterScene:
+    blocked = unpacked(mask, shape)
+    table = table_of(free_quarters(blocked, is_offset), cell_m, estimator.device)
+    walls = WallHypotheses(estimator.outline, blocked, is_offset)
+    walls.flush.own_shares = walls.offset.own_shares = table.free_shares
+    return FilterScene(table, walls)
+
+
+class FilterBelief(BatchBelief):
+    """It keeps each environment's log prior plus log likelihood, by hypothesis and by square.
+
+    That array and the estimates' fields live on the estimator's device.
+    """
+
     def __init__(self, estimator: FilterEstimator, num_envs: int) -> None:
-        super().__init__(estimator, num_envs)
-        self._readings, self._offset_log_odds = Readings(num_envs), np.zeros(num_envs)
-        self._log_joint = torch.empty(num_envs, HYPOTHESES, SQUARES, device=self.device)
-        self._walls = np.full((num_envs, 2), None)  # on the mask, and off it
-        self._working_sites = np.full(num_envs, None)  # on whose scale the drawn fields are
+        super().__init__(num_envs, estimator.device)
+        self._estimator, self._device = estimator, estimator.device
+        self._readings, self._wall_odds = Readings(num_envs), WallOdds(num_envs)
+        self._log_joint = self._device.zeros((num_envs, HYPOTHESES, SQUARES), np.float32)
+        self.estimates.make_room((1, GRID, GRID))
+        # Each environment's table, its site on the scale of the fields, and its two kinds of wall
+        self.tables, self._working_sites = np.full((2, num_envs), None)
+        self._walls = np.full((num_envs, 2), None)
+        self._numbers, self._log_sides = np.zeros(num_envs, int), np.zeros(num_envs, np.float32)
 
-    def begin(self, env: int, scene: FilterScene) -> None:
-        site = self._working_sites[env] = self.estimates.sites[env]
-        self._readings.reset(env, scene.table, site.shape)
-        self._log_joint[env] = torch.from_numpy(scene.table.log_prior)
-        self._walls[env] = scene.hypotheses.flush, scene.hypotheses.offset
-        self._offset_log_odds[env] = OFFSET_LOG_ODDS
-        self.estimates.shapes[env] = 1, *scene.table.shape
+    def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
+        super().reset(envs, sites)
+        for env, site in zip(envs.tolist(), sites, strict=True):
+            table, walls = self._estimator.for_site(site).scene(site)  # type: ignore[attr-defined]
+            self._readings.reset(env, table, site.shape)
+            self._wall_odds.reset(env, walls, OFFSET_LOG_ODDS)
+            self.tables[env], self._walls[env] = table, (walls.flush, walls.offset)
+            self._numbers[env], self._log_sides[env] = table.number, table.log_side
+            self.estimates.shapes[env] = 1, *table.shape
+        self._working_sites[envs] = self.estimates.sites[envs]
+        priors = np.array([table.log_prior for table in self.tables[envs]])
+        self._log_joint[self._device.put(envs)] = self._device.put(priors)
 
-    @float32_inference
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
-        envs, *readings = screen_readings(self.scenes, self._offset_log_odds, envs, cells, values)
-        squares, described = self._readings.add(envs, *readings)
-        for chunk, sources, rows in zip(*map(self.chunks, (envs, squares, described)), strict=True):
-            fields = tables_on(self.device).fields(self._tables(chunk), sources)
-            inputs = torch.as_tensor(rows, device=self.device)
-            logs = self.network.likelihood.forward(inputs, fields)
-            self._log_joint.index_add_(0, torch.tensor(chunk.tolist(), device=self.device), logs)
+        envs, cells, values = self._wall_odds.screen(envs, cells, values)
+        squares, features = self._readings.add(envs, cells, values)
+        tables, passes = tables_on(self._device), self._estimator.passes
+        for some in _chunks(len(envs), tables.room // FIELDS):
+            with tables.lock:
+                rows = tables.rows(self._numbers[envs[some]], squares[some])
+                passes.add(self._log_joint, envs[some], features[some], squares[some], rows)
 
-    @float32_inference
     def refresh(self, envs: np.ndarray) -> None:
-        is_offset, has_readings = self._offset_log_odds[envs] > 0, self._readings.counts[envs] > 0
-        self.estimates.walls[envs] = self._walls[envs, is_offset.astype(int)]
-        for env in envs[~has_readings, None]:
-            scene = self.scenes[env.item()]
-            scene.prior = scene.prior or self.fields(env)
-            self.estimates.write(env, *scene.prior)
-        for chunk in self.chunks(envs[has_readings]):
-            self.estimates.write(chunk, *self.fields(chunk))
-
-    def fields(self, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        log_joint = self._log_joint.index_select(0, torch.as_tensor(envs, device=self.device))
-        counts = self._readings.counts[envs]
-        points = self._readings.points[envs, : max(1, *counts.tolist())]
-        mean, std = self.network.forward(log_joint, self._tables(envs), points, counts)
-        return mean.cpu().numpy(), std.cpu().numpy()
+        tables, passes = tables_on(self._device), self._estimator.passes
+        points, counts = self._readings.points, self._readings.counts
+        for some in _chunks(len(envs), tables.room // DRAWS):
+            chunk = envs[some]
+            ranked = passes.ranked(self._log_joint, chunk)
+            drawn = Drawn(*weigh(ranked, counts[chunk], self._log_sides[chunk]))
+            with tables.lock:
+                rows = tables.rows(self._numbers[chunk], drawn.squares)
+                passes.write(self.estimates.fields, chunk, points, counts, drawn, rows)
+        is_offset = self._wall_odds.log_odds[envs] > 0
+        self.estimates.walls[envs] = self._walls[envs, is_offset.view(np.int8)]
+        self.estimates.forget(envs)
 
     def posterior(self, env: int) -> FilterPosterior:
-        table = self.scenes[env].table
-        log_joint = self._log_joint[env].cpu().numpy().reshape(HYPOTHESES, GRID, GRID)
+        table = self.tables[env]
+        log_joint = self._device.get(self._log_joint[env]).reshape(HYPOTHESES, GRID, GRID)
         on_map = log_joint[:, *map(slice, table.shape)].copy()
-        return FilterPosterior(on_map, table, self._working_sites[env], self.device)
+        return FilterPosterior(on_map, table, self._working_sites[env], self._device)
 
-    def _tables(self, envs: np.ndarray) -> Sequence[Table]:
-        return [self.scenes[env].table for env in envs.tolist()]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In another process the tables have other numbers."""
+        self.__dict__ = state
+        self._numbers = np.array([table.number if table else 0 for table in self.tables])
+
+
+def _chunks(count: int, most: int) -> list[slice]:
+    size = min(most, MOST_AT_ONCE)
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -10,68 +10,101 @@ noise. Each adds a Student's t, tempered, for a transmitter in square t:
 
 r is t's field less the reading, and r_k the same at a few earlier ones (Vecchia's approximation),
 so an error that they share counts once. `depth` is that of the shadow. A network gives all the
-coefficients, from where the readings lie and what they read.
+coefficients, from where the readings lie and what they read. Levels count a field's bytes.
 """
 
 import math
+from typing import Any
 
-import torch
-from torch import nn
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from rme_models.filter_net.readings import DISTANCES, FIELDS, NEIGHBOURS, WEIGHTS, WIDTH
-from rme_models.filter_net.squares import FLOOR
-from rme_models.networks.perceptron import Perceptron
-from uavradio_env.compiled.fast_math import LOG_OF_NO_BITS, LOG_PER_BIT
+from rme_models.filter_net.readings import FIELDS, LEVELS, NEIGHBOURS, SIGHT_OFFSET, WEIGHTS
+from rme_models.filter_net.squares import FLOOR, SQUARES
+from rme_models.networks.dense import Layers, forward
+from uavradio_env.compiled.formulas import ZERO, at_least, exp, f32, formula, log
+from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import jobs
 
 HYPOTHESES = 2
-# Each hypothesis has a row of terms for e and one for s: the weights of the fields, a constant, and
-# the weight and constant of its logarithm.
-SIGHT, CONSTANT, LOG_WEIGHT, LOG_CONSTANT, TERMS = range(FIELDS - 1, FIELDS + 4)
-POSITIVE = {"a": (0.6, 0.6), "b": (0.4, 0.4), "s0": (2.5, 5), "s1": (0.05, 0.05)}  # at first
-FREE = 3 + NEIGHBOURS  # c, m, n and the changes to w
+# The network's outputs for each hypothesis. The first four are logarithms, and the last are
+# the changes to the neighbours' weights.
+A, B, S0, S1, C, M, N, CHANGES = range(8)
+INITIAL = [math.log(one) for one in (0.6, 0.6, 0.4, 0.4, 2.5, 5, 0.05, 0.05)]
+INITIAL += [0] * HYPOTHESES * (3 + NEIGHBOURS)
+SHARED = (f32(0.6), f32(1))  # with the power known, errors have less in common
+LEAST_VARIANCE = f32(0.25)
+MOST_GROUPS = 64
 
 
-class Likelihood(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        initial = [math.log(one) for pair in POSITIVE.values() for one in pair]
-        self.network = Perceptron([WIDTH - WEIGHTS, 64, 64], initial + [0] * HYPOTHESES * FREE)
-        self.placing = nn.Buffer(_placing(), persistent=False)
-        self.least = nn.Buffer(torch.tensor(0.25), persistent=False)
-
-    def forward(self, rows: torch.Tensor, fields: torch.Tensor) -> torch.Tensor:
-        """(n, HYPOTHESES, squares), from n descriptions and their uint8 (n, FIELDS, squares)."""
-        given = self.network.forward(rows[:, WEIGHTS:])
-        logs, free = given.split_with_sizes([HYPOTHESES * len(POSITIVE), HYPOTHESES * FREE], 1)
-        terms = torch.cat([logs.exp(), free, rows[:, WEIGHTS:DISTANCES]], 1).mm(self.placing)
-        terms = terms.view(len(rows), -1, TERMS)
-        forms, weights, constants = terms.split_with_sizes([FIELDS + 1, 1, 1], 2)
-
-        linear = forms[..., :FIELDS].bmm(fields.clamp_(min=FLOOR).float())
-        linear += forms.bmm(rows[:, :WEIGHTS, None])
-        squared = torch.addcmul(self.least, linear, linear)
-        squared.narrow(1, 0, HYPOTHESES).add_(squared.narrow(1, HYPOTHESES, HYPOTHESES))
-        logs = squared.view(torch.int32).float()
-        if squared.requires_grad:  # learning needs the true logarithm, and its slope
-            logs = (squared.log() - LOG_OF_NO_BITS) / LOG_PER_BIT
-        (errors, spreads), (a, b) = logs.chunk(2, 1), weights.chunk(2, 1)
-        return constants.narrow(1, 0, HYPOTHESES).addcmul(errors, a).addcmul_(spreads, b)
+@formula
+def neighbour_weight(usual: Any, shared: Any, change: Any) -> Any:
+    """-w_k, from the weight that a usual covariance of errors would give."""
+    return shared * usual + f32(0.2) * change
 
 
-def _placing() -> torch.Tensor:
-    """The matrix that puts the coefficients, and a description's weights, among the terms."""
-    sizes = [HYPOTHESES * len(POSITIVE), HYPOTHESES * FREE, FIELDS + 1]
-    matrix = torch.zeros(sum(sizes), 2, HYPOTHESES, TERMS)
-    positive, free, usual = matrix.split(sizes)
-    for one in range(HYPOTHESES):
-        a, b, s0, s1 = positive[one::HYPOTHESES, :, one]
-        c, m, n, *changes = free[one::HYPOTHESES, 0, one]
-        a[0, LOG_WEIGHT], b[1, LOG_WEIGHT], s0[1, CONSTANT] = -LOG_PER_BIT, LOG_PER_BIT, 1
-        a[0, LOG_CONSTANT], b[0, LOG_CONSTANT] = -LOG_OF_NO_BITS, LOG_OF_NO_BITS
-        s1[1, SIGHT], s1[1, 0], n[SIGHT], n[0] = 1, -1, 0.05, -0.05
-        c[LOG_CONSTANT], m[CONSTANT] = 0.5, 2
-        for neighbour, change in enumerate(changes):
-            change[2 + neighbour] = 0.2
-        usual[:, 0, one, : FIELDS + 1] = torch.eye(FIELDS + 1)
-    usual[2:, 0, 0] *= 0.6  # with the power known, errors have less in common
-    return matrix.flatten(1)
+@formula
+def coefficients(outputs: Any) -> tuple[Any, ...]:
+    """(a, b, s0, s1, c, m, n), from the network's outputs along the first axis."""
+    positive = exp(outputs[A]), exp(outputs[B]), exp(outputs[S0]), exp(outputs[S1])
+    return positive + (f32(0.5) * outputs[C], f32(2) * outputs[M], f32(0.05) * outputs[N])  # noqa: RUF005
+
+
+@formula
+def log_likelihood(terms: tuple[Any, ...], residual: Any, depth: Any) -> Any:
+    """log p, from the `coefficients` and the residual r - Σ w_k r_k."""
+    a, b, s0, s1, c, m, n = terms
+    error, spread = residual + m + n * depth, s0 + s1 * depth
+    variance = spread * spread + LEAST_VARIANCE
+    return c - a * log(error * error + variance + LEAST_VARIANCE) + b * log(variance)
+
+
+@kernel
+def add_likelihoods(
+    counter: np.ndarray,
+    network: Layers,
+    store: np.ndarray,
+    log_joint: np.ndarray,
+    surveys: np.ndarray,
+    features: np.ndarray,
+    squares: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """Add each reading's log likelihood to its survey's (HYPOTHESES, SQUARES) `log_joint`."""
+    groups = min(len(surveys), MOST_GROUPS)  # one thread takes all the readings of a survey
+    for group in jobs(counter, groups):
+        for index in range(len(surveys)):
+            if surveys[index] % groups != group:
+                continue
+            outputs = forward(network, features[index, WEIGHTS:])
+            for one in range(HYPOTHESES):
+                known = features[index], store, rows[index], store[squares[index, 0]]
+                _add(log_joint[surveys[index], one], outputs[one::HYPOTHESES], SHARED[one], *known)
+
+
+@kernel
+def _add(
+    log_joint: np.ndarray,
+    outputs: np.ndarray,
+    shared: f32,
+    features: np.ndarray,
+    store: np.ndarray,
+    rows: np.ndarray,
+    in_sight: np.ndarray,
+) -> None:
+    changed, read = np.empty(FIELDS, f32), ZERO
+    for k in range(FIELDS):
+        changed[k] = features[WEIGHTS + k]
+        if k >= 2:
+            changed[k] = neighbour_weight(changed[k], shared, outputs[CHANGES + k - 2])
+        read += changed[k] * features[LEVELS + k]
+    # Tuples stay in registers, which lets the compiler take eight squares at a time.
+    weights, own = to_fixed_tuple(changed, FIELDS), to_fixed_tuple(rows, FIELDS)
+    terms, sight_offset = coefficients(outputs), features[SIGHT_OFFSET]
+    for square in range(SQUARES):
+        residual = -read
+        for k in range(FIELDS):
+            residual += weights[k] * at_least(f32(store[own[k], square]), f32(FLOOR))
+        field = at_least(f32(store[own[0], square]), f32(FLOOR))
+        depth = f32(in_sight[square]) + sight_offset - field
+        log_joint[square] += log_likelihood(terms, residual, depth)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from rme_models.filter_net.draws import Drawn, weigh
 from rme_models.filter_net.likelihood import HYPOTHESES
 from rme_models.filter_net.network import FilterNetwork
 from rme_models.filter_net.readings import Readings
@@ -31,6 +32,7 @@ from rme_models.networks.loss import (
 )
 from rme_models.networks.walls import is_informative, outline, outside_walls, patches
 from uavradio_env import RadioMap
+from uavradio_env.devices import device_named
 from uavradio_env.simulation.cities.city import City, generate_city
 
 RIVALS, FIELD_PROBES, WALL_PROBES = 256, 2048, 512
@@ -108,29 +110,37 @@ class FilterLoss(Loss):
         self, flight: ScoredFlight, transmitter: torch.Tensor, noise: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """One flight's locating loss, and its SCORED_AT means followed by their deviations."""
-        site, network, device = flight.site, self.network, noise.device
+        site, network, device = flight.site, self.network, device_named(str(noise.device))
         table = table_of(free_quarters(site.blocked, site.offset_walls), site.cell_m, device)
         readings, count = Readings(1), max(len(flight.cells), 1)  # one that is not scored, if none
         readings.reset(0, table, site.shape)
         taken = np.resize(flight.cells, (count, 2)), np.resize(flight.values, count)
-        squares, described = readings.add(np.zeros(count, int), *taken)
-        fields = tables_on(device).fields([table] * count, squares)
+        squares, features = readings.add(np.zeros(count, int), *taken)
         is_among = (np.arange(count) < flight.scored_at[:, None]).astype(np.float32)
-        tensor = partial(torch.as_tensor, device=device)
+        tensor, tables = partial(torch.as_tensor, device=noise.device), tables_on(device)
 
-        def log_joint(fields: torch.Tensor, log_prior: np.ndarray) -> torch.Tensor:
-            each = network.likelihood(tensor(described), fields)
+        def fields_of(squares: np.ndarray) -> list[torch.Tensor]:
+            """The squares' fields, and each first one's field in sight."""
+            fields = tables.fields([table.number] * len(squares), squares)
+            return [tensor(fields), tensor(tables.store[device.put(squares[:, 0])])]
+
+        def log_joint(fields: list[torch.Tensor], log_prior: np.ndarray) -> torch.Tensor:
+            each = network.log_likelihoods(tensor(features), *fields)
             return torch.tensordot(tensor(is_among), each, 1) + tensor(log_prior)
 
+        fields = fields_of(squares)
         with torch.no_grad():
             whole = log_joint(fields, table.log_prior)
-        points = readings.points[:, :count] * is_among[..., None]
-        grids = torch.cat(network(whole, [table] * SCORED_AT, points, flight.scored_at))
+        log_sides = np.full(SCORED_AT, table.log_side, np.float32)
+        drawn = weigh(network.ranked(whole).cpu().numpy(), flight.scored_at, log_sides)
+        points = tensor(readings.points[:, :count] * is_among[..., None])
+        grids = network(*fields_of(drawn[0]), Drawn(*map(tensor, drawn)), points)
 
         weights = np.bincount(table.nearest_open, transmitter.cpu().numpy(), SQUARES)
         nearness = np.sqrt(weights, dtype=np.float32)
         chances = whole.flatten(1).softmax(1).view(-1, SQUARES).sum(0).cpu().numpy()
         rivals, log_weights = sample_rivals(chances, nearness, RIVALS, noise.cpu().numpy())
-        chosen = fields.gather(2, tensor(rivals).expand(*fields.shape[:2], -1))
+        chosen = [one[..., tensor(rivals)] for one in fields]
         among_rivals = log_joint(chosen, table.log_prior[:, rivals] + log_weights).flatten(1)
-        return locating_loss(among_rivals, tensor(nearness[rivals]).repeat(HYPOTHESES)), grids
+        locating = locating_loss(among_rivals, tensor(nearness[rivals]).repeat(HYPOTHESES))
+        return locating, grids.transpose(0, 1).flatten(0, 1)

@@ -3,12 +3,12 @@
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from rme_models.filter_net.draws import PRIORITY_NOISE
 from rme_models.filter_net.squares import GRID, LOWEST, STEP
 from rme_models.filter_net.tables import Table, tables_on
 from rme_models.transmitters import geometric_median, priority_sample
+from uavradio_env.devices import Device
 from uavradio_env.estimation.estimate import Draws
 from uavradio_env.estimation.fields import stretched
 from uavradio_env.maps.site import Site, read_only
@@ -21,9 +21,7 @@ class FilterPosterior:
 
     placements = ("middle", "anywhere")  # where each hypothesis puts the transmitter
 
-    def __init__(
-        self, log_joint: np.ndarray, table: Table, site: Site, device: torch.device
-    ) -> None:
+    def __init__(self, log_joint: np.ndarray, table: Table, site: Site, device: Device) -> None:
         self._log_joint, self._table, self._site, self._device = log_joint, table, site, device
 
     @cached_property
@@ -73,8 +71,8 @@ class FilterPosterior:
                 chances[first] + 1e-6, weights * (squares != first) / favour[squares]
             )
             squares = np.append(first, squares)
-        stored = tables_on(self._device).fields([table], squares[None], in_sight=False)
-        fields = stored.cpu().numpy().reshape(-1, GRID, GRID)[:, :rows, :cols]
+        stored = tables_on(self._device).fields([table.number], squares[None])
+        fields = self._device.get(stored).reshape(-1, GRID, GRID)[:, :rows, :cols]
         levels = fields * np.float32(STEP) + np.float32(LOWEST)
         return Draws(positions[squares], weights / weights.sum(), levels, site=self._site)
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from rme_models.conditioning import dot, invert_cholesky
 from rme_models.filter_net.squares import (
-    FLOOR,
     GRID,
     LOSS_PER_NEPER,
     LOWEST,
@@ -20,6 +19,7 @@ from rme_models.filter_net.squares import (
 )
 from rme_models.networks.points import Points
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.threads import in_threads, jobs
 
 # A reading is compared with these of the WINDOW before it: the nearest few, and some at shares of
 # the way down the list by distance.
@@ -28,19 +28,19 @@ NEIGHBOURS = len(RANKS)
 # The covariance of errors from which the learnt weights of those neighbours start
 LENGTH_M, NUGGET, COMMON = 25.0, 0.6, 0.5
 
-# A point's entries: its place in squares; that place as `grid_sample` takes it; its level as a
-# field's byte; the lesser of that level and the floor; a trust that falls with the number of
-# earlier readings near it; 1; and the open square that it is nearest to. Padding is all 0.
-ROW, COL, X, Y, LEVEL, LOW, TRUST, ONE, SQUARE, POINT = range(10)
+# A point's entries: its place in squares; its level as a field's byte; a trust that falls with the
+# number of earlier readings near it; 1; and the open square that it is nearest to. Padding is 0.
+ROW, COL, LEVEL, TRUST, ONE, SQUARE, POINT = range(7)
 # What is kept of a survey's map. The shape counts squares, and the rest are those of `Squares`.
 _GEOMETRY = [("shape", float, 2), ("squares_per_cell", float, 2), ("side_m", float)]
 LAYOUT = np.dtype([*_GEOMETRY, ("share", "f4", SQUARES), ("nearest_open", "i2", SQUARES)])
 
-# A reading is compared with FIELDS fields: its two corners', its neighbours' and the one in sight.
-FIELDS = 2 + NEIGHBOURS + 1
-# The columns of its description: for each field, and then for a constant, the level that it is
-# measured from and its weight in the error; then the network's other inputs.
-LEVELS, WEIGHTS, DISTANCES = 0, FIELDS + 1, 2 * (FIELDS + 1)
+# A reading is compared with FIELDS fields: its two corners' and its neighbours'.
+FIELDS = 2 + NEIGHBOURS
+# The columns of its feature row: the reading that each field is compared with, the offset of the
+# field in sight, and the network's inputs. Those begin with each field's usual weight in the error.
+LEVELS, SIGHT_OFFSET, WEIGHTS = 0, FIELDS, FIELDS + 1
+DISTANCES = WEIGHTS + FIELDS + 2  # the stored networks have two inputs that are always 0
 CHANGES, SIZES, OTHERS = (DISTANCES + k * NEIGHBOURS for k in (1, 2, 3))
 WIDTH = OTHERS + 8
 
@@ -61,35 +61,52 @@ class Readings(Points):
     def add(
         self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For each new reading: the (FIELDS - 1,) squares of its fields, and its description."""
+        """For each new reading: the (FIELDS,) squares of its fields, and its feature row."""
         self.make_room(surveys)
         new = surveys, cells, values.astype(np.float32, copy=False)
-        return _add(self.points, self.counts, self._layouts, *new)
+        squares, rows, numbers = _place(self.points, self.counts, self._layouts, *new)
+        known = self.points, self._layouts, surveys, numbers
+        in_threads(_compare_all, len(surveys) // 64, *known, rows, squares)
+        return squares, rows
 
 
 @kernel
-def _add(
+def _place(
     points: np.ndarray,
     counts: np.ndarray,
     layouts: np.ndarray,
     surveys: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    squares = np.zeros((len(surveys), FIELDS - 1), np.int64)
-    rows = np.zeros((len(surveys), WIDTH), np.float32)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Append the points. Return their squares and rows so far, and each one's number."""
+    squares = np.zeros((len(surveys), FIELDS), np.int64)
+    rows, numbers = np.zeros((len(surveys), WIDTH), np.float32), np.empty(len(surveys), np.int64)
     for index, survey in enumerate(surveys):
         layout, point = layouts[survey], points[survey, counts[survey]]
         for axis in (ROW, COL):
             place = (cells[index, axis] + 0.5) * layout["squares_per_cell"][axis] - 0.5
             point[axis] = min(max(place, 0), layout["shape"][axis] - 1)
-            point[Y - axis] = point[axis] * 2 / (GRID - 1) - 1
-        point[LEVEL] = (values[index] - LOWEST) / STEP
-        point[LOW], point[ONE] = min(point[LEVEL], FLOOR), 1
+        point[LEVEL], point[ONE] = (values[index] - LOWEST) / STEP, 1
         _find_corners(layout, point, rows[index], squares[index])
-        _compare(points[survey], counts[survey], layout["side_m"], rows[index], squares[index])
+        numbers[index] = counts[survey]
         counts[survey] += 1
-    return squares, rows
+    return squares, rows, numbers
+
+
+@kernel
+def _compare_all(
+    counter: np.ndarray,
+    points: np.ndarray,
+    layouts: np.ndarray,
+    surveys: np.ndarray,
+    numbers: np.ndarray,
+    rows: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    for index in jobs(counter, len(surveys)):
+        survey, side_m = surveys[index], layouts[surveys[index]]["side_m"]
+        _compare(points[survey], numbers[index], side_m, rows[index], squares[index])
 
 
 @inlined
@@ -131,15 +148,15 @@ def _compare(
         close += 1 / (1 + (apart[other] / 8) ** 2) ** 2
         near += 1 / (1 + (apart[other] / 40) ** 2) ** 2
     points[number, TRUST], log_side = 1 / (1 + close + near / 4), math.log(side_m / USUAL_SIDE_M)
-    own[2:], row[LEVELS : LEVELS + FIELDS], row[DISTANCES:CHANGES] = own[0], -level, 2
-    row[LEVELS + FIELDS - 1], row[LEVELS + FIELDS] = -level - LOSS_PER_NEPER * log_side, 1
+    own[2:], row[LEVELS:SIGHT_OFFSET], row[DISTANCES:CHANGES] = own[0], level, 2
+    row[SIGHT_OFFSET] = -LOSS_PER_NEPER * log_side
 
     order, count = np.argsort(apart[first:]) + first, min(number, NEIGHBOURS)
     chosen, covariance, cross = np.empty(count, np.int64), np.empty((count, count)), np.empty(count)
     for k in range(count):
         other = chosen[k] = order[max(k, int(RANKS[k] * len(order)))]
         change = (level - points[other, LEVEL]) * STEP
-        own[2 + k], row[LEVELS + 2 + k] = points[other, SQUARE], -points[other, LEVEL]
+        own[2 + k], row[LEVELS + 2 + k] = points[other, SQUARE], points[other, LEVEL]
         row[DISTANCES + k] = math.log(min(apart[other], 400) + 2) / 1.5 - 2
         row[CHANGES + k], row[SIZES + k] = 6 * change, 10 * abs(change)
         cross[k] = _covariance(apart[other])

@@ -68,8 +68,8 @@ class Squares:
         self.log_prior = np.log(masses / np.sum(masses, 1, keepdims=True) + 1e-300).astype("f4")
 
     def simulate(self, source: int) -> np.ndarray:
-        """The uint8 (SQUARES,) field of a transmitter in this open square."""
-        row, col = divmod(source, GRID)
+        """The uint8 (SQUARES,) field of a transmitter in this square."""
+        row, col = divmod(self.nearest_open.item(source), GRID)
         kind = row % 2 * 2 + col % 2
         rows, cols = self.shape
         return _field(self._free[kind], self._nearest_free[kind], rows, cols, row, col, self.side_m)

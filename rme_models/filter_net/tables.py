@@ -3,46 +3,46 @@
 A field depends only on its layout and its square, so what is kept never changes a result.
 """
 
-import itertools
 import os
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 
 from rme_models.filter_net.squares import GRID, SQUARES, Squares, fields_in_sight, free_shares
-from rme_models.networks.estimator import KEPT_LAYOUTS
 from uavradio_env.arguments import checks
+from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import in_threads
+from uavradio_env.devices import Device
+from uavradio_env.shelves import Shelf
 
 CAP_VARIABLE, CAP_MB, LEAST_MB = "UAVRADIO_TABLE_MB", 1024, 64
-MISSING = -1
+KEPT_LAYOUTS = 128
 
 
 class Stored(Protocol):
-    """What the store needs of a table. Entries with the same `nearest_open` share a row."""
+    """What the store needs of a table: its count of `sources`, and the field of each."""
 
-    rows: np.ndarray
-    nearest_open: np.ndarray
-    used_at: int
+    sources: int
+    number: int  # which the store gives it
 
     def simulate(self, source: int) -> np.ndarray: ...
 
 
 class Table(Squares):
-    """A layout, with the row of the store that holds each square's field."""
+    """A layout whose fields the store keeps."""
 
-    def __init__(self, device: torch.device, shares: np.ndarray, side_m: float) -> None:
+    sources, number = SQUARES, 0
+
+    def __init__(self, device: Device, shares: np.ndarray, side_m: float) -> None:
         super().__init__(shares, side_m)
-        self.rows, self.used_at = np.full(SQUARES, MISSING, np.int32), 0
         self._made_from = device, shares, side_m
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy of `rows` would go on pointing at rows that others have been given since."""
+        """A copy of `number` would go on pointing at fields that others have been given since."""
         return _table_on, self._made_from
 
 
@@ -50,84 +50,97 @@ class Tables:
     """A process's tables on one device. When it is full, the tables unused longest are emptied.
 
     Beside the tables that are in use, it keeps the latest `kept_layouts`.
+
+    Attributes:
+        store: Uint8 (rows, SQUARES). Its first SQUARES rows are the fields with no buildings.
+        lock: Hold it from asking for `rows` until they have been read, or they may be given away.
+        room: The most rows that one call may ask for.
     """
 
-    def __init__(
-        self, device: torch.device, megabytes: float, kept_layouts: int = KEPT_LAYOUTS
-    ) -> None:
-        self._device, capacity = device, int(megabytes * 2**20 / SQUARES)
-        with torch.inference_mode(False):  # or it could never be written outside that mode
-            self._store = torch.empty(capacity, SQUARES, dtype=torch.uint8, device=device)
-            self._store[:SQUARES] = torch.from_numpy(fields_in_sight())
+    def __init__(self, device: Device, megabytes: float, kept_layouts: int = KEPT_LAYOUTS) -> None:
+        self.device, capacity = device, int(megabytes * 2**20 / SQUARES)
+        self.store = device.zeros((capacity, SQUARES), np.uint8)
+        self.store[:SQUARES] = device.put(fields_in_sight())
+        self.lock, self.room, self.simulated = threading.RLock(), capacity - SQUARES, 0
         self._spare = list(range(SQUARES, capacity))[::-1]  # the last freed is the first used
-        self._live: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
+        self._shelf = Shelf()  # for each table: the row of each source, and when it was last used
+        self._by_key: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
+        self._by_number: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._kept: Any = lru_cache(kept_layouts)(lambda table: table)
-        self._clock, self._lock = itertools.count(1), threading.Lock()
-        self.simulated = 0
+        self._collected: list[int] = []  # the numbers of tables that nothing refers to any more
+        self._clock = 0
 
     def table(self, shares: np.ndarray, side_m: float) -> Table:
         key = (shares.tobytes(), shares.shape, side_m)
-        return self.kept(key, lambda: Table(self._device, shares, side_m))
+        return self.kept(key, lambda: Table(self.device, shares, side_m))
 
     def kept(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """The table of this key, which is made if there is none."""
-        with self._lock:
-            if (table := self._live.get(key)) is None:
-                table = self._live[key] = make()
-                weakref.finalize(table, _release, table.rows, self._spare).atexit = False
+        with self.lock:
+            if (table := self._by_key.get(key)) is None:
+                table = self._by_key[key] = make()
+                while self._collected:
+                    self._empty(number := self._collected.pop())
+                    self._shelf.remove(number)
+                table.number = self._shelf.add(np.zeros(table.sources, np.int32), np.zeros(()))
+                weakref.finalize(table, self._collected.append, table.number).atexit = False
+                self._by_number[table.number] = table
             return self._kept(table)
 
-    def fields(
-        self, tables: Sequence[Stored], squares: np.ndarray, in_sight: bool = True
-    ) -> torch.Tensor:
-        """The uint8 (n, k, SQUARES) fields of (n, k) squares of n tables. With `in_sight`, one more
-        follows: the first square's field with no buildings.
+    def rows(self, numbers: np.ndarray, sources: np.ndarray) -> np.ndarray:
+        """The (n, k) rows of the store that hold k sources' fields in each of n numbered tables.
 
         By reciprocity, a field is also what a receiver in that square hears from every other.
         """
-        with self._lock:
-            now, count = next(self._clock), squares.shape[1]
-            rows = np.empty((len(tables), count + in_sight), np.int64)
-            rows[:, -1] = squares[:, 0]
-            while True:
-                for index, table in enumerate(tables):
-                    rows[index, :count], table.used_at = table.rows[squares[index]], now
-                if MISSING not in rows:
-                    break
-                self._fill(tables, squares, rows[:, :count] == MISSING)
-            chosen = torch.as_tensor(rows.ravel(), device=self._device)
-            return self._store.index_select(0, chosen).view(*rows.shape, SQUARES)
+        self._clock += 1
+        while True:
+            rows, is_whole = _look_up(*self._shelf.arrays, numbers, sources, self._clock)
+            if is_whole:
+                return rows
+            whose, which = (rows == 0).nonzero()
+            wanted = zip(numbers[whose].tolist(), sources[whose, which].tolist(), strict=True)
+            self._fill(list(dict.fromkeys(wanted)), sources.size)
 
-    def _fill(self, tables: Sequence[Stored], squares: np.ndarray, missing: np.ndarray) -> None:
-        whose, asked = missing.nonzero()[0].tolist(), squares[missing].tolist()
-        jobs = dict.fromkeys(
-            (tables[one], int(tables[one].nearest_open[square]))
-            for one, square in zip(whose, asked, strict=True)
-        )
-        if len(self._spare) < len(jobs):
-            for table in sorted(self._live.values(), key=lambda table: table.used_at):
-                if len(self._spare) < squares.size:
-                    _release(table.rows, self._spare)
+    def fields(self, numbers: Any, sources: np.ndarray) -> Any:
+        """The uint8 (n, k, SQUARES) fields of those `rows`, on the device."""
+        with self.lock:
+            return self.store[self.device.put(self.rows(np.asarray(numbers), sources))]
+
+    def _fill(self, wanted: list[tuple[int, int]], asked: int) -> None:
+        if len(self._spare) < len(wanted):
+            for number in self._shelf.arrays[1].argsort().tolist():
+                if len(self._spare) < asked:
+                    self._empty(number)
             return
-        fields = _simulated(list(jobs))
-        rows = [self._spare.pop() for _ in jobs]
-        self._store.index_copy_(0, torch.tensor(rows).to(self._device), fields.to(self._device))
-        for (table, source), row in zip(jobs, rows, strict=True):
-            table.rows[table.nearest_open == source] = row
+        fields, waiting = np.empty((len(wanted), SQUARES), np.uint8), enumerate(wanted)
+
+        def simulate(counter: np.ndarray) -> None:
+            for index, (number, source) in waiting:
+                fields[index] = self._by_number[number].simulate(source)
+
+        in_threads(simulate, len(wanted))
+        rows = np.array([self._spare.pop() for _ in wanted])
+        self.store[self.device.put(rows)] = self.device.put(fields)
+        self._shelf.arrays[0][*np.transpose(wanted)] = rows
         self.simulated += len(rows)
+
+    def _empty(self, number: int) -> None:
+        rows, used_at = self._shelf.arrays
+        self._spare.extend(rows[number, rows[number] > 0].tolist())
+        rows[number] = used_at[number] = 0
 
 
 @cache
-def tables_on(device: torch.device) -> Tables:
+def tables_on(device: Device) -> Tables:
     return Tables(device, cap_mb())
 
 
-def table_of(quarters: np.ndarray, cell_m: float, device: torch.device) -> Table:
+def table_of(quarters: np.ndarray, cell_m: float, device: Device) -> Table:
     """The table of a map, from the free quarters of each of its cells."""
     return _table_on(device, free_shares(quarters), max(quarters.shape) * cell_m / GRID)
 
 
-def _table_on(device: torch.device, shares: np.ndarray, side_m: float) -> Table:
+def _table_on(device: Device, shares: np.ndarray, side_m: float) -> Table:
     return tables_on(device).table(shares, side_m)
 
 
@@ -136,28 +149,15 @@ def cap_mb() -> int:
     return checks.whole_number(CAP_VARIABLE, int(given) if given.isdecimal() else given, LEAST_MB)
 
 
-def _release(rows: np.ndarray, spare: list[int]) -> None:
-    spare.extend(np.unique(rows[rows != MISSING]).tolist())
-    rows[:] = MISSING
-
-
-def _simulated(jobs: list[tuple[Stored, int]]) -> torch.Tensor:
-    """The fields of these tables' sources, simulated on as many threads as torch may use."""
-    fields, waiting = np.empty((len(jobs), SQUARES), np.uint8), enumerate(jobs)
-
-    def work() -> None:
-        for index, (table, source) in waiting:
-            fields[index] = table.simulate(source)
-
-    threads = min(torch.get_num_threads(), len(jobs))
-    others = [_threads(os.getpid()).submit(work) for _ in range(1, threads)]
-    work()
-    for other in others:
-        other.result()
-    return torch.from_numpy(fields)
-
-
-@cache
-def _threads(process: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, so each process has its own."""
-    return ThreadPoolExecutor(os.cpu_count())
+@kernel
+def _look_up(
+    known: np.ndarray, used_at: np.ndarray, numbers: np.ndarray, sources: np.ndarray, now: int
+) -> tuple[np.ndarray, bool]:
+    """The sources' rows, which are 0 where they are missing, and whether none is."""
+    rows, is_whole = np.empty(sources.shape, np.int64), True
+    for index, number in enumerate(numbers):
+        used_at[number] = now
+        for k, source in enumerate(sources[index]):
+            rows[index, k] = known[number, source]
+            is_whole &= rows[index, k] > 0
+    return rows, is_whole

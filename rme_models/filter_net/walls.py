@@ -5,16 +5,19 @@ the staircase that a wall leaves round that corner says on which side of the wal
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
-from torch import nn
 
-from rme_models.networks.walls import SILENT, outline, outside_probs
+from rme_models.networks.dense import Layers, dense_layers, forward
+from rme_models.networks.walls import SILENT, outline
+from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import in_threads, jobs
+from uavradio_env.devices import HOST
 from uavradio_env.estimation.fields import Walls
 
-MARGINS, PATCH = ((7, 8), (8, 7)), 16**2  # a patch is centred on a cell's corner
+MARGINS, SIDE = ((7, 8), (8, 7)), 16  # a patch is centred on a cell's corner
+PATCH = SIDE**2
 WRONG_WALL_PROB, SILENT_PROB = 0.005, 0.05
 CLEAR = 255  # in `WallHypotheses.outside`, a cell that is far from any wall
 
@@ -27,35 +30,80 @@ class WallHypotheses:
         outside: Uint8 (H, W): the chance that a cell lies outside the offset walls, in 255ths.
     """
 
-    def __init__(self, network: nn.Module, blocked: np.ndarray, offset_walls: bool) -> None:
-        self.quarters = free_quarters(blocked, offset_walls)
-        cells = unsure_cells(self.quarters)
-        probs = outside_probs(network, blocked, cells, MARGINS).cpu().numpy()
+    def __init__(self, network: Layers, blocked: np.ndarray, offset_walls: bool) -> None:
+        cells = unsure_cells(free_quarters(blocked, offset_walls))
+        probs, padded = np.empty(len(cells), np.float32), np.pad(blocked, MARGINS, "edge")
+        in_threads(_outside_probs, len(cells) // 256, network, padded, cells, probs)
         self.flush, self.offset = Walls(blocked), Walls(blocked, cells, probs)
         self.outside = CLEAR - outline(blocked).view(np.uint8)
         self.outside.put(cells, probs * (CLEAR - 1) + 0.5)
 
 
-def screen_readings(
-    scenes: Sequence[Any], log_odds: np.ndarray, envs: np.ndarray, cells: Any, values: Any
-) -> tuple[Any, ...]:
-    """The readings that tell of the field. A silent one beside a wall was most likely inside it.
+class WallOdds:
+    """For each environment of a batch, the `log_odds` that its walls are offset."""
 
-    Each reading beside a wall also adds to its environment's `log_odds` that the walls are offset.
-    A scene's `hypotheses` are its `WallHypotheses`, or None.
-    """
-    silent = []
-    for index, (env, cell) in enumerate(zip(envs.tolist(), cells.tolist(), strict=True)):
-        hypotheses = scenes[env].hypotheses
-        if not hypotheses or (outside := hypotheses.outside.item(*cell) / CLEAR) == 1:
-            continue
-        if values.item(index) >= SILENT:
+    def __init__(self, num_envs: int) -> None:
+        self.log_odds, self._outside = np.zeros(num_envs), np.zeros((num_envs, 0, 0), np.uint8)
+        self._is_unsure = np.zeros(num_envs, bool)
+
+    def reset(self, env: int, walls: WallHypotheses | None, log_odds: float) -> None:
+        self.log_odds[env], self._is_unsure[env] = log_odds, walls is not None
+        if walls is not None:
+            rows, cols = walls.outside.shape
+            self._outside = HOST.grown(self._outside, (1, rows, cols))
+            self._outside[env, :rows, :cols] = walls.outside
+
+    def screen(
+        self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Add each reading beside a wall to the odds, and return the readings that tell of the
+        field. A silent one beside a wall was most likely inside it.
+        """
+        known = self.log_odds, self._outside, self._is_unsure
+        kept, are_all_kept = _screen(*known, envs, cells, values)
+        return (envs, cells, values) if are_all_kept else (envs[kept], cells[kept], values[kept])
+
+
+def outline_layers(weights: Mapping[str, np.ndarray]) -> Layers:
+    """The wall network, made to read the changes along a patch, of which there are few."""
+    first, *others = dense_layers(weights, "outline")
+    first[:-1] = first[-2::-1].cumsum(0, float)[::-1]
+    return first, *others
+
+
+@kernel
+def _outside_probs(
+    counter: np.ndarray, network: Layers, padded: np.ndarray, cells: np.ndarray, probs: np.ndarray
+) -> None:
+    """The chance that each cell lies outside the walls. A patch has 1 in a building, or else -1."""
+    changes = np.empty(PATCH, np.float32)
+    for index in jobs(counter, len(cells)):
+        (top, left), last = divmod(cells[index], padded.shape[1] - SIDE + 1), 0
+        for down in range(SIDE):
+            for right in range(SIDE):
+                sign = 2 * padded[top + down, left + right] - 1
+                changes[down * SIDE + right], last = sign - last, sign
+        probs[index] = 1 / (1 + math.exp(-forward(network, changes)[0]))
+
+
+@kernel
+def _screen(
+    log_odds: np.ndarray,
+    outsides: np.ndarray,
+    is_unsure: np.ndarray,
+    envs: np.ndarray,
+    cells: np.ndarray,
+    values: np.ndarray,
+) -> tuple[np.ndarray, bool]:
+    kept = np.ones(len(envs), np.bool_)
+    for index, env in enumerate(envs):
+        outside = outsides[env, cells[index, 0], cells[index, 1]] / CLEAR if is_unsure[env] else 1
+        if outside < 1 and values[index] >= SILENT:
             log_odds[env] += math.log(outside + WRONG_WALL_PROB)
-        else:
+        elif outside < 1:
             log_odds[env] += math.log1p((1 - outside) / SILENT_PROB)
-            silent.append(index)
-    readings = envs, cells, values
-    return tuple(np.delete(one, silent, 0) for one in readings) if silent else readings
+            kept[index] = False
+    return kept, kept.all()
 
 
 def free_quarters(blocked: np.ndarray, offset_walls: bool = True) -> np.ndarray:

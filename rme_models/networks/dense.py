@@ -20,14 +20,19 @@ def dense_layers(weights: Mapping[str, Any], name: str) -> Layers:
 
 @kernel
 def forward(layers: Layers, inputs: np.ndarray) -> np.ndarray:
-    """The outputs for one contiguous float32 row of inputs."""
+    """The outputs for one contiguous float32 row of inputs. An input of 0 costs nothing."""
     for number in range(len(layers)):
-        layer = layers[number]
-        outputs = layer[-1].copy()
+        layer, count = layers[number], 0
+        used, values = np.zeros(len(inputs) + 4, np.uint32), np.zeros(len(inputs) + 4, np.float32)
         for index in range(len(inputs)):
-            value, weights = inputs[index], layer[index]
-            if value > 0 or number == 0:  # this is the ReLU
-                for output in range(len(outputs)):
-                    outputs[output] += value * weights[output]
+            used[count], values[count] = index, inputs[index]
+            count += inputs[index] > 0 if number else inputs[index] != 0  # the first is the ReLU
+        values[count], outputs = 0, layer[-1].copy()
+        for k in range(0, count, 4):  # four at a time, since storing takes longer than adding
+            w0, w1, w2, w3 = values[k], values[k + 1], values[k + 2], values[k + 3]
+            k0, k1, k2, k3 = used[k], used[k + 1], used[k + 2], used[k + 3]
+            for j in range(len(outputs)):
+                first = w0 * layer[k0, j] + w1 * layer[k1, j]
+                outputs[j] += first + (w2 * layer[k2, j] + w3 * layer[k3, j])
         inputs = outputs
     return inputs

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from uavradio_env.compiled.jit import kernel
+
 
 class Points:
     """Float32 `points` (surveys, room, entries), of which each survey has filled `counts`.
@@ -18,6 +20,14 @@ class Points:
 
     def make_room(self, surveys: np.ndarray) -> None:
         """Make room for one more point of each survey in a list, in which a survey may recur."""
-        most = (self.counts + np.bincount(surveys, minlength=len(self.counts))).max()
-        if most > self.points.shape[1]:
+        if (most := _most_points(self.counts, surveys)) > self.points.shape[1]:
             self.points = np.pad(self.points, [(0, 0), (0, most), (0, 0)])
+
+
+@kernel
+def _most_points(counts: np.ndarray, surveys: np.ndarray) -> int:
+    after, most = counts.copy(), 0
+    for survey in surveys:
+        after[survey] += 1
+        most = max(most, after[survey])
+    return most

@@ -4,12 +4,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import torch
-
 from rme_models import stored
-from rme_models.devices import choose_device
+from rme_models.filter_net.estimator import FilterEstimator
 from rme_models.networks.registry import NETWORKS, build_network
 from uavradio_env.arguments import checks, naming
+from uavradio_env.devices import choose_device, device_named
 from uavradio_env.estimation.estimator import SiteEstimator
 
 FORMAT, FORMAT_VERSION = "uavradio-estimator", 1
@@ -17,7 +16,7 @@ OWN = "own"  # a file must not choose which module is imported
 
 
 def save_network(
-    folder: Path, network: torch.nn.Module, name: str, options: dict[str, Any], **provenance: Any
+    folder: Path, network: Any, name: str, options: dict[str, Any], **provenance: Any
 ) -> None:
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
     built = {"network": OWN if naming.is_own(name) else name, "options": options}
@@ -28,7 +27,7 @@ def read_network_config(folder: Path) -> dict[str, Any]:
     return stored.read_config(folder, FORMAT, FORMAT_VERSION, network=str, options=dict)
 
 
-def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
+def load_network(folder: Path, own: str | None = None) -> Any:
     """Load a folder's network. If that is the user's own module, `own` must name it."""
     config = read_network_config(folder)
     name = checks.one_of(f"network in {folder}:", config["network"], [*NETWORKS, OWN])
@@ -42,6 +41,8 @@ def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
         if not naming.is_own(own):
             raise ValueError(f"Name your network as the text 'my_module:MyNet', not {own!r}.")
         name = own
+    import torch
+
     # Loading must neither disturb the caller's seed nor take on the caller's inference mode.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         network = build_network(name, **config["options"])
@@ -50,10 +51,13 @@ def load_network(folder: Path, own: str | None = None) -> torch.nn.Module:
 
 
 def load_network_estimator(folder: Path, device: str, own: str | None = None) -> SiteEstimator:
+    config = read_network_config(folder)
+    if config["network"] == "filter-net":  # which has no need of torch on the CPU
+        weights = stored.read_weights(folder, "numpy")
+        return FilterEstimator(weights, stored.weights_name(folder), device_named(device))
     network = load_network(folder, own).to(choose_device(device)).eval().requires_grad_(False)
-    options = read_network_config(folder).get("estimator_options", {})
-    return as_estimator(network, stored.weights_name(folder), **options)
+    return as_estimator(network, stored.weights_name(folder), **config.get("estimator_options", {}))
 
 
-def as_estimator(network: torch.nn.Module, name: str, **options: Any) -> SiteEstimator:
+def as_estimator(network: Any, name: str, **options: Any) -> SiteEstimator:
     return checks.call(name, resolve_name(str(network.estimator_class)), network, name, **options)

@@ -5,16 +5,12 @@ A small network reads the mask round such a cell, and says on which side of the 
 """
 
 import numpy as np
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
-from torch import nn
 
-from rme_models.networks.layers import device_of
 from uavradio_env import RadioMap
 
 # A reading below this heard nothing. It is twice a noise of 4 dB, on RadioMapSeer's scale.
 SILENT = 0.08
-CELLS_AT_ONCE = 2**15
 Margins = tuple[tuple[int, int], tuple[int, int]]  # cells above and below, and left and right
 
 
@@ -43,12 +39,3 @@ def patches(blocked: np.ndarray, flat_cells: np.ndarray, margins: Margins) -> np
     signed, side = np.pad(blocked, margins, "edge").view(np.int8) * 2 - 1, sum(margins[0]) + 1
     windows = sliding_window_view(signed, (side, side))
     return windows[np.divmod(flat_cells, blocked.shape[1])].reshape(-1, side**2)
-
-
-def outside_probs(
-    network: nn.Module, blocked: np.ndarray, flat_cells: np.ndarray, margins: Margins
-) -> torch.Tensor:
-    """The probability that each cell lies outside the walls, by a network that reads `patches`."""
-    parts = np.array_split(flat_cells, len(flat_cells) // CELLS_AT_ONCE + 1)
-    seen = (torch.from_numpy(patches(blocked, part, margins)) for part in parts)
-    return torch.cat([network(one.to(device_of(network)).float())[:, 0] for one in seen]).sigmoid()

@@ -5,7 +5,7 @@ import torch
 
 from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
 from rme_models.networks.layers import device_of
-from rme_models.networks.walls import outline, outside_probs
+from rme_models.networks.walls import outline, patches
 from rme_models.old_unets.features import GRID
 from rme_models.old_unets.network import FIELD, MARGINS, OCCUPANCY, SmallUNet
 from rme_models.old_unets.samples import sample_table
@@ -14,6 +14,8 @@ from uavradio_env.estimation.belief import estimate_by
 from uavradio_env.estimation.fields import Walls
 from uavradio_env.estimation.samples import thinned
 from uavradio_env.maps.resize import shrink
+
+CELLS_AT_ONCE = 2**15
 
 
 class SmallUNetScene:
@@ -26,7 +28,7 @@ class SmallUNetScene:
         self.near_wall = blocked | unsure
         if network.walls is not None:
             cells = np.flatnonzero(unsure)
-            probs = outside_probs(network.walls, blocked, cells, MARGINS)
+            probs = outside_probs(network.walls, blocked, cells)
             self.walls = Walls(blocked, cells, probs.cpu().numpy())
 
 
@@ -71,3 +73,10 @@ class SmallUNetBelief(NetworkBelief):
         buildings = torch.cat([self.scenes[env].buildings for env in envs.tolist()])
         mean, std = self.network(buildings, torch.from_numpy(np.array(tables)).to(self.device))
         return (mean if scale_free else mean.clamp_(0, 1)).cpu().numpy(), std.cpu().numpy()
+
+
+def outside_probs(network: torch.nn.Module, blocked: np.ndarray, cells: np.ndarray) -> torch.Tensor:
+    """The chance that each of these flat cells lies outside the walls."""
+    parts = np.array_split(cells, len(cells) // CELLS_AT_ONCE + 1)
+    seen = (torch.from_numpy(patches(blocked, part, MARGINS)) for part in parts)
+    return torch.cat([network(one.to(device_of(network)).float())[:, 0] for one in seen]).sigmoid()

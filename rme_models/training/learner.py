@@ -39,7 +39,6 @@ class Learner:
 
     Attributes:
         name, options: What `build_network` takes to build the network again.
-        estimator: The network as an estimator, which follows its weights as they learn.
         notes: What is stored beside the weights: where they started, and which maps they serve.
     """
 
@@ -56,8 +55,7 @@ class Learner:
             self.notes = origin_of(folder)
         else:
             self.name, self.options, network = _untrained(settings, first_maps)
-        self.estimator = as_estimator(network, self.name)
-        _check_dimensions(self.estimator, self.name, first_maps)
+        _check_dimensions(as_estimator(network, self.name), self.name, first_maps)
         if isinstance(network, ImageNetwork) and (serves := served_by(first_maps)):
             self.notes["estimator_options"] = {"serves": serves}
         if context.device.type == "mps":
@@ -73,6 +71,11 @@ class Learner:
             self._loss.compile()
         prepare, places = loss.examples_of(first_maps[0]), context.places(settings.batch_size)
         self.data = Batches(sources, prepare, settings, places, loss.mirrors_maps)
+
+    @property
+    def estimator(self) -> SiteEstimator:
+        """The network as an estimator, with its present weights."""
+        return as_estimator(self.network, self.name)
 
     def batches(self, done: int) -> Iterable[Batch]:
         """The batches of the steps that remain."""

@@ -6,12 +6,12 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from rme_models.filter_net.draws import SCATTERING
 from rme_models.filter_net.squares import SQUARES
-from rme_models.filter_net.tables import MISSING, tables_on
+from rme_models.filter_net.tables import tables_on
 from rme_models.volume_net.horizons import FRAME, framed, shades_from
+from uavradio_env.devices import HOST
 from uavradio_env.estimation.fields import nearest
 from uavradio_env.maps.site import Site, read_only
 
@@ -21,7 +21,6 @@ ON_ROOFS_M, ON_MASTS_M = (1.8, 2.6, 4, 5.5, 7, 20), (4, 7, 11, 14, 17, 45)
 LOWEST_ROOF_M = 2.0
 MOST_ABOVE_LAYER_M = 15.0  # of a roof that is known only by the layers that it blocks
 BLOCKED_WEIGHT = np.float32(0.01)  # of a point in a square's mean
-CPU = torch.device("cpu")
 
 
 class Resolution(NamedTuple):
@@ -70,11 +69,10 @@ class Skyline:
         totals = weights.sum(2, keepdims=True).sum(4, keepdims=True)
         self._weights = (weights / totals).reshape(is_free.shape)
         self.slabs = math.ceil(len(altitudes_m) / SLAB)
-        self.rows = np.full(resolution.candidates * self.slabs, MISSING, np.int32)
-        self.nearest_open, self.used_at = np.arange(len(self.rows), dtype=np.int32), 0
+        self.sources, self.number = resolution.candidates * self.slabs, 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy of `rows` would go on pointing at rows that others have been given since."""
+        """A copy of `number` would go on pointing at fields that others have been given since."""
         roofs = self.heights_m, self.altitudes_m, self.sides_m
         if self.resolution == COARSE:
             return kept_skyline, roofs
@@ -122,15 +120,15 @@ def heights_on(site: Site, shape: Sequence[int]) -> np.ndarray:
 def kept_skyline(heights_m: np.ndarray, altitudes_m: np.ndarray, sides_m: np.ndarray) -> Skyline:
     """The COARSE skyline, whose fields the tables keep."""
     roofs = heights_m, altitudes_m, sides_m
-    return tables_on(CPU).kept(tuple(one.tobytes() for one in roofs), lambda: Skyline(*roofs))
+    return tables_on(HOST).kept(tuple(one.tobytes() for one in roofs), lambda: Skyline(*roofs))
 
 
 def kept_shades(skylines: Sequence[Skyline], candidates: np.ndarray) -> np.ndarray:
     """uint8 (B, D, slabs × SQUARES), of (B, D) candidates of skylines with as many layers."""
     slabs = skylines[0].slabs
     entries = (candidates[..., None] * slabs + np.arange(slabs)).reshape(len(skylines), -1)
-    rows = tables_on(CPU).fields(skylines, entries, in_sight=False)
-    return rows.numpy().reshape(*candidates.shape, -1)
+    rows = tables_on(HOST).fields([one.number for one in skylines], entries)
+    return rows.reshape(*candidates.shape, -1)
 
 
 @cache

@@ -7,13 +7,15 @@ from typing import Any
 import gymnasium
 
 from uavradio_env import ENV_ID, VOLUME_ENV_ID, open_maps
+from uavradio_env.flight.actions import ACTIONS
 
 from .timing import Work, rates, settles
 
 PEER = "CartPole-v1"
 POOL = "urban,layouts=32,maps_per_layout=16"
+BUILT_POOL = "urban,layouts=8,maps_per_layout=8,physics=any"
 VOLUME_POOL = "city,layouts=8,maps_per_layout=16"
-MAPS_IN_MEMORY = 64
+MAPS_IN_MEMORY, LARGE_BATCH = 64, 4096
 STEPS_AT_ONCE = 50
 WARM_UP_STEPS = 200  # long enough for the episodes of a batch to end at different times
 REWARD_TIME = 4  # the cases with a reward take this many times longer, to span enough episodes
@@ -41,7 +43,7 @@ def stepper(env_id: str, envs: int = 1, warm_up: bool = True, **arguments: Any) 
 def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     """Time the environment over maps, beside CartPole and MiniGrid."""
     urban, aerial = (list(open_maps(one, "train")[:MAPS_IN_MEMORY]) for one in ("urban", "aerial"))
-    sizes = [64, 1] if device == "cpu" else [64, 1, 1024]
+    sizes, built = [64, 1], list(open_maps(BUILT_POOL, "train"))
     bare: dict[str, Any] = {"env_id": ENV_ID, "maps": urban, "estimator": None}
     plain = {"MiniGrid-FourRooms-v0": stepper("minigrid:MiniGrid-FourRooms-v0")}
     plain |= _cases("no estimator, map observation", [1], **bare)
@@ -49,11 +51,12 @@ def stepping_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     pooled = _cases("a pool of 32 layouts", sizes, ENV_ID, maps=POOL, device=device)
     fresh = _cases("all defaults", [1], ENV_ID, device=device)
     fresh |= _cases("aerial maps in memory", sizes, ENV_ID, maps=aerial, device=device)
+    fresh |= _cases("other physics among buildings", [64], ENV_ID, maps=built, device=device)
     fresh |= _cases("urban-net", [16], ENV_ID, estimator="urban-net", device=device)
     yield from _rows(plain, pooled, fresh, seconds)
 
 
-def volume_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
+def volumes_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     """Time volumes apart from maps, whose estimators' tables would share one memory cap."""
     volumes = list(open_maps("city", "train")[:MAPS_IN_MEMORY])
     bare: dict[str, Any] = {"env_id": VOLUME_ENV_ID, "maps": volumes, "estimator": None}
@@ -62,6 +65,22 @@ def volume_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     plain |= _cases("3-D, no estimator, vector observation", [1024], **bare, observation="vector")
     pooled = _cases("3-D, a pool of 8 layouts", [64, 1], **usual, maps=VOLUME_POOL)
     yield from _rows(plain, pooled, _cases("3-D, all defaults", [1], **usual), seconds)
+
+
+def tensors_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
+    """Time a large batch that takes and gives tensors, as a policy on the device would use it."""
+    import torch
+
+    env = gymnasium.make_vec(ENV_ID, LARGE_BATCH, maps=POOL, device=device, arrays="torch")
+    env.reset(seed=0)
+
+    def work() -> int:
+        env.step(torch.randint(ACTIONS, (LARGE_BATCH,), device=device))  # this waits for the last
+        return LARGE_BATCH
+
+    for _ in range(WARM_UP_STEPS):
+        work()
+    yield from _rows({}, {f"a pool of 32 layouts, {LARGE_BATCH:,} batched": work}, {}, seconds)
 
 
 def _cases(name: str, sizes: Iterable[int], env_id: str, **arguments: Any) -> dict[str, Work]:

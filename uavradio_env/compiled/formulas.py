@@ -50,6 +50,11 @@ def sqrt(value: Any) -> Any:
     return value.sqrt()
 
 
+@_for_numbers(lambda value: np.exp(value))
+def exp(value: Any) -> Any:
+    return value.exp()
+
+
 @_for_numbers(lambda value: quick_log(value))
 def log(value: Any) -> Any:
     """The natural logarithm. A kernel's is good to 0.001."""

@@ -46,8 +46,8 @@ def expose_settings(
         setattr(env_class, name, exposed(name))
 
 
-def row_of(batch: Any, index: int) -> Any:
-    """One UAV's observation."""
+def row_of(batch: Any, index: Any) -> Any:
+    """One UAV's observation, or those of an array of them."""
     return (
         {key: rows[index] for key, rows in batch.items()}
         if isinstance(batch, dict)

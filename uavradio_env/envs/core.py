@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from uavradio_env.arguments import checks
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.devices import HOST, Device
 from uavradio_env.envs.bank import MapBank
 from uavradio_env.envs.dynamics import Dynamics, for_task, owner_of
 from uavradio_env.envs.observation import Observer
@@ -30,7 +31,7 @@ from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
 from uavradio_env.objectives.registry import make_objective
-from uavradio_env.objectives.scoreboard import ERROR_KEYS, Scoreboard
+from uavradio_env.objectives.scoreboard import ERROR_KEYS, NOT_SCORED, Scoreboard
 from uavradio_env.presets import PRESETS, with_preset
 
 INFO_FIELDS = ("rss_dbm", "sampled", "collided", "samples_left", "range_left_m", "map_index")
@@ -86,6 +87,11 @@ class SurveyCore:
             )
         self.observation_space = self._observer.space if self._observer else space_of(kind)  # type: ignore[arg-type]
 
+    def observe_on(self, device: Device) -> None:
+        """Keep the observation's picture on a device, for a batch of lone UAVs."""
+        if self._observer and device is not HOST:
+            self._observer.keep_on(device)
+
     def seed(self, env: int, rng: np.random.Generator) -> None:
         """Everything random in this environment's episodes follows from one draw of `rng`."""
         self.state.rng_states[env, EPISODES] = new_rng_state(rng)
@@ -104,6 +110,11 @@ class SurveyCore:
 
     def reset(self, envs: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
         """`options` is None for an automatic reset."""
+        self._begin(envs, options)
+        if self.beliefs:
+            self._score(self.beliefs, envs)
+
+    def _begin(self, envs: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
         bank, state, num_envs = self._bank, self.state, len(self.envs)
         chosen = checked_options(options) if options else {}
         indices = draw_maps(state.rng_states, envs, len(self.maps))
@@ -131,11 +142,13 @@ class SurveyCore:
         if self.beliefs:
             self.beliefs.begin(envs, list(sites.values()))
             self.scoreboard.begin(envs, [bank.maps[entry] for entry in entries.tolist()])
-            self._score(self.beliefs, envs)
         self._flying = was_flying or bool((state.flights["entry"] >= 0).all())
 
-    def step(self, actions: Any, moving: np.ndarray | None = None) -> np.ndarray:
-        """Move each UAV that has not landed and is `moving`, and return each team's reward."""
+    def step(self, actions: Any, moving: np.ndarray | None = None, restart: Any = ()) -> np.ndarray:
+        """Move each UAV that has not landed and is `moving`, and return each team's reward.
+
+        The environments `restart` begin anew, and are scored in the same pass as the others.
+        """
         self._require_episode()
         dynamics, grids, returns_home = self.dynamics, self._bank.grids, self.settings.return_home
         self.actions = actions = dynamics.checked(actions, self._everyone.shape)
@@ -148,6 +161,8 @@ class SurveyCore:
             raise ValueError(f"An action must be from 0 to {last}, not {wrong}.")
         if returns_home:
             self._fly_home()
+        if len(restart):
+            self._begin(restart)
         self.rewards = self._rewards(self.beliefs) if self.beliefs else np.zeros(len(actions))
         return self.rewards
 
@@ -222,19 +237,22 @@ class SurveyCore:
         return action_mask(self.state.uavs["free_distance"][env, uav, :directions])
 
     def _rewards(self, beliefs: BeliefRunner) -> np.ndarray:
-        flights, settings = self.state.flights, self.settings
-        is_last = settings.reward == "final" and flights["steps"] >= self.step_limit
-        due = settings.reward == "improvement" or flights["over"] | is_last
-        is_stale = flights["taken"] > self.scoreboard.scored_at
-        if len(envs := (is_stale & (settings.observation != "vector" or due)).nonzero()[0]):
-            self._score(beliefs, envs)
-        return self.scoreboard.pay(due)
+        settings, board = self.settings, self.scoreboard
+        kinds = settings.reward == "final", settings.observation != "vector"
+        is_due, stale = _due(self.state.flights, board.scored_at, self.step_limit, *kinds)
+        if len(stale):
+            self._score(beliefs, stale)
+        return board.pay(is_due)
 
     def _score(self, beliefs: BeliefRunner, envs: np.ndarray) -> None:
-        for some, estimates in beliefs.current(envs, self.state):
-            if self._observer and self._observer.shows_map:
-                self._observer.show(some, estimates)
-            self.scoreboard.score(some, estimates, self.state.flights["taken"][some])
+        try:
+            for some, estimates in beliefs.current(envs, self.state):
+                if self._observer and self._observer.shows_map:
+                    self._observer.show(some, estimates)
+                self.scoreboard.score(some, estimates, self.state.flights)
+        except BaseException:  # an episode whose first error is not known cannot be paid
+            self._flying &= NOT_SCORED not in self.scoreboard.scored_at[envs]
+            raise
 
     def _find_ways_home(self, envs: Iterable[int]) -> None:
         grids, costs, flights = self._bank.grids, self.state.cost_to_go, self.state.flights
@@ -276,6 +294,20 @@ class SurveyCore:
 
 def _cell(uav: np.void) -> homing.Cell:
     return int(uav["layer"]), int(uav["row"]), int(uav["col"])
+
+
+@kernel
+def _due(
+    flights: np.ndarray, scored_at: np.ndarray, step_limit: int, is_final: bool, is_shown: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each environment is paid now, and those whose estimates must be scored first."""
+    is_due, stale, count = np.empty(len(flights), np.bool_), np.empty(len(flights), np.int64), 0
+    for env in range(len(flights)):
+        flight, stale[count] = flights[env], env
+        is_due[env] = not is_final or flight.over or flight.steps >= step_limit
+        is_needed = is_due[env] or is_shown or scored_at[env] == NOT_SCORED
+        count += is_needed and flight.taken > scored_at[env]
+    return is_due, stale[:count]
 
 
 @kernel

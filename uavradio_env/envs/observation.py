@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from uavradio_env.compiled.formulas import ONE, ZERO, at_least, at_most, f32, formula
 from uavradio_env.compiled.jit import in_place, inlined, kernel
+from uavradio_env.devices import HOST, Device
 from uavradio_env.envs.bearing import Bearing
 from uavradio_env.envs.channels import (
     BUILDINGS,
     MEAN,
+    NEAR_THE_UAV,
     POSITION,
     SAMPLE_FLOOR,
     SAMPLES,
     STD,
     STD_GAIN,
+    TEAMMATE,
     VIEW,
     VOLUME_CHANNELS,
 )
+from uavradio_env.envs.device_picture import DevicePicture
 from uavradio_env.envs.dynamics import Dynamics
 from uavradio_env.envs.volume_picture import VolumePicture
 from uavradio_env.estimation.belief import Estimates
@@ -30,8 +35,6 @@ from uavradio_env.flight.state import Flight, State, Uav
 from uavradio_env.maps.resize import shrink
 from uavradio_env.maps.site import Site
 from uavradio_env.presets import LOCATE, PAPER
-
-TEAMMATE, NEAR_THE_UAV = 64, 128  # grey levels of the position channel
 
 # The entries of "state".
 ROW, COL, HEADING, SAMPLES_LEFT, RANGE_LEFT, FREE_RUN, STATE_SIZE = 0, 1, 2, 6, 7, 8, 12
@@ -90,6 +93,12 @@ class Observer:
         self.space = spaces.Dict(parts)
         self._memory = np.zeros((num_envs, *memory.shape), memory.dtype)
         self._noted = np.zeros(num_envs, np.int64)  # samples
+        self._on_device: DevicePicture | None = None
+
+    def keep_on(self, device: Device) -> None:
+        """From the next reset on, a map of lone UAVs is drawn on this device, and stays there."""
+        if self.shows_map and not self._volume:
+            self._device, self._on_device = device, DevicePicture(device, self._memory)
 
     def begin(
         self,
@@ -99,6 +108,8 @@ class Observer:
         sites: Mapping[int, Site],
     ) -> None:
         _begin(flights, envs, buildings, self._memory, self._noted)
+        if self._on_device:
+            self._on_device.begin(envs)
         if self._volume:
             for env, site in sites.items():
                 self._volume.begin(env, site)
@@ -109,10 +120,30 @@ class Observer:
         if self._volume:
             self._volume.show(envs, estimates)
             return
-        if estimates.are_coarse:
-            envs = envs[~_draw_fields(self._memory, envs, estimates.fields, estimates.shapes)]
-        for env in envs.tolist():
+        if estimates.device is not HOST:
+            left = envs = self._show_on_device(envs, estimates)
+        elif estimates.are_coarse:
+            left = _draw_fields(self._memory, envs, estimates.fields, estimates.shapes)
+        else:
+            left = envs
+        for env in left.tolist():
             draw_estimate(self._memory[env], estimates[env])
+        if self._on_device and len(envs):
+            self._on_device.show(envs, self._device.put(self._memory[envs, MEAN:]))
+
+    def _show_on_device(self, envs: np.ndarray, estimates: Estimates) -> np.ndarray:
+        """Draw the fields that fill the view, where they are. Return the other environments."""
+        device, fills = estimates.device, (estimates.shapes[envs, 1:] == VIEW).all(1)
+        fields = estimates.fields[device.put(envs[fills]), :, 0]
+        fields[:, 1] *= STD_GAIN
+        greys = _grey(fields).byte()
+        if self._on_device and device is self._device:
+            self._on_device.show(envs[fills], greys)
+        elif self._on_device:
+            return envs
+        else:
+            self._memory[envs[fills], MEAN:] = device.get(greys)
+        return envs[~fills]
 
     def observe(self, state: State) -> dict[str, np.ndarray]:
         """A row for each UAV, in the order [env, uav]."""
@@ -132,11 +163,13 @@ class Observer:
             rss,
             rows,
         )
-        if self._volume:
+        if self._on_device:
+            seen = self._on_device.draw(state)
+        elif self._volume:
             seen = self._volume.draw(state)
         else:
             seen = self._memory.repeat(uavs, 0) if uavs > 1 else self._memory.copy()
-        if self.shows_map:
+        if self.shows_map and not self._on_device:
             _mark_positions(seen, rows, uavs)
         observations = {self._key: seen, "rss": rss, "state": rows}
         for key, extra in self._extras.items():
@@ -155,25 +188,28 @@ def draw_estimate(picture: np.ndarray, estimate: Estimate) -> None:
 def _draw_fields(
     pictures: np.ndarray, envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray
 ) -> np.ndarray:
-    """`draw_estimate` for those fields that fill the view, or half its side. It says which."""
+    """`draw_estimate` for those fields that fill the view, or half its side. It returns the
+    other environments.
+    """
     is_drawn = np.zeros(len(envs), np.bool_)
     for index, env in enumerate(envs):
         side = shapes[env, 1]
         is_drawn[index] = side == shapes[env, 2] and side in (VIEW, VIEW // 2)
         for part in range(2 if is_drawn[index] else 0):
-            gain = STD_GAIN if part else 1.0
+            gain = f32(STD_GAIN if part else 1)
             for r in range(VIEW):
                 line, levels = pictures[env, MEAN + part, r], fields[env, part, 0, r * side // VIEW]
                 for c in range(VIEW if side == VIEW else 0):
-                    line[c] = _grey(gain * levels[c])
+                    line[c] = np.int32(_grey(gain * levels[c]))
                 for c in range(side if side < VIEW else 0):
-                    line[2 * c] = line[2 * c + 1] = _grey(gain * levels[c])
-    return is_drawn
+                    line[2 * c] = line[2 * c + 1] = np.int32(_grey(gain * levels[c]))
+    return envs[~is_drawn]
 
 
-@inlined
-def _grey(value: float) -> np.int32:
-    return np.int32(255 * min(max(value, 0.0), 1.0) + 0.5)
+@formula
+def _grey(value: Any) -> Any:
+    """A grey level, once its fraction is cut off."""
+    return f32(255) * at_most(at_least(value, ZERO), ONE) + f32(0.5)
 
 
 def _shares(state: State, layers: np.ndarray, places: np.ndarray) -> list[np.ndarray]:

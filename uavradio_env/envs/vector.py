@@ -1,6 +1,5 @@
 """The batched environment that `gym.make_vec` gives."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from uavradio_env.arguments import checks
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.devices import HOST, device_named
 from uavradio_env.envs.attributes import attribute_of, expose_settings, row_of
 from uavradio_env.envs.single import SurveyEnv, solo_core
 from uavradio_env.rendering.viewer import Viewer
@@ -23,6 +23,9 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
 
     By default, an episode that ends is reset by the next step, which ignores its action. With
     `autoreset_mode="SameStep"` it is reset at once, and `info` has `final_obs` and `final_info`.
+
+    With `arrays="torch"` it takes tensors as actions, and every array that it gives is a tensor on
+    the `device`.
     """
 
     metadata = SurveyEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -33,6 +36,7 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         num_envs: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        arrays: str = "numpy",
         **arguments: Any,
     ) -> None:
         modes, mode = (
@@ -42,7 +46,11 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         self.autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", mode, modes))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.core = solo_core(self.dynamics, num_envs, **arguments)
-        self.num_envs = num_envs
+        self.num_envs, self._tensors = num_envs, None
+        if checks.one_of("arrays", arrays, ("numpy", "torch")) == "torch":
+            device = device_named(self.core.settings.device)
+            self._tensors = device_named("cpu:0") if device is HOST else device
+            self.core.observe_on(device)
         self.single_observation_space = self.core.observation_space
         self.single_action_space = self.core.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -87,29 +95,30 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         self._seeded |= chosen
         self.core.reset(envs, options)
         self._moving[envs], self._ended = True, np.setdiff1d(self._ended, envs)
-        return self._observe(), self._info()
+        return self._sent((self._observe(), self._info()))
 
     def step(
         self, actions: np.ndarray
     ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         core, mode, final = self.core, self.autoreset_mode, dict[str, Any]()
-        rewards = core.step(actions, self._moving)
-        if len(self._ended) and mode is NEXT_STEP:
-            core.reset(self._ended)
+        if self._tensors and hasattr(actions, "numpy"):
+            actions = self._tensors.get(actions)
+        rewards = core.step(actions, self._moving, self._ended if mode is NEXT_STEP else ())
         terminated, truncated, ended = _ends(core.state.flights, core.step_limit, self._moving)
         self._ended = ended
         if len(ended) and mode is SAME_STEP:
-            seen = core.observe()
-            for env in ended.tolist():
-                last = {"final_obs": copy.deepcopy(row_of(seen, env)), "final_info": core.info(env)}
+            seen = self._sent(row_of(core.observe(), ended))
+            for index, env in enumerate(ended.tolist()):
+                last = {"final_obs": row_of(seen, index), "final_info": core.info(env)}
                 final = self._add_info(final, last, env)
             core.reset(ended)
             self._moving[ended], self._ended = True, ended[:0]
         info = self._info()  # before the observations push the state out of the cache
-        return self._observe(), rewards, terminated, truncated, info | final if final else info
+        outputs = self._observe(), rewards, terminated, truncated, info | final if final else info
+        return self._sent(outputs) if self._tensors else outputs
 
     def action_masks(self) -> np.ndarray:
-        return np.stack(self.call("action_masks"))
+        return self._sent(np.stack(self.call("action_masks")))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """For each environment: `survey`, `estimate`, `radio_map`, any argument and so on."""
@@ -142,6 +151,14 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         if self.render_mode == "human":
             self.render()
         return self.core.observe()
+
+    def _sent(self, given: Any) -> Any:
+        """With `arrays="torch"`, the same tuples and dicts with tensors for arrays of numbers."""
+        if isinstance(given, np.ndarray):
+            return self._tensors.put(given) if self._tensors and given.dtype != object else given
+        if isinstance(given, dict):
+            return {key: self._sent(one) for key, one in given.items()}
+        return tuple(map(self._sent, given)) if isinstance(given, tuple) else given
 
     def _info(self) -> dict[str, Any]:
         info = self.core.batched_info()

@@ -5,8 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from uavradio_env.devices import HOST, Device
 from uavradio_env.estimation.estimate import Estimate
-from uavradio_env.maps.resize import grown
 from uavradio_env.maps.site import Site
 
 Estimating = Callable[[Site, np.ndarray, np.ndarray], Estimate]  # from a site, cells and values
@@ -38,26 +38,37 @@ class Estimates:
 
     Attributes:
         fields: Float32 (B, 2, layers, h, w): each `field` and `field_std`, padded to the largest.
+            It lives on the `device`, and the other arrays on the host.
         shapes: (B, 3): the layers, rows and columns of each field. A map has one layer.
         walls, floors, sites: (B,), as an `Estimate` has them.
     """
 
-    def __init__(self, num_envs: int, posterior: Callable[[int], Any]) -> None:
-        self.fields = np.zeros((num_envs, 2, 0, 0, 0), np.float32)
+    def __init__(
+        self, num_envs: int, posterior: Callable[[int], Any], device: Device = HOST
+    ) -> None:
+        self.device, self.fields = device, device.zeros((num_envs, 2, 0, 0, 0), np.float32)
         self.shapes, self.floors = np.zeros((num_envs, 3), np.int64), np.zeros(num_envs)
         self.walls, self.sites, self._made = np.full((3, num_envs), None)
         self._posterior = posterior
 
     @property
     def are_coarse(self) -> bool:
-        return self.fields.size > 0
+        return self.fields.shape[2] > 0
 
     def write(self, envs: np.ndarray, mean: np.ndarray, std: np.ndarray) -> None:
         """The (n, h, w) or (n, layers, h, w) fields of these environments, in full or padded."""
         shape = (1, *mean.shape[1:])[-3:]
-        self.fields = grown(self.fields, (1, 2, *shape))
+        self.make_room(shape)
         for part, grids in enumerate((mean, std)):
             self.fields[envs, part, : shape[0], : shape[1], : shape[2]] = grids.reshape(-1, *shape)
+        self.forget(envs)
+
+    def make_room(self, shape: tuple[int, ...]) -> None:
+        """Pad `fields` so that one of (layers, h, w) fits."""
+        self.fields = self.device.grown(self.fields, (1, 2, *shape))
+
+    def forget(self, envs: np.ndarray) -> None:
+        """A belief that writes to `fields` itself says here whose have changed."""
         self._made[envs] = None
 
     def __setitem__(self, env: int, estimate: Estimate) -> None:
@@ -67,7 +78,7 @@ class Estimates:
         if self._made[env] is None:
             site, (layers, rows, cols) = self.sites[env], self.shapes[env]
             own = self.fields[env, :, slice(layers) if len(site.shape) == 3 else 0, :rows, :cols]
-            mean, std = own.copy()
+            mean, std = self.device.get(own).copy()
             walls, floor = self.walls[env], float(self.floors[env])
             self._made[env] = Estimate(mean, std, self._posterior(env), site, walls, floor)
         return self._made[env]
@@ -76,8 +87,8 @@ class Estimates:
 class BatchBelief:
     """The belief that the environment works with. It keeps its predictions in `estimates`."""
 
-    def __init__(self, num_envs: int) -> None:
-        self.estimates = Estimates(num_envs, self.posterior)
+    def __init__(self, num_envs: int, device: Device = HOST) -> None:
+        self.estimates = Estimates(num_envs, self.posterior, device)
 
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
         self.estimates.sites[envs] = sites

@@ -34,26 +34,28 @@ class BeliefRunner:
 
     def current(self, envs: np.ndarray, state: State) -> Iterator[tuple[np.ndarray, Estimates]]:
         """For each belief: those of `envs` that it serves, and its up-to-date estimates."""
-        for env in envs[self._told[envs] == NOT_BEGUN].tolist():
+        for env in _not_begun(envs, self._told).tolist():
             estimator = self.choice.for_map(self._sites[env])
             if estimator not in self._beliefs:
                 self._beliefs[estimator] = estimator.belief(len(self._told))
             self._belief_of[env] = self._beliefs[estimator]
         for belief in self._beliefs.values():
-            if len(some := envs[self._belief_of[envs] == belief]):
+            some = envs if len(self._beliefs) == 1 else envs[self._belief_of[envs] == belief]
+            if len(some):
                 self._refresh(belief, some, state)
                 yield some, belief.estimates
 
     def _refresh(self, belief: BatchBelief, envs: np.ndarray, state: State) -> None:
-        fresh, stale, *readings = _news(envs, self._told, state.flights, state.cells, state.values)
-        self._told[stale] = NOT_BEGUN  # so that a belief which raises an error begins again
+        fresh, stale, taken, *readings = _news(
+            envs, self._told, state.flights, state.cells, state.values
+        )
         if len(fresh):
             belief.reset(fresh, self._sites[fresh].tolist())
         if len(readings[0]):
             belief.update(*readings)
         if len(stale):
             belief.refresh(stale)
-        self._told[stale] = state.flights["taken"][stale]
+        self._told[stale] = taken
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy makes its beliefs anew, and tells them the readings so far."""
@@ -64,8 +66,10 @@ class BeliefRunner:
 def _news(
     envs: np.ndarray, told: np.ndarray, flights: np.ndarray, cells: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """The environments whose episodes are new, those whose estimates are stale, and for each
-    reading that has not been told: its environment, cell and value.
+    """The environments whose episodes are new, those whose estimates are stale, their counts of
+    readings, and for each reading that has not been told: its environment, cell and value.
+
+    The stale ones count as not begun, so that a belief which raises an error begins again.
     """
     stale = np.array([env for env in envs if told[env] < flights[env].taken], np.int64)
     new = [(env, at) for env in stale for at in range(max(told[env], 0), flights[env].taken)]
@@ -75,4 +79,12 @@ def _news(
         whose[row], read[row] = env, values[env, at]
         for axis in range(cells.shape[2]):
             places[row, axis] = cells[env, at, axis]
-    return stale[told[stale] == NOT_BEGUN], stale, whose, places, read
+    fresh, taken = _not_begun(stale, told), np.empty(len(stale), np.int64)
+    for row, env in enumerate(stale):
+        taken[row], told[env] = flights[env].taken, NOT_BEGUN
+    return fresh, stale, taken, whose, places, read
+
+
+@kernel
+def _not_begun(envs: np.ndarray, told: np.ndarray) -> np.ndarray:
+    return np.array([env for env in envs if told[env] == NOT_BEGUN], np.int64)

@@ -1,18 +1,22 @@
 """The error of the whole map."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
 import numpy as np
 
+from uavradio_env.compiled.formulas import formula
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import in_threads, jobs
+from uavradio_env.devices import HOST, Device
 from uavradio_env.estimation.belief import Estimates
 from uavradio_env.estimation.estimate import Estimate, estimate_errors
 from uavradio_env.estimation.fields import interpolation, stacked
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.maps.resize import grown
 from uavradio_env.objectives.objective import Objective
+from uavradio_env.shelves import Shelf
 
 
 class FreeCellRmse(Objective):
@@ -35,41 +39,59 @@ class BatchRmse:
     """
 
     def __init__(self, num_envs: int) -> None:
+        self._shelves: dict[Device, Shelf] = {}
         self._kept: WeakKeyDictionary[RadioMap, Any] = WeakKeyDictionary()  # then by walls
-        # Each environment's form, and what it was made for
-        self._totals = np.zeros((num_envs, 2, 2))
-        self._terms = np.zeros((num_envs, 2, 0, 5, 0), np.float32)
-        self._truths, self._walls = np.full((2, num_envs), None)
-        self._floors = np.zeros(num_envs)
+        # Each environment's row of its shelf, and what the form there was made for
+        self._rows, self._floors = np.zeros(num_envs, np.int64), np.zeros(num_envs)
+        self._forms, self._walls = np.full((2, num_envs), None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (len(self._floors),)
+
+    def forget(self, envs: np.ndarray) -> None:
+        """These environments have other maps now."""
+        self._walls[envs] = None
 
     def __call__(self, envs: np.ndarray, estimates: Estimates, truths: np.ndarray) -> np.ndarray:
         """(n, 2): over all cells, and over free cells. `truths` has every environment's map."""
         if not estimates.are_coarse:
             return np.array([estimate_errors(estimates[env].mean, truths[env]) for env in envs])
-        is_stale = (self._truths[envs] != truths[envs]) | (
-            self._walls[envs] != estimates.walls[envs]
-        )
-        for env in envs[is_stale | (self._floors[envs] != estimates.floors[envs])].tolist():
+        device, floors = estimates.device, estimates.floors
+        is_stale = (self._walls[envs] != estimates.walls[envs]) | (self._floors != floors)[envs]
+        for env in envs[is_stale].tolist():
             self._load(env, estimates, truths[env])
-        known = self._totals, self._terms, estimates.fields, estimates.shapes, estimates.floors
-        return _batch_roots(envs, *known)
+        totals, terms = self._shelves[device].arrays
+        if device is not HOST:
+            rows, own = device.put(self._rows[envs]), estimates.fields[device.put(envs), 0, 0]
+            own -= device.put(floors[envs, None, None].astype(np.float32))
+            return device.get(_tensor_roots(totals[rows], terms[rows], own)).astype(float)
+        errors, known = np.empty((len(envs), 2)), (estimates.fields, estimates.shapes, floors)
+        in_threads(_batch_roots, len(envs) // 8, envs, self._rows, totals, terms, *known, errors)
+        return errors
 
     def _load(self, env: int, estimates: Estimates, truth: RadioMap) -> None:
-        walls, floor = estimates.walls[env], float(estimates.floors[env])
+        walls, floor, device = estimates.walls[env], float(estimates.floors[env]), estimates.device
         layers, rows, cols = shape = tuple(estimates.shapes[env].tolist())
-        forms = self._kept.setdefault(truth, WeakKeyDictionary())
-        made_for, form = forms.get(walls, (None, None))
-        if made_for != (shape, floor):
+        if truth not in self._kept:
+            self._kept[truth] = WeakKeyDictionary()
+        form = self._kept[truth].get(walls)
+        if form is None or form.made_for != (shape, floor, device):
             grids = map(stacked, (truth.signal - floor, truth.blocked, walls.openness()))
             known: list[Any] = [*grids, *interpolation(truth.shape, shape), layers * rows, cols]
-            form = _quadratic_form(*known)
-            forms[walls] = (shape, floor), form
-        self._terms = grown(self._terms, (1, *form[1].shape))
-        self._totals[env], self._terms[env, :, : layers * rows, :, : cols + 1] = form
-        self._truths[env], self._walls[env], self._floors[env] = truth, walls, floor
+            shelf = self._shelves.setdefault(device, Shelf(device))
+            form = _Form(shelf.add(*_quadratic_form(*known)), (shape, floor, device))
+            finalize(form, shelf.remove, form.row).atexit = False
+            self._kept[truth][walls] = form
+        self._rows[env], self._forms[env] = form.row, form
+        self._walls[env], self._floors[env] = walls, floor
+
+
+@dataclass(eq=False)
+class _Form:
+    """A quadratic form keeps its `row` of the shelf for as long as this lives."""
+
+    row: int
+    made_for: tuple[Any, ...]
 
 
 @kernel
@@ -125,38 +147,55 @@ def _quadratic_form(
     return totals, terms
 
 
+@formula
+def _square_terms(own: Any, here: Any, right: Any, below: Any, diagonal: Any) -> Any:
+    """A square's part in the form, from its five coefficients and the field at four squares."""
+    linear = own[0] + own[1] * here + own[2] * right + own[3] * below
+    return here * linear + own[4] * (here * diagonal + right * below)
+
+
 @kernel
 def _batch_roots(
+    counter: np.ndarray,
     envs: np.ndarray,
+    forms: np.ndarray,
     totals: np.ndarray,
     terms: np.ndarray,
     fields: np.ndarray,
     shapes: np.ndarray,
     floors: np.ndarray,
-) -> np.ndarray:
-    errors = np.empty((len(envs), 2))
-    for index, env in enumerate(envs):
+    errors: np.ndarray,
+) -> None:
+    for index in jobs(counter, len(envs)):
+        env = envs[index]
         layers, rows, cols = shapes[env]
         padded, floor = np.zeros((layers * rows + 1, cols + 1), np.float32), np.float32(floors[env])
         for r in range(layers * rows):
             line = fields[env, 0, r // rows, r % rows]
             for c in range(cols):
                 padded[r, c] = line[c] - floor
-        errors[index, 0], errors[index, 1] = _roots(totals[env], terms[env], padded)
-    return errors
+        for form in range(2):
+            count, constant = totals[forms[env], form]
+            squares = constant + _sum_terms(terms[forms[env], form], padded)
+            errors[index, form] = math.sqrt(max(squares / count, 0.0))
 
 
 @kernel
-def _roots(totals: np.ndarray, terms: np.ndarray, padded: np.ndarray) -> tuple[float, float]:
-    """Of a form's value at a field, which has a row and a column of zeros added."""
-    rows, cols = padded.shape[0] - 1, padded.shape[1] - 1
-    sums = np.zeros((2, cols))
-    for form in range(2):
-        for r in range(rows):
-            own, upper, lower, total = terms[form, r], padded[r], padded[r + 1], sums[form]
-            for c in range(cols):
-                here, right, below = upper[c], upper[c + 1], lower[c]
-                linear = own[0, c] + own[1, c] * here + own[2, c] * right + own[3, c] * below
-                total[c] += here * linear + own[4, c] * (here * lower[c + 1] + right * below)
-    every, free = (totals[0, 1] + sums[0].sum()) / totals[0, 0], totals[1, 1] + sums[1].sum()
-    return math.sqrt(max(every, 0.0)), math.sqrt(max(free / totals[1, 0], 0.0))
+def _sum_terms(terms: np.ndarray, padded: np.ndarray) -> float:
+    """Over a field that has a row and a column of zeros added."""
+    sums = np.zeros(padded.shape[1] - 1)
+    for r in range(len(padded) - 1):
+        own, upper, lower = terms[r], padded[r], padded[r + 1]
+        for c in range(len(sums)):
+            five = own[0, c], own[1, c], own[2, c], own[3, c], own[4, c]
+            sums[c] += _square_terms(five, upper[c], upper[c + 1], lower[c], lower[c + 1])
+    return sums.sum()
+
+
+def _tensor_roots(totals: Any, terms: Any, fields: Any) -> Any:
+    """`_batch_roots` for the tensors of n maps. A coefficient beyond a map's edge is 0."""
+    rows, cols = terms.shape[2], terms.shape[4] - 1
+    here = fields[:, None, :rows, :cols]
+    right, below = here.roll(-1, 3), here.roll(-1, 2)
+    parts = _square_terms(terms[..., :cols].movedim(3, 0), here, right, below, below.roll(-1, 3))
+    return ((totals[..., 1] + parts.sum((2, 3))) / totals[..., 0]).relu().sqrt()
