@@ -9,29 +9,29 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich import box
-from rich.table import Table
 
 from agents.evaluation import Outcome, grouped
 from agents.registry import is_bound
-from rme_models.metrics import interval, pooled_rmse, resampled_mean, resampled_rmse
+from rme_models.comparison.scores import Scores, interval_of
+from rme_models.comparison.summary import bracket
+from rme_models.metrics import pooled_rmse
 from uavradio_env.arguments import checks
 
 RANGES_CELLS = (125, 250, 500, 1500)
 
 
 class Metric(NamedTuple):
-    cells: str | None  # the field of an outcome by which an RMSE is pooled; else it is a mean
     change: str  # the key of its paired changes
     heading: str
     short: str
     title: str
 
 
+# Each key is a field of an `Outcome`, and the method of `Scores` that pools it.
 METRICS = {
-    "rmse": Metric("cells", "change", "RMSE", "all", "RMSE over all cells"),
-    "rmse_free": Metric("free_cells", "change_free", "free RMSE", "free", "RMSE over free cells"),
-    "error": Metric(None, "change_error", "error", "error", "The objective's mean error"),
+    "rmse": Metric("change", "RMSE", "all", "RMSE over all cells"),
+    "rmse_free": Metric("change_free", "free RMSE", "free", "RMSE over free cells"),
+    "error": Metric("change_error", "error", "error", "The objective's mean error"),
 }
 
 
@@ -61,8 +61,8 @@ class Board:
         is_told = self.scorer in ("default", weights, weights.partition("@")[0])
         return weights if is_told else f"{self.scorer} ({weights})"
 
-    def table(self) -> Table:
-        """The first agent is the one that the others are compared with."""
+    def rows(self) -> list[list[str]]:
+        """The headings of its table, and a row for each agent, which is compared with the first."""
         first, (lead, other) = next(iter(self.agents)), self.metrics
         errors = (f"{METRICS[lead].heading} [95%]", f"against {first}")
         rows = [["agent", *errors, METRICS[other].short, "dB", "samples", "metres", "s"]]
@@ -74,18 +74,7 @@ class Board:
             share = change and f"{change['share']:+.0%}{bracket(change['interval'], '+.0%')}"
             rest = [format(figures[key], style) for key, style in styles.items()]
             rows.append([_label(agent), error, share or "", *rest])
-        return plain_table(rows)
-
-
-def plain_table(rows: Sequence[Sequence[str]]) -> Table:
-    """A table whose headings are the first row, with every column but the first set right."""
-    (first, *headings), *body = rows
-    table = Table(first, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
-    for heading in headings:
-        table.add_column(heading, justify="right")
-    for row in body:
-        table.add_row(*row)
-    return table
+        return rows
 
 
 def summarise(flown: Iterable[Iterable[Outcome]], headline: str | None = None) -> list[Board]:
@@ -106,43 +95,37 @@ def summarise(flown: Iterable[Iterable[Outcome]], headline: str | None = None) -
 
 def _board(outcomes: list[Outcome], headline: str) -> Board:
     """The board of the flights at one range, as one estimator scored them."""
-    columns = {
-        name: {key: np.array([vars(one)[key] for one in flights]) for key in vars(flights[0])}
-        for name, flights in grouped(outcomes, attrgetter("agent")).items()
-    }
-    agents: dict[str, dict[str, Any]] = {name: {} for name in columns}
+    scores = {name: _scores(own) for name, own in grouped(outcomes, attrgetter("agent")).items()}
+    agents: dict[str, dict[str, Any]] = {name: {} for name in scores}
     for metric in METRICS:
         if getattr(outcomes[0], metric) is not None:
-            _add_metric(agents, metric, columns)
-    for name, column in columns.items():
-        agents[name]["error_db"] = pooled_rmse(column["error_db"], column["free_cells"])
-        agents[name] |= {key: column[key].mean().item() for key in ("samples", "flown_m")}
-        agents[name]["decide_s"] = np.median(column["decide_s"]).item()  # the first also compiles
+            _add_metric(agents, metric, scores)
+    for name, figures in agents.items():
+        columns = scores[name].columns
+        figures["error_db"] = pooled_rmse(columns["error_db"], columns["free_cells"])
+        figures |= {key: float(np.mean(columns[key])) for key in ("samples", "flown_m")}
+        figures["decide_s"] = float(np.median(columns["decide_s"]))  # the first also compiles
     ranges_m, weights = {one.range_m for one in outcomes}, {one.weights for one in outcomes}
     range_m = ranges_m.pop() if len(ranges_m) == 1 else None
     return Board(outcomes[0].scorer, range_m, sorted(weights), agents, headline)
 
 
-def _add_metric(agents: dict[str, Any], metric: str, columns: dict[str, dict[str, Any]]) -> None:
+def _scores(flights: list[Outcome]) -> Scores:
+    columns = {key: [getattr(one, key) for one in flights] for key in vars(flights[0])}
+    return Scores(columns, columns["layout"])
+
+
+def _add_metric(agents: dict[str, Any], metric: str, scores: dict[str, Scores]) -> None:
     """Give each agent its pooled error, that error's interval, and its change against the rest."""
-    pooled, resampled = {}, {}
-    for name, column in columns.items():
-        errors, layouts = column[metric], list(column["layout"])
-        if cells := METRICS[metric].cells:
-            pooled[name] = pooled_rmse(errors, column[cells])
-            resampled[name] = resampled_rmse(errors, column[cells], layouts)
-        else:
-            pooled[name] = errors.mean().item()
-            resampled[name] = resampled_mean(errors, np.ones(len(errors)), layouts)
-    has_spread = len(set(layouts)) > 1
-    for name, figures in agents.items():
-        figures[metric] = pooled[name]
-        figures[f"{metric}_interval"] = interval(resampled[name]) if has_spread else None
-        changes = figures[METRICS[metric].change] = {}
-        for other in agents:
-            if other != name and (resampled[other] > 0).all():
-                paired = interval(resampled[name] / resampled[other] - 1) if has_spread else None
-                changes[other] = {"share": pooled[name] / pooled[other] - 1, "interval": paired}
+    pooled = {name: getattr(one, metric)() for name, one in scores.items()}
+    for name, own in pooled.items():
+        agents[name] |= {metric: own.item(0), f"{metric}_interval": interval_of(own)}
+        ratios = {other: own / one for other, one in pooled.items() if not (one <= 0).any()}
+        agents[name][METRICS[metric].change] = {
+            other: {"share": ratio.item(0) - 1, "interval": interval_of(ratio - 1)}
+            for other, ratio in ratios.items()
+            if other != name
+        }
 
 
 def draw_boards(boards: Sequence[Board], path: Path) -> None:
@@ -171,10 +154,7 @@ def draw_boards(boards: Sequence[Board], path: Path) -> None:
         title = f"Scored by {names if scorer == 'default' else scorer}"
         column[0].set_title(textwrap.fill(title, 44), parse_math=False)
     if has_curves:
-        legend = figure.legend(panels[0, 0].lines, labels, loc="outside right center")
-        legend.set_frame_on(False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        charts.plain_legend(figure.legend(panels[0, 0].lines, labels, loc="outside right center"))
     charts.save_figure(figure, path)
 
 
@@ -202,8 +182,3 @@ def _draw_curves(axes: Any, boards: Sequence[Board], metric: str) -> None:
 
 def _label(agent: str) -> str:
     return agent + " (bound)" * is_bound(agent)
-
-
-def bracket(interval: Sequence[float] | None, style: str) -> str:
-    """An interval as " [low, high]" in this format, or nothing if there is none."""
-    return f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""

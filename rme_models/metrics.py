@@ -49,24 +49,25 @@ def robustness_gain(rmse: Any, shifted_rmse: Any) -> Any:
     return 1 - rmse / shifted_rmse
 
 
-def resampled_mean(values: Numbers, weights: Numbers, layouts: Sequence[str]) -> np.ndarray:
-    """The weighted mean of each bootstrap resample of the layouts.
+def bootstrapped_mean(
+    values: Numbers, layouts: Sequence[str], weights: Numbers | None = None
+) -> np.ndarray:
+    """The weighted mean of a value for each flight, and then that of each resample of the layouts.
 
-    The resamples depend on `layouts` alone, so those of two methods on the same maps are paired.
+    The resamples depend on `layouts` alone, so arithmetic on two methods' results for the same maps
+    is paired. A single layout cannot be resampled, and its resamples are NaN.
     """
+    weights = np.ones(len(values)) if weights is None else weights
     names, member_of = np.unique(layouts, return_inverse=True)
     summed, counted = (np.bincount(member_of, w) for w in (np.multiply(values, weights), weights))
     rng, at_once = np.random.default_rng(0), max(DRAWS_AT_ONCE // len(names), 1)
-    draws = (
-        rng.integers(len(names), size=(min(at_once, RESAMPLES - done), len(names)))
-        for done in range(0, RESAMPLES, at_once)
-    )
-    return np.concatenate([summed[draw].sum(1) / counted[draw].sum(1) for draw in draws])
-
-
-def resampled_rmse(rmse: Numbers, cells: Numbers, layouts: Sequence[str]) -> np.ndarray:
-    """The pooled RMSE of each bootstrap resample of the layouts."""
-    return np.sqrt(resampled_mean(np.square(rmse), cells, layouts))
+    means = np.full(1 + RESAMPLES, np.average(values, weights=weights))
+    for first in range(1, len(means), at_once):
+        draws = rng.integers(len(names), size=(min(at_once, len(means) - first), len(names)))
+        means[first : first + at_once] = summed[draws].sum(1) / counted[draws].sum(1)
+    if len(names) == 1:
+        means[1:] = np.nan
+    return means
 
 
 def resampled_runs(scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from agents.task import estimator_from
 from rme_models.comparison.scores import score_estimators, ssim
-from rme_models.comparison.summary import summarise, summary_table
+from rme_models.comparison.summary import summarise, summary_rows
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
 from rme_models.run_folders.versions import versions
 from uavradio_env.arguments import checks
@@ -114,7 +114,7 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
     for (sampler, samples, noise_db), summary in summaries.items():
         noise = f"{noise_db:g} dB of noise" if noise_db else "no noise"
         console.print(f"\n{sampler}, {samples:,} samples, {noise}", soft_wrap=True)
-        print_table(summary_table(summary, headline))
+        print_table(summary_rows(summary, headline))
     if args.out:
         results: list[dict[str, Any]] = [
             sampling._asdict()

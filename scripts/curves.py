@@ -50,8 +50,7 @@ def run(args: Args) -> None:
             print(f"{name}: {args.column} at step {steps[-1]:,} is {last}")
         axes.set_ylabel(args.column, parse_math=False)
         axes.xaxis.set_major_formatter("{x:,.0f}")
-        for text in axes.legend(frameon=False).get_texts():
-            text.set_parse_math(False)
+        charts.plain_legend(axes.legend())
         charts.save_figure(figure, args.out)
     print(f"Drew the curves in {args.out}.")
 

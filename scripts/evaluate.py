@@ -12,7 +12,7 @@ import numpy as np
 from tyro.conf import Suppress
 
 from agents.evaluation import fly_trials
-from agents.leaderboard import RANGES_CELLS, Board, draw_boards, plain_table, summarise
+from agents.leaderboard import RANGES_CELLS, Board, draw_boards, summarise
 from agents.registry import AGENTS, is_bound
 from agents.suite import report
 from agents.suite.anchors import ORACLE, write_anchors
@@ -23,7 +23,7 @@ from agents.task import Task, estimator_from
 from agents.trials import TRIALS_VERSION, fixed_trials
 from rme_models.run_folders.versions import versions
 from uavradio_env.files.locks import claiming
-from uavradio_env.files.storage import PICTURES, replacing, write_json
+from uavradio_env.files.storage import PICTURES, write_json, write_text
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PAPER, PRESETS, VOLUME, task_name
@@ -101,7 +101,7 @@ def print_boards(boards: Sequence[Board], task: Task) -> None:
         ends = " to ".join(f"{end:,g}" for end in np.ravel(budget))
         title = f"{ends} {'J' if task.battery_j else 'm'}" if ends else "Full range"
         console.print(f"\n{title}, scored by {board.scored_by}", soft_wrap=True)
-        print_table(board.table())
+        print_table(board.rows())
 
 
 def _run_leaderboard(args: Args, names: list[str]) -> None:
@@ -181,15 +181,14 @@ def _run_suite(args: Args, names: list[str]) -> None:
         page.append(report.as_text(heading))
         for rows in (report.score_rows(board), report.error_rows(board)):
             console.print()
-            print_table(plain_table(rows))
+            print_table(rows)
             page.append(report.markdown(rows))
         console.print()
         if lost := [task for task, one in board[ORACLE_ROW]["tasks"].items() if not one["score"]]:
             message = f"On {', '.join(lost)}, the oracle did not beat the best blind route"
             warnings.warn(f"{message}, so there is no score. Fly more --episodes.", stacklevel=1)
     if args.markdown:
-        with replacing(args.markdown) as partial:
-            partial.write_text("\n\n".join(page) + "\n", encoding="utf-8")
+        write_text(args.markdown, "\n\n".join(page) + "\n")
     if not args.write_anchors:
         with nullcontext(args.plot) if args.plot else unused_name("suite.png") as plot:
             report.draw_standings(boards, plot)

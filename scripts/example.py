@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uavradio_env.files.locks import claiming
-from uavradio_env.files.storage import replacing
+from uavradio_env.files.storage import write_text
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,5 @@ def run(args: Args) -> None:
         files = example_files(site)
     with claiming(*(args.out / name for name in files), overwrite=args.overwrite):
         for name, text in files.items():
-            with replacing(args.out / name) as partial:
-                partial.write_text(text, encoding="utf-8")
+            write_text(args.out / name, text)
     print(f"Wrote {', '.join(files)} in {args.out}. The home point is {HOME[0]} {HOME[1]}.")

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from rich.table import Table
-
 from rme_models.comparison.scores import score_estimators
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
-from uavradio_env.arguments import checks
+from uavradio_env.arguments.checks import field_values, ranged
 from uavradio_env.files.locks import claiming
 from uavradio_env.maps.opening import open_maps
 
@@ -31,21 +29,18 @@ class Args:
     out: Path = Path("constants.json")
     split: str = "all"
     """all, train, val or test."""
-    flights: int = 1100
+    flights: int = ranged(1100, 1, MOST_FLIGHTS)
     """Flights to draw. Those that stay in shadow are all fitted to, and some of the rest."""
-    folds: int = 4
+    folds: int = ranged(4, 0)
     """The layouts are cut into this many parts, and the fit is repeated without each. 0 is none."""
-    checks: int = 435
+    checks: int = ranged(435, 1, MOST_FLIGHTS)
     """Fresh ST-TBS flights that score those fits, each on the layouts that it has not seen."""
-    seed: int = 0
+    seed: int = ranged(0, 0)
     overwrite: bool = False
 
 
 def run(args: Args) -> None:
-    checks.whole_number("flights", args.flights, 1, MOST_FLIGHTS)
-    checks.whole_number("checks", args.checks, 1, MOST_FLIGHTS)
-    checks.whole_number("folds", args.folds, 0)
-    checks.whole_number("seed", args.seed, 0)
+    field_values(args)
     with claiming(args.out, overwrite=args.overwrite, suffixes=(".json",)):
         _run(args)
 
@@ -76,11 +71,11 @@ def _run(args: Args) -> None:
             (accurate.constants,) = (fits[fold] for fold in fits if one.truth.layout in fold)
             yield one
 
-    table = Table("Held out, 50 samples", "RMSE", "")
+    rows = [("Held out, 50 samples", "RMSE", "")]
     counts = {"st-tbs": args.checks, "random": max(round(RANDOM_SHARE * args.checks), 1)}
     for sampler, flights in counts.items():
         estimators = {"accurate": accurate} | steps_of(accurate)
         scores = score_estimators(estimators, held_out(sampler, flights), calibration)
         for name, scored in scores.items():
-            table.add_row(f"{sampler}, {flights} flights: {name}", *figures(scored, is_timed=False))
-    print_table(table)
+            rows.append((f"{sampler}, {flights} flights: {name}", *figures(scored, is_timed=False)))
+    print_table(rows)

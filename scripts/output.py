@@ -1,12 +1,13 @@
 """What the subcommands print with."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
@@ -19,7 +20,14 @@ Item = TypeVar("Item")
 console = Console(markup=False, highlight=False, emoji=False)
 
 
-def print_table(table: Table) -> None:
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print a table whose headings are the first row, with every column but the first set right."""
+    (first, *headings), *body = rows
+    table = Table(first, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
+    for heading in headings:
+        table.add_column(heading, justify="right")
+    for row in body:
+        table.add_row(*row)
     # A narrow terminal would otherwise cut figures short.
     table.width = console.measure(table, options=console.options.update(width=1000)).maximum
     console.print(table, crop=False)

@@ -39,17 +39,17 @@ class JointTraining:
     """The policy to start from: ppo, or a folder from train-policy. --estimator is the other,
     by default the one that it learnt from."""
     task: Task = field(default_factory=Task)
-    rounds: int = 2
-    episodes: int = 1000
+    rounds: int = checks.ranged(2, 1)
+    episodes: int = checks.ranged(1000, 1)
     """Flights recorded in a round. Fresh ones of the usual kinds make up half of the examples."""
-    estimator_steps: int = 1000
-    policy_steps: int = 40_960
+    estimator_steps: int = checks.ranged(1000, 1)
+    policy_steps: int = checks.ranged(40_960, 1)
     learning_rate: float = 2e-4
     """For both. It is low, because both start out trained."""
     judges: tuple[str, ...] = ("accurate",)
     """Estimators that take no part in the training, and also score the comparison."""
-    test_episodes: int = 100
-    seed: int = 0
+    test_episodes: int = checks.ranged(100, 1)
+    seed: int = checks.ranged(0, 0)
     workers: int = 0
     """Processes that fly."""
     device: str = "auto"
@@ -62,9 +62,7 @@ class JointTraining:
 def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
     """Run or resume every round. Return the last policy's folder, the last estimator's folder, and
     the boards that compare the last policy with the first."""
-    for name in ("rounds", "episodes", "estimator_steps", "policy_steps", "test_episodes"):
-        checks.whole_number(name, getattr(settings, name), 1)
-    checks.whole_number("seed", settings.seed, 0)
+    checks.field_values(settings)
     checks.positive("learning_rate", settings.learning_rate)
     if (start := policy_folder(settings.policy, settings.task.task)) is None:
         raise ValueError(

@@ -35,7 +35,7 @@ from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.locks import claiming_folder
 from uavradio_env.maps.opening import open_training, open_validation
 from uavradio_env.maps.source import MapSource
-from uavradio_env.rendering.film import film_episode, save_video
+from uavradio_env.rendering.film import film, save_video, snapshots_of
 from uavradio_env.rollouts import Episode
 
 MAY_CHANGE_ON_RESUME = ("out", "steps", "workers", "device", "checkpoint_every", "wandb")
@@ -154,7 +154,8 @@ def _train(
 
 def _show(episode: Episode, choice: EstimatorChoice, settings: Any, step: int, log: RunLog) -> None:
     """Save and log the film of a flight, and its last frame."""
-    frames = list(film_episode(episode, f"{settings.algorithm} after {step:,} steps", choice))
+    title = f"{settings.algorithm} after {step:,} steps"
+    frames = list(film([snapshots_of(episode, choice)], [title]))
     for name in ("flight.gif", "reconstruction.png"):
         save_video(frames, settings.out / name)
         log.media(step, settings.out / name)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.leaderboard import bracket
 from agents.suite.scores import BLIND_ROW, ORACLE_ROW, THRESHOLDS
+from rme_models.comparison.summary import bracket
 
 Standings = Mapping[str, Mapping[str, Any]]
 

@@ -43,12 +43,11 @@ def standings(results: Mapping[str, TaskResult]) -> dict[str, dict[str, Any]]:
 
 def _means(errors: Sequence[Sequence[Sequence[float]]], tasks: Sequence[TaskResult]) -> np.ndarray:
     """[1 + resample, run, task]: the mean error, and that of each resample of the layouts."""
-    means = np.empty((1 + metrics.RESAMPLES, len(errors[0]), len(tasks)))
-    for run, task in np.ndindex(means.shape[1:]):
-        own, layouts = errors[task][run], tasks[task].layouts
-        means[0, run, task] = np.mean(own)
-        means[1:, run, task] = metrics.resampled_mean(own, np.ones(len(own)), layouts)
-    return means
+    by_task = [
+        np.column_stack([metrics.bootstrapped_mean(run, task.layouts) for run in runs])
+        for runs, task in zip(errors, tasks, strict=True)
+    ]
+    return np.stack(by_task, 2)
 
 
 def _entry_figures(

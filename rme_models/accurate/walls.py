@@ -4,11 +4,14 @@ RadioMapSeer's mask and its signal sample the same outlines half a cell apart. T
 straight wall leaves in the mask says where the wall runs, and so which outline cells it covers.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
+from rme_models.networks.layers import conv
 from rme_models.networks.loss import Loss
 from rme_models.networks.precision import float32_inference
 from rme_models.networks.walls import outline
@@ -29,8 +32,9 @@ class WallNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Conv2d(4, CHANNELS, 3, padding=1)
+        layer = partial(conv, CHANNELS, CHANNELS)
         self.blocks = nn.ModuleList(
-            nn.Sequential(nn.ReLU(), _conv(1 + block % 2), nn.ReLU(), _conv(1))
+            nn.Sequential(nn.ReLU(), layer(dilation=1 + block % 2), nn.ReLU(), layer())
             for block in range(BLOCKS)
         )
         self.head = nn.Conv2d(CHANNELS, 4, 1)
@@ -101,7 +105,3 @@ class WallLoss(Loss):
 
 def _mirrored(grid: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(grid[::-1, ::-1].T)
-
-
-def _conv(dilation: int) -> nn.Conv2d:
-    return nn.Conv2d(CHANNELS, CHANNELS, 3, padding=dilation, dilation=dilation)

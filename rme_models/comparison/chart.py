@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from rme_models.comparison.summary import TITLES, Summary
 from rme_models.comparison.surveys import Sampling
-from uavradio_env.rendering.charts import draw_bars, draw_curve, save_figure
+from uavradio_env.rendering.charts import draw_bars, draw_curve, plain_legend, save_figure
 
 AXES = {"samples": "samples", "noise_db": "noise, dB"}
 
@@ -43,9 +43,7 @@ def draw_comparison(results: Mapping[Sampling, Summary], headline: str, path: Pa
                 axes.set_xlabel(TITLES[metric])
     if varied:
         grid[0, 0].set_ylim(bottom=0)
-        legend = figure.legend(grid[0, 0].lines, names, loc="outside right center", frameon=False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        plain_legend(figure.legend(grid[0, 0].lines, names, loc="outside right center"))
     save_figure(figure, path)
 
 

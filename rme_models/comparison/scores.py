@@ -39,11 +39,7 @@ class Scores:
 
     def mean(self, values: Any, weights: Any = None) -> np.ndarray:
         """The weighted mean of a value for each flight."""
-        weights = np.ones(len(values)) if weights is None else weights
-        resampled = metrics.resampled_mean(values, weights, self.layouts)
-        if len(set(self.layouts)) == 1:
-            resampled[:] = np.nan
-        return np.append(np.average(values, weights=weights), resampled)
+        return metrics.bootstrapped_mean(values, self.layouts, weights)
 
     def rmse(self) -> np.ndarray:
         """√(Σ squared error / Σ cells) over all flights, on the [0, 1] scale."""
@@ -61,6 +57,10 @@ class Scores:
 
     def ssim(self) -> np.ndarray:
         return self.mean(self.columns["ssim"])
+
+    def error(self) -> np.ndarray:
+        """The mean of the objective's error, which agents' flights have."""
+        return self.mean(self.columns["error"])
 
 
 def score_estimators(
@@ -100,8 +100,10 @@ def ssim(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:
 
 def value_and_interval(figure: np.ndarray) -> dict[str, Any]:
     """A figure's `value` and 95% `interval`, as JSON can hold them: None unless they are finite."""
-    is_finite = np.isfinite(figure)
-    return {
-        "value": float(figure[0]) if is_finite[0] else None,
-        "interval": metrics.interval(figure[1:]) if is_finite.all() else None,
-    }
+    value = figure.item(0)
+    return {"value": value if np.isfinite(value) else None, "interval": interval_of(figure)}
+
+
+def interval_of(figure: np.ndarray) -> tuple[float, float] | None:
+    """A figure's 95% interval, or None unless the figure is finite in every resample."""
+    return metrics.interval(figure[1:]) if np.isfinite(figure).all() else None

@@ -1,11 +1,9 @@
 """From the scores of estimators on the same flights to plain figures, and a table of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from rich import box
-from rich.table import Table
 
 from rme_models.comparison.scores import Scores, value_and_interval
 
@@ -37,22 +35,25 @@ def summarise(scores: Mapping[str, Scores]) -> Summary:
     return summary
 
 
-def summary_table(summary: Summary, headline: str) -> Table:
-    """Under each later estimator's figures stands its change against the first."""
+def summary_rows(summary: Summary, headline: str) -> list[list[str]]:
+    """The headings, each estimator's figures, and under those its change against the first."""
     first, shown = next(iter(summary)), list(dict.fromkeys((headline, *METRICS[1:])))
-    table = Table("estimator", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for key in shown:
-        table.add_column(f"{TITLES[key]} [95%]", justify="right")
+    rows = [["estimator", *(f"{TITLES[key]} [95%]" for key in shown)]]
     for name, figures in summary.items():
-        table.add_row(name, *(_written(figures[key], STYLES[key]) for key in shown))
+        rows.append([name, *(written(figures[key], STYLES[key]) for key in shown)])
         if name != first:
             styles = {key: "+.0%" if key in ERRORS else f"+{STYLES[key]}" for key in shown}
-            changes = (_written(figures[key]["change"][first], styles[key]) for key in shown)
-            table.add_row("  against the first", *changes)
-    return table
+            changes = (written(figures[key]["change"][first], styles[key]) for key in shown)
+            rows.append(["  against the first", *changes])
+    return rows
 
 
-def _written(figure: dict[str, Any], style: str) -> str:
-    value, ends = figure["value"], figure["interval"]
-    bracket = f" [{ends[0]:{style}}, {ends[1]:{style}}]" if ends else ""
-    return "-" if value is None else f"{value:{style}}{bracket}"
+def written(figure: Mapping[str, Any], style: str) -> str:
+    """A figure's `value` and `interval` in this format, as in "0.031 [0.024, 0.035]"."""
+    value = figure["value"]
+    return "-" if value is None else f"{value:{style}}{bracket(figure['interval'], style)}"
+
+
+def bracket(interval: Sequence[float] | None, style: str) -> str:
+    """An interval as " [low, high]" in this format, or nothing if there is none."""
+    return f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""

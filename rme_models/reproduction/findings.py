@@ -8,6 +8,7 @@ import numpy as np
 from rme_models import theory
 from rme_models.comparison.scores import Scores
 from rme_models.comparison.surveys import Sampling
+from rme_models.metrics import bootstrapped_mean
 from rme_models.reproduction.plan import RANDOM, ST_TBS, Cell, Model, trained
 from rme_models.reproduction.runner import ExperimentRunner
 
@@ -62,7 +63,7 @@ class Findings:
     def _over_flights(self, sampling: Sampling, of: Callable[[np.ndarray], float]) -> np.ndarray:
         every = -(-len(self.held_out.flights) // MOST_FLIGHTS_FOR_THEORY)
         flights = self.runner.cells(sampling, self.maps)[::every]
-        return Scores({}, self.held_out.layouts[::every]).mean(list(map(of, flights)))
+        return bootstrapped_mean(list(map(of, flights)), self.held_out.layouts[::every])
 
     def _scores(self, model: Model, test: Sampling, swapped: bool = False) -> Scores:
         columns = self.runner.result(Cell(model, test, self.maps, swapped))

@@ -16,6 +16,7 @@ from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.starts import start_cells
 from uavradio_env.rendering import colours
+from uavradio_env.rendering.panels import signal_panel
 from uavradio_env.sampling import walk
 
 PANEL_INCHES = 2.0
@@ -83,7 +84,7 @@ def _typical_survey(found: Findings, test: Sampling) -> SampledMap:
 def _truth_and_samples(survey: SampledMap, test: Sampling) -> tuple[Panel, Panel]:
     truth, cells, _ = survey
     samples = Panel(_buildings(truth), f"{NAMES[test]} samples", cells)
-    return Panel(_painted(truth, truth.signal), "truth"), samples
+    return _signal(truth, truth.signal, "truth"), samples
 
 
 def _estimate_and_error(
@@ -91,20 +92,16 @@ def _estimate_and_error(
 ) -> tuple[Panel, Panel]:
     truth, cells, values = survey
     estimator = found.runner.estimator(trained(train, network), found.maps)
-    mean, limit = (
-        estimate_once(estimator, truth.site, cells, values).mean,
-        colours.error_limit(truth),
-    )
+    mean = estimate_once(estimator, truth.site, cells, values).mean
     title = f"{network or BACKBONE}, {NAMES[train]}-trained"
-    estimate = Panel(_painted(truth, mean), f"{title}\nRMSE {estimate_errors(mean, truth)[0]:.4f}")
-    error = colours.paint(np.abs(mean - truth.signal), (0, limit), colours.ERROR_COLOURS)
-    return estimate, Panel(error, f"its error, 0 to {limit * truth.span_db:.0f} dB")
+    estimate = _signal(truth, mean, f"{title}\nRMSE {estimate_errors(mean, truth)[0]:.4f}")
+    limit = colours.error_limit(truth)
+    error = colours.Scale(colours.ERROR_COLOURS, (0, limit)).paint(np.abs(mean - truth.signal))
+    return estimate, Panel(error[..., :3], f"its error, 0 to {limit * truth.span_db:.0f} dB")
 
 
-def _painted(truth: RadioMap, signal: np.ndarray) -> np.ndarray:
-    return colours.paint(
-        signal, colours.signal_limits(truth), colours.SIGNAL_COLOURS, truth.blocked
-    )
+def _signal(truth: RadioMap, signal: np.ndarray, title: str) -> Panel:
+    return Panel(signal_panel(truth, signal, title).picture[0], title)
 
 
 def _buildings(truth: RadioMap) -> np.ndarray:

@@ -14,7 +14,7 @@ from rme_models.reproduction.sections import sections
 from rme_models.reproduction.study import Study
 from rme_models.run_folders import folder as run_folder
 from rme_models.run_folders.versions import versions
-from uavradio_env.files.storage import read_record, replacing, write_json
+from uavradio_env.files.storage import read_record, write_json, write_text
 from uavradio_env.rendering.charts import save_figure
 
 FORMAT, FORMAT_VERSION = "uavradio-study", 2
@@ -65,18 +65,14 @@ def write_report(runner: ExperimentRunner) -> Path:
 
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    with replacing(study.folder / PAGE) as partial:
-        page = pages.get_template("template.html").render(report, images=images, show=format)
-        partial.write_text(page, encoding="utf-8")
+    page = pages.get_template("template.html").render(report, images=images, show=format)
+    write_text(study.folder / PAGE, page)
     return study.folder / PAGE
 
 
 def _settings(study: Study) -> dict[str, Any]:
-    return {
-        key: list(value) if isinstance(value, tuple) else value
-        for key, value in vars(study).items()
-        if key not in NO_EFFECT_ON_RESULTS
-    }
+    plain = run_folder.as_json(study)
+    return {key: plain[key] for key in plain if key not in NO_EFFECT_ON_RESULTS}
 
 
 def _description(found: Findings) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Trains, draws and scores. Each result is a file named by a digest of what it depends on."""
 
-import csv
 import math
 import re
 import time
@@ -125,8 +124,7 @@ class ExperimentRunner:
 
     def errors(self, job: Training) -> dict[str, float | None]:
         """A network's errors at its last step. Maps with no val split give no validation error."""
-        with (self.path(job).parent / log.FILE).open(newline="", encoding="utf-8") as file:
-            *_, last = csv.DictReader(file)
+        last = log.read_rows(self.path(job).parent / log.FILE)[-1]
         logged = {key.split("/")[1]: float(last[key]) for key in last if key.startswith("rmse/")}
         return {"training_rmse": logged.get("train"), "validation_rmse": logged.get("val")}
 

@@ -44,7 +44,7 @@ def open_run(
         if earlier["command"].split()[1:2] != [subcommand]:
             raise FileExistsError(f"{folder} holds another kind of run. Choose another --out.")
         if (folder / progress).exists():
-            _check_same_run(folder, earlier, record, _plain(type(settings)()), may_change)
+            _check_same_run(folder, earlier, record, as_json(type(settings)()), may_change)
             if "steps" in plain:
                 record |= _continuation(folder, earlier, settings.steps)
         elif (folder / stored.WEIGHTS).exists():
@@ -107,7 +107,7 @@ def new_record(subcommand: str, settings: Any) -> Record:
         "format_version": FORMAT_VERSION,
         "id": uuid.uuid4().hex[:12],
         "command": shlex.join(["uavradio", subcommand, *flags_for(settings)]),
-        "settings": _plain(settings),
+        "settings": as_json(settings),
         "versions": versions(),
     }
 
@@ -130,7 +130,7 @@ def origin_of(folder: Path) -> Record:
 
 def flags_for(settings: Any) -> list[str]:
     """The command line's words that give this dataclass of settings."""
-    return _flags(_plain(settings), _plain(_left_out(settings)))
+    return _flags(as_json(settings), as_json(_left_out(settings)))
 
 
 def _left_out(settings: Any) -> Any:
@@ -141,7 +141,8 @@ def _left_out(settings: Any) -> Any:
     return type(settings)(**own)
 
 
-def _plain(settings: Any) -> Record:
+def as_json(settings: Any) -> Record:
+    """A dataclass of settings as it is read back from JSON, with lists and text."""
     return json.loads(json.dumps(dataclasses.asdict(settings), default=str))
 
 

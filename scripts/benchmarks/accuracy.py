@@ -12,9 +12,9 @@ from rme_models import load_estimator
 from rme_models.accurate.calibrated import Calibrated
 from rme_models.accurate.estimator import Accurate, heard_samples
 from rme_models.accurate.posterior import DRAWS, locating_samples
-from rme_models.comparison.scores import Scores, score_estimators, value_and_interval
+from rme_models.comparison.scores import Scores, interval_of, score_estimators
+from rme_models.comparison.summary import bracket
 from rme_models.comparison.surveys import SampledMap, Sampling, Surveys
-from rme_models.default import fits_urban_net
 from rme_models.physics.constants import shipped_constants
 from uavradio_env import Estimate, RadioMap, draw_samples, read_samples
 from uavradio_env.maps.opening import open_held_out
@@ -44,17 +44,15 @@ def accuracy_rows(
     surveys = Surveys(open_held_out(source, split), flights)
     first = surveys.read(0)
     names = VOLUME_ESTIMATORS if first.ndim == 3 else ESTIMATORS
-    estimators: dict[str, Any] = {name: load_estimator(name) for name in names}
+    estimators = {name: load_estimator(name) for name in names}
     accurate = cast(Accurate, estimators["accurate"])
     other = first.site if first.ndim == 3 else first.blocked[1:]  # it keeps a map's simulations
     accurate.estimate(other, [(0,) * first.ndim], [0.5])  # compiles
-    if fits_urban_net(first):
-        estimators |= steps_of(accurate)
     for sampler in SAMPLERS:
         sampled = list(surveys.sampled(Sampling(sampler)))
         scores = score_estimators(estimators, sampled, calibration)
         for name, own in scores.items():
-            yield f"{sampler}: {name}", *figures(own, is_timed=name in names)
+            yield f"{sampler}: {name}", *figures(own, is_timed=True)
         if picture and sampler == SAMPLERS[0]:
             order = np.argsort(scores["accurate"].columns["rmse"])
             shown = (sampled[place] for place in order[[0, len(order) // 2, -1]])
@@ -132,6 +130,4 @@ def figures(scores: Scores, is_timed: bool) -> tuple[str, str]:
         notes.append(f"transmitter missed by {np.median(columns['miss_m']):.1f} m")
     if is_timed:
         notes.append(f"{1000 * np.median(columns['seconds']):,.0f} ms")
-    ends = value_and_interval(rmse)["interval"]
-    bracket = f" [{ends[0]:.3f}, {ends[1]:.3f}]" if ends else ""
-    return f"{rmse[0]:.4f}{bracket}", ", ".join(notes)
+    return f"{rmse[0]:.4f}{bracket(interval_of(rmse), '.3f')}", ", ".join(notes)

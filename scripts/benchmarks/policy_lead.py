@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agents.leaderboard import bracket
 from agents.registry import needs_of
 from agents.suite.anchors import shipped_anchors
 from agents.suite.flights import Suite
 from agents.task import Task
 from agents.trials import AgentSpec, Trial
 from rme_models import load_estimator, metrics
+from rme_models.comparison.scores import value_and_interval
+from rme_models.comparison.summary import written
 from uavradio_env import open_maps
 from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.objectives.objective import error_of
@@ -32,15 +33,11 @@ def policy_lead_rows(flights: int) -> Iterator[tuple[str, ...]]:
         task, anchors = Task(task=name), shipped_anchors(Suite().conditions(name, "default"))
         assert anchors, "the tests check that the shipped anchors fit"
         policy, blind = (_errors(agent, task, flights) for agent in ("ppo", anchors.blind))
-        layouts, ones = [str(index // 2) for index in range(flights)], np.ones(flights)
+        layouts = [str(index // 2) for index in range(flights)]
         for case in CASES:
-            own, other = (
-                metrics.resampled_mean(one[case], ones, layouts) for one in (policy, blind)
-            )
-            means = np.mean(policy[case]), np.mean(blind[case])
-            change = f"{means[0] / means[1] - 1:+.0%}"
-            change += bracket(metrics.interval(own / other - 1), "+.0%")
-            yield f"{name}: ppo {case}", change, f"against {anchors.blind}'s {means[1]:.3g}"
+            own, other = (metrics.bootstrapped_mean(one[case], layouts) for one in (policy, blind))
+            change = written(value_and_interval(own / other - 1), "+.0%")
+            yield f"{name}: ppo {case}", change, f"against {anchors.blind}'s {other[0]:.3g}"
 
 
 def _errors(agent: str, task: Task, flights: int) -> dict[str, list[float]]:

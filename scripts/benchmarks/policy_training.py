@@ -1,7 +1,6 @@
 """Steps a second in `train-policy` with its defaults, and where the time goes."""
 
 import contextlib
-import csv
 import io
 import math
 import tempfile
@@ -29,7 +28,7 @@ def policy_training_rows(seconds: float, device: str) -> Iterator[tuple[str, ...
         began = time.perf_counter()
         train_policy(PolicyTraining(Path(out), steps=math.ceil(STEPS * seconds / 3), device=device))
         whole_s = time.perf_counter() - began
-        rows = list(csv.DictReader(Path(out, log.FILE).read_text().splitlines()))
+        rows = log.read_rows(Path(out, log.FILE))
     peer_rate, steps = (before + rate_of(stepper(PEER), seconds / 2)) / 2, int(rows[-1]["step"])
     updates_s = np.array([steps / len(rows) / float(row["steps_per_s"]) for row in rows])
 
@@ -38,5 +37,4 @@ def policy_training_rows(seconds: float, device: str) -> Iterator[tuple[str, ...
         yield f"train-policy{name}", f"{rate:,.0f} steps/s", f"{rate / peer_rate:.3g} × CartPole"
     for part in PARTS:
         share = np.average([float(row[f"share/{part}"]) for row in rows], weights=updates_s)
-        each_us = 1e6 * share * updates_s.sum() / steps
-        yield f"train-policy: the {part}", f"{share:.0%}", f"{each_us:.0f} µs a step"
+        yield f"train-policy: the {part}", f"{share:.0%}", ""

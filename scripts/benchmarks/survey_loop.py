@@ -17,7 +17,6 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from agents.leaderboard import bracket
 from agents.missions.airspace import Airspace
 from agents.missions.budget import Budget, length_m
 from agents.missions.grounds import Grounds
@@ -27,6 +26,8 @@ from agents.missions.places import joined
 from agents.missions.planning import checked_plan, plan_flight
 from agents.missions.route import MOST_SHARE
 from rme_models import load_estimator, metrics
+from rme_models.comparison.scores import value_and_interval
+from rme_models.comparison.summary import written
 from rme_models.fieldwork.placing import place_logs, placed_alike
 from uavradio_env import Estimate, open_maps, read_log
 from uavradio_env.estimation.fields import stretched
@@ -62,21 +63,16 @@ def survey_loop_rows(sites: int) -> Iterator[tuple[str, ...]]:
 def _rows(errors: dict[str, dict[str, list[float]]]) -> Iterator[tuple[str, ...]]:
     """The lawnmower to beat is the one that turned out best on these sites."""
     for objective, by_flight in errors.items():
-        means = {name: float(np.mean(one)) for name, one in by_flight.items()}
-        best = min((name for name in means if name.startswith("lawnmower")), key=means.__getitem__)
-        layouts = [str(index) for index in range(len(by_flight[best]))]
-        draws = {
-            name: metrics.resampled_mean(one, np.ones(len(one)), layouts)
-            for name, one in by_flight.items()
-        }
+        sites = [str(index) for index in range(len(by_flight["plan"]))]
+        means = {name: metrics.bootstrapped_mean(one, sites) for name, one in by_flight.items()}
+        best = min((one for one in means if "lawnmower" in one), key=lambda one: means[one][0])
         scale, unit = UNITS[objective]
         for name, mean in means.items():
-            change = f"{mean / means[best] - 1:+.1%}"
-            change += bracket(metrics.interval(draws[name] / draws[best] - 1), "+.1%")
+            change = written(value_and_interval(mean / means[best] - 1), "+.1%")
             said = "the best lawnmower" if name == best else change
             said = "" if objective == "length" else said
-            figures = f"{scale * mean:.2f} {unit}, median {scale * np.median(by_flight[name]):.1f}"
-            yield f"{objective}: {name}", figures, said
+            median = scale * np.median(by_flight[name])
+            yield f"{objective}: {name}", f"{scale * mean[0]:.2f} {unit}, median {median:.1f}", said
 
 
 class Loop:

@@ -11,8 +11,8 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from tests.helpers import bare_env, run_python
 from uavradio_env import ENV_ID
-from uavradio_env.rendering.dashboard import map_area
-from uavradio_env.rendering.painters import UAV_COLOURS
+from uavradio_env.rendering.dashboard import MAPS
+from uavradio_env.rendering.painters import UAV_COLOURS, fitted
 
 TINY = {
     "train-rme": "--steps 2 --batch-size 2 --validation-maps 1 --samples 0 8",
@@ -29,7 +29,7 @@ def test_a_frame_needs_no_display_and_shows_the_uav_where_it_is(small_maps, esti
     frame = env.render()
     assert (frame.shape, frame.dtype) == ((656, 1056, 3), np.uint8)
     assert len(np.unique(frame.reshape(-1, 3), axis=0)) > 100
-    area = map_area(0, (40, 56))
+    area = fitted(MAPS[0], (40, 56))
     expected = (
         area.top + (row + 0.5) * area.height / 40,
         area.left + (col + 0.5) * area.width / 56,

@@ -11,9 +11,9 @@ from tests.helpers import MeanEstimator, bare_env, small_volume
 from uavradio_env import VOLUME_ENV_ID, Estimate, RadioMap, RadioVolume, parallel_env
 from uavradio_env.rendering import colours, panels
 from uavradio_env.rendering.charts import COLOURS
-from uavradio_env.rendering.dashboard import TILES_CORNER, map_area
+from uavradio_env.rendering.dashboard import MAPS, TILES_CORNER
 from uavradio_env.rendering.flight_figure import draw_flights
-from uavradio_env.rendering.painters import GAP, TILE, UAV_COLOURS
+from uavradio_env.rendering.painters import GAP, TILE, UAV_COLOURS, fitted
 from uavradio_env.rendering.paper_pen import PaperPen
 from uavradio_env.rendering.pen import WHITE, PixelPen
 from uavradio_env.rendering.perspective import Perspective
@@ -46,7 +46,7 @@ def test_locate_shows_the_posterior_and_both_places():
     snapshot, panel, frame = shown("locate")
     assert (panel.transmitters.tolist(), panel.guesses.tolist()) == ([[5, 9]], [[30, 20]])
     assert snapshot.error_words == "27 m"
-    area = map_area(2, RAMP.shape)
+    area = fitted(MAPS[2], RAMP.shape)
     brightness = frame[area.top : area.bottom : 8, area.left : area.right : 8].sum(2)
     assert brightness[28, 18] > 500 > 50 > brightness[10, 30]
 
@@ -75,9 +75,9 @@ class EastMatters:
 
 def test_an_objective_of_ones_own_is_shown_by_its_risk_or_else_by_the_error(tmp_path):
     snapshot, _, frame = shown(EastMatters())
-    area = map_area(2, RAMP.shape)
+    area = fitted(MAPS[2], RAMP.shape)
     west, east = frame[area.centery, [area.centerx - 5, area.centerx + 5]].tolist()
-    assert [west, east] == colours.paint(np.array([0, 1]), (0, 1), colours.ERROR_COLOURS).tolist()
+    assert [west, east] == colours.ERROR_COLOURS([0.0, 1.0], bytes=True)[:, :3].tolist()
     draw_flights([snapshot], ["mine"], False, tmp_path / "flight.svg")
     figure = (tmp_path / "flight.svg").read_text()
     assert all(words in figure for words in ("Error in the east", "mine: 0.25 of the scale"))
@@ -92,7 +92,7 @@ def test_a_line_turns_at_its_corners_and_breaks_at_nan():
 
 
 def test_no_signal_looks_like_a_building_and_every_shipped_agent_has_its_own_colour():
-    ramp = colours.paint(np.linspace(0, 1, 256), (0, 1), colours.SIGNAL_COLOURS).astype(int)
+    ramp = colours.SIGNAL_COLOURS(np.linspace(0, 1, 256), bytes=True)[:, :3].astype(int)
     assert np.linalg.norm(ramp - colours.BUILDING, axis=1).min() > 90
     assert len(set(COLOURS)) >= len(AGENTS)
 

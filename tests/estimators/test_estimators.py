@@ -8,7 +8,7 @@ import torch
 from scipy.interpolate import RBFInterpolator
 
 from rme_models import build_network, load_estimator
-from rme_models.metrics import interval, pooled_rmse, resampled_rmse
+from rme_models.metrics import bootstrapped_mean, interval, pooled_rmse
 from rme_models.networks.saved import save_network
 from rme_models.registry import SHIPPED, SHIPPED_FOLDER
 from rme_models.stored import WEIGHTS, load_weights, weights_name
@@ -206,7 +206,7 @@ def test_torchs_default_dtype_changes_no_reward(name, small_maps):
 def test_errors_pool_by_cells_and_intervals_count_layouts_rather_than_maps():
     assert pooled_rmse([0.1, 0.3], [3, 1]) == pytest.approx(0.03**0.5)
     errors = np.random.default_rng(0).uniform(0.05, 0.15, 10)
-    once = interval(resampled_rmse(errors, np.ones(10), list("abcdefghij")))
-    copies = interval(resampled_rmse(np.tile(errors, 9), np.ones(90), list("abcdefghij") * 9))
+    once = interval(bootstrapped_mean(errors**2, list("abcdefghij"))[1:] ** 0.5)
+    copies = interval(bootstrapped_mean(np.tile(errors**2, 9), list("abcdefghij") * 9)[1:] ** 0.5)
     assert once[0] < pooled_rmse(errors, np.ones(10)) < once[1]
     assert copies == pytest.approx(once)

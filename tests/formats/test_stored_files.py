@@ -150,7 +150,7 @@ def test_comparisons_of_version_2():
     (board,) = summarise([[Outcome(**episode) for episode in report["episodes"]]])
     assert_same(vars(board), report["boards"][0], atol=1e-9)
     for stored in json.loads((folder / "joint-report.json").read_text())["boards"]:
-        assert Board(**stored).table().row_count == 2
+        assert len(Board(**stored).rows()[1:]) == 2
 
 
 @pytest.mark.usefixtures("copies")

@@ -92,7 +92,7 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def ranged(default: Any, low: Any, high: Any) -> Any:
+def ranged(default: Any, low: Any, high: Any = math.inf) -> Any:
     """A dataclass field that `field_values` keeps in a range. An int default asks for ints."""
     check = whole_number if isinstance(default, int) else number
     return dataclasses.field(default=default, metadata={"check": (check, low, high)})

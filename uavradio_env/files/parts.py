@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from uavradio_env.files.storage import replacing
+from uavradio_env.files.storage import write_text
 
 SETTINGS = "settings.json"
 
@@ -18,10 +18,10 @@ class Parts:
 
     def __init__(self, out: Path, count: int, settings: Any, overwrite: bool) -> None:
         self._folder = folder = out.with_name(f"{out.name}.parts")
-        self._settings = json.dumps(settings, default=str).encode()
+        self._settings = json.dumps(settings, default=str)
         self.paths = [folder / f"{number:06}.h5" for number in range(count)]
         record = folder / SETTINGS
-        if record.exists() and record.read_bytes() != self._settings:
+        if record.exists() and record.read_bytes() != self._settings.encode():
             if not overwrite:
                 raise FileExistsError(
                     f"{folder} holds unfinished work with other settings, or from maps, code or "
@@ -37,8 +37,7 @@ class Parts:
     def claim(self, number: int) -> Path:
         """The path to write a part to. The folder is made only once there is one to keep."""
         if not (self._folder / SETTINGS).exists():
-            with replacing(self._folder / SETTINGS) as partial:
-                partial.write_bytes(self._settings)
+            write_text(self._folder / SETTINGS, self._settings)
         return self.paths[number]
 
     def discard(self) -> None:

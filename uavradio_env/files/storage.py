@@ -53,8 +53,13 @@ def read_record(path: Path, kind: str, version: int, **types: type) -> dict[str,
 
 
 def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 2) -> None:
+    write_text(path, json.dumps(content, indent=indent) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8, which appears at `path` only once it is whole."""
     with replacing(path) as partial:
-        partial.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")
 
 
 def check_output(path: Path, overwrite: bool, suffixes: Collection[str] = ()) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from uavradio_env.files.storage import replacing
 
@@ -43,6 +44,13 @@ def draw_bars(axes: Axes, names: Sequence[str], figures: Sequence[tuple[Any, Any
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
+
+
+def plain_legend(legend: Legend) -> None:
+    """Take off a legend's frame, and keep a $ in a user's name from being read as mathematics."""
+    legend.set_frame_on(False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def save_figure(figure: Figure, path: Path) -> None:

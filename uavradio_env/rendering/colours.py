@@ -53,16 +53,3 @@ def error_limit(radio_map: RadioMap) -> float:
     """Return the top of the colour bar for errors, on the map's [0, 1] scale."""
     low, high = signal_limits(radio_map)
     return (high - low) / 4
-
-
-def paint(
-    values: np.ndarray,
-    limits: tuple[float, float],
-    colours: Colormap,
-    blocked: np.ndarray | None = None,
-) -> np.ndarray:
-    """Return the uint8 RGB colour of each value, with `blocked` cells in the buildings' grey."""
-    picture = Scale(colours, limits).paint(values)[..., :3]
-    if blocked is not None:
-        picture[blocked] = BUILDING
-    return picture

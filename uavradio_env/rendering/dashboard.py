@@ -106,11 +106,6 @@ class Dashboard:
         _draw_errors(pen, ERRORS, snapshots)
 
 
-def map_area(column: int, shape: tuple[int, int]) -> Rect:
-    """Return where in the frame the first, second or third map of this shape is drawn."""
-    return painters.fitted(MAPS[column], shape)
-
-
 def _draw_errors(pen: PixelPen, card: Rect, snapshots: Sequence[Snapshot]) -> None:
     """Draw the chart of errors, with each agent's latest in the corner."""
     pen.box(card)

@@ -38,13 +38,6 @@ def snapshots_of(
     return (Snapshot.of(env.unwrapped.core) for _ in episode.replay(env))
 
 
-def film_episode(
-    episode: Episode, title: str, estimator: EstimatorChoice | None
-) -> Iterator[np.ndarray]:
-    """Yield the frames of one recorded episode."""
-    return film([snapshots_of(episode, estimator)], [title])
-
-
 def film(
     flights: Sequence[Iterable[Snapshot]], titles: Sequence[str], uncertainty: bool = False
 ) -> Iterator[np.ndarray]:

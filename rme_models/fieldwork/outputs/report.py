@@ -18,7 +18,7 @@ from rme_models.fieldwork.outputs.pictures import lettered_holes
 from uavradio_env.fieldwork.logs.flight_log import printable
 from uavradio_env.fieldwork.logs.times import SINCE_1970_S
 from uavradio_env.fieldwork.rasters.geographic import Geographic
-from uavradio_env.files.storage import replacing
+from uavradio_env.files.storage import write_text
 from uavradio_env.rendering.site_maps import png_bytes
 
 FORMAT, FORMAT_VERSION = "uavradio-site-report", 1
@@ -71,8 +71,7 @@ def write_report(
         server_colour=server_colour,
         placed=answer.placed,
     )
-    with replacing(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+    write_text(path, page)
 
 
 def _layer(answer: Answer, layer: int) -> dict[str, Any]:
