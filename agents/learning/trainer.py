@@ -25,12 +25,12 @@ from agents.learning.workers import WorkersVecEnv
 from agents.registry import policy_folder
 from agents.seeding import independent_seed
 from rme_models import stored
-from rme_models.devices import choose_device
 from rme_models.registry import SHIPPED, as_recorded
 from rme_models.run_folders import checkpoint
 from rme_models.run_folders.folder import FILE as RUN_FILE
 from rme_models.run_folders.folder import open_run, origin_of, provenance, settings_as_begun
 from rme_models.run_folders.log import RunLog
+from uavradio_env.devices import choose_device
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.locks import claiming_folder
 from uavradio_env.maps.opening import open_training, open_validation

@@ -5,12 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from rme_models.filter_net import correction, likelihood
 from rme_models.filter_net.correction import write_fields
-from rme_models.filter_net.draws import DRAWS, Drawn, rank
+from rme_models.filter_net.draws import DRAWS, SUMMARY, Drawn, rank
 from rme_models.filter_net.likelihood import add_likelihoods
+from rme_models.filter_net.readings import WEIGHTS, WIDTH
 from rme_models.filter_net.tables import Tables
+from rme_models.filter_net.walls import PATCH
 from rme_models.networks.dense import dense_layers
 from uavradio_env.compiled.threads import in_threads
+
+WIDTHS = {  # of each perceptron, from its inputs to its outputs
+    "likelihood.network": (WIDTH - WEIGHTS, 64, 64, len(likelihood.INITIAL)),
+    "correction.network": (SUMMARY, 64, len(correction.INITIAL)),
+    "outline": (PATCH, 128, 64, 32, 1),
+}
 
 
 class CompiledFilter:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rme_models.filter_net.compiled import CompiledFilter
+from rme_models.filter_net.compiled import WIDTHS, CompiledFilter
 from rme_models.filter_net.draws import DRAWS, Drawn, weigh
 from rme_models.filter_net.likelihood import HYPOTHESES
 from rme_models.filter_net.posterior import FilterPosterior
@@ -15,6 +15,7 @@ from rme_models.filter_net.readings import FIELDS, Readings
 from rme_models.filter_net.squares import GRID, SQUARES
 from rme_models.filter_net.tables import KEPT_LAYOUTS, Table, table_of, tables_on
 from rme_models.filter_net.walls import WallHypotheses, WallOdds, free_quarters, outline_layers
+from rme_models.networks.dense import has_widths
 from rme_models.scales import OnWorkingRange
 from uavradio_env import Site
 from uavradio_env.devices import HOST, Device, device_named
@@ -37,6 +38,8 @@ class FilterEstimator(SiteEstimator):
     """From the arrays of a `FilterNetwork`'s `state_dict`. On the CPU it never imports torch."""
 
     def __init__(self, weights: Mapping[str, np.ndarray], name: str, device: Device = HOST) -> None:
+        if not all(has_widths(weights, *part) for part in WIDTHS.items()):  # kernels check none
+            raise ValueError(f"The weights.safetensors of {name} does not belong to filter-net.")
         self.weights, self.name, self.device = weights, name, device
         self.outline = outline_layers(weights)
 

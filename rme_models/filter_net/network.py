@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from rme_models.filter_net import correction, likelihood
-from rme_models.filter_net.draws import DRAWS, PRIORITY_NOISE, SUMMARY, Drawn
+from rme_models.filter_net.compiled import WIDTHS
+from rme_models.filter_net.draws import DRAWS, PRIORITY_NOISE, Drawn
 from rme_models.filter_net.readings import (
     COL,
     FIELDS,
@@ -19,11 +20,9 @@ from rme_models.filter_net.readings import (
     SIGHT_OFFSET,
     TRUST,
     WEIGHTS,
-    WIDTH,
 )
 from rme_models.filter_net.squares import FLOOR, GRID, LOSS_PER_NEPER
 from rme_models.filter_net.tables import Tables
-from rme_models.filter_net.walls import PATCH
 from rme_models.networks.perceptron import Perceptron
 from rme_models.networks.precision import float32_inference
 
@@ -39,10 +38,10 @@ class FilterNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        weigher = Perceptron([WIDTH - WEIGHTS, 64, 64], likelihood.INITIAL)
-        self.likelihood = nn.ModuleDict({"network": weigher})
-        self.correction = nn.ModuleDict({"network": Perceptron([SUMMARY, 64], correction.INITIAL)})
-        self.outline = Perceptron([PATCH, 128, 64, 32], [0])
+        weighing, correcting, placing = (widths[:-1] for widths in WIDTHS.values())
+        self.likelihood = nn.ModuleDict({"network": Perceptron(weighing, likelihood.INITIAL)})
+        self.correction = nn.ModuleDict({"network": Perceptron(correcting, correction.INITIAL)})
+        self.outline = Perceptron(placing, [0])
         self.noise = nn.Buffer(torch.tensor(PRIORITY_NOISE), persistent=False)
         self.shared = nn.Buffer(torch.tensor(likelihood.SHARED)[:, None], persistent=False)
 

@@ -1,6 +1,7 @@
 """A `Perceptron`'s arithmetic for kernels, on one row of inputs at a time. It needs no torch."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,15 @@ def dense_layers(weights: Mapping[str, Any], name: str) -> Layers:
     layers = [*(f"{name}.hidden.{number}" for number in range(hidden)), f"{name}.head"]
     parts = ([np.asarray(weights[f"{one}.weight"]).T, weights[f"{one}.bias"]] for one in layers)
     return tuple(np.ascontiguousarray(np.vstack(part), np.float32) for part in parts)
+
+
+def has_widths(weights: Mapping[str, Any], name: str, widths: tuple[int, ...]) -> bool:
+    """Whether the weights hold a perceptron of this name and these widths, from its inputs on."""
+    wanted = [(inputs + 1, outputs) for inputs, outputs in pairwise(widths)]
+    try:
+        return [layer.shape for layer in dense_layers(weights, name)] == wanted
+    except (KeyError, ValueError):
+        return False
 
 
 @kernel

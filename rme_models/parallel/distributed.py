@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import torch
 from torch import distributed
 
-from rme_models.devices import choose_device
 from rme_models.parallel.batch_statistics import synchronise_batch_norms
+from uavradio_env.devices import choose_device
 
 
 @dataclass(frozen=True)

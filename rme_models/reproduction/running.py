@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from rme_models import build_network
-from rme_models.devices import choose_device
 from rme_models.parallel.jobs import spread
 from rme_models.reproduction.plan import all_cells
 from rme_models.reproduction.report import claim_folder, write_report
 from rme_models.reproduction.runner import ExperimentRunner, Job, drawing_for, trainings_for
 from rme_models.reproduction.study import Study
 from uavradio_env.arguments import checks
+from uavradio_env.devices import choose_device
 from uavradio_env.files.locks import claiming_folder
 from uavradio_env.sampling.samplers import make_sampler
 

@@ -10,12 +10,12 @@ import torch
 from torch.utils.data import DataLoader
 
 from rme_models.default import fits_urban_net
-from rme_models.devices import has_native_bfloat16
 from rme_models.networks.loss import Batch, Loss
 from rme_models.networks.paper.base import ImageNetwork
 from rme_models.networks.paper.estimator import served_by
 from rme_models.networks.paper.examples import padded_shape
 from rme_models.networks.paper.radiodun import RadioDUN
+from rme_models.networks.precision import has_native_bfloat16
 from rme_models.networks.registry import NETWORKS, build_network
 from rme_models.networks.saved import as_estimator, load_network, read_network_config
 from rme_models.old_unets.network import SmallUNet

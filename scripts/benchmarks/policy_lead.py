@@ -27,7 +27,7 @@ CASES = {
 }
 
 
-def policy_lead_rows(flights: int) -> Iterator[tuple[str, ...]]:
+def lead_rows(flights: int) -> Iterator[tuple[str, ...]]:
     """Compare each task's shipped policy with its best blind route, in each of the `CASES`."""
     for name in TASKS:
         task, anchors = Task(task=name), shipped_anchors(Suite().conditions(name, "default"))

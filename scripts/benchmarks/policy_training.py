@@ -21,7 +21,7 @@ from .timing import rate_of
 STEPS = 204_800
 
 
-def policy_training_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
+def policy_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     """Time a run from an empty pool. With the usual three seconds, it is the whole default run."""
     before = rate_of(stepper(PEER), seconds / 2)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):

@@ -45,7 +45,7 @@ LANE_STEP_M = 30  # between the points that pull a route back to its lane after 
 Errors = dict[str, dict[str, float]]  # by flight and objective
 
 
-def survey_loop_rows(sites: int) -> Iterator[tuple[str, ...]]:
+def loop_rows(sites: int) -> Iterator[tuple[str, ...]]:
     volumes = open_maps("city", "test", altitudes_m=HEIGHTS_M, maps_per_layout=1)
     errors: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     kept_clear = 0

@@ -101,7 +101,7 @@ def locating_rows(maps: str, split: str, flights: int) -> Iterator[tuple[str, ..
         yield where, held, f"{placed}; median miss {np.median(misses_m):.0f} m"
 
 
-def growth_rows() -> Iterator[tuple[str, ...]]:
+def rows_rows() -> Iterator[tuple[str, ...]]:
     """Time reading, answering and writing, for one lawnmower that is logged ever more densely."""
     with tempfile.TemporaryDirectory() as folder:
         for rows in (100, 10**3, 10**4, 10**5, 10**6):

@@ -85,7 +85,7 @@ def test_the_benchmark_gives_the_shares(packed, monkeypatch, undrawn):
     small = {"envs": 2, "steps_per_update": 128, "evaluation_episodes": 1}
     small["task"] = replace(usual().task, maps=str(packed), samples=2, estimator="kriging")
     monkeypatch.setattr(policy_training, "PolicyTraining", lambda *a, **k: usual(*a, **k, **small))
-    rows = list(policy_training.policy_training_rows(0.005, "cpu"))
+    rows = list(policy_training.policy_rows(0.005, "cpu"))
     assert rows[0][2].endswith("× CartPole")
     assert sum(int(row[1].rstrip("%")) for row in rows[2:]) == pytest.approx(100, abs=2)
 

@@ -126,5 +126,5 @@ def test_it_flies_by_its_readings_alone_under_any_estimator(urban_maps):
 def test_misleading_readings_cost_the_policy_its_aim(monkeypatch):
     monkeypatch.setattr(policy_lead, "TASKS", ["locate"])
     monkeypatch.delitem(policy_lead.CASES, "scored by accurate")
-    own, misled = (float(row[1].split("%")[0]) for row in policy_lead.policy_lead_rows(6))
+    own, misled = (float(row[1].split("%")[0]) for row in policy_lead.lead_rows(6))
     assert own < min(misled, 0)

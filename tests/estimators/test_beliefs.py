@@ -9,10 +9,8 @@ from agents.evaluation import fly_trials
 from agents.trials import Trial
 from rme_models import build_network, load_estimator
 from rme_models.networks.estimator import NetworkBelief
-from rme_models.networks.walls import outside_probs
-from rme_models.old_unets.estimator import SmallUNetBelief
+from rme_models.old_unets.estimator import SmallUNetBelief, outside_probs
 from rme_models.old_unets.loss import SmallUNetExamples, SmallUNetLoss
-from rme_models.old_unets.network import MARGINS
 from tests.helpers import MeanEstimator, assert_same, bare_env, fly_randomly, random_actions
 from uavradio_env import ENV_ID, Estimate, draw_samples
 from uavradio_env.estimation.belief import ReadingsBelief
@@ -44,6 +42,7 @@ def test_a_networks_belief_agrees_with_full_size_estimates(
 ):
     monkeypatch.setattr(SmallUNetBelief, "at_once_on_cpu", 6)
     monkeypatch.setattr(NetworkBelief, "at_once_on_cpu", 6)
+    monkeypatch.setattr("rme_models.filter_net.estimator.MOST_AT_ONCE", 6)
     maps = [urban_maps[0], small_maps[1]]
     plain = predictions(ReadingsBelief(10, load_estimator(name).estimate), maps)
     found = predictions(load_estimator(name, device).belief(10), maps)
@@ -56,7 +55,7 @@ def test_no_tensor_is_left_behind_on_the_cpu(name, urban_maps):
     """Torch refuses to mix devices, and its meta device needs no hardware."""
     network, truth = build_network(name).to("meta"), urban_maps[0]
     if network.walls is not None:
-        assert outside_probs(network.walls, truth.blocked, np.arange(9), MARGINS).is_meta
+        assert outside_probs(network.walls, truth.blocked, np.arange(9)).is_meta
     cells = draw_samples("random", truth, 5, seed=0)
     example = SmallUNetExamples(truth, network.scale_free).example(
         cells, np.ones(5), 8, np.random.default_rng(0)
@@ -76,7 +75,10 @@ def test_a_scene_is_kept_until_the_weights_change(name, small_maps):
         first = estimator.scene(site)
         assert estimator.scene(dataclasses.replace(site, blocked=site.blocked.copy())) is first
         assert estimator.scene(dataclasses.replace(site, blocked=~site.blocked)) is not first
-        next(estimator.network.parameters()).add_(0.01)
+        if name == "filter-net":  # whose weights are fixed
+            estimator = load_estimator(name)
+        else:
+            next(estimator.network.parameters()).add_(0.01)
         assert estimator.scene(site) is not first
 
 

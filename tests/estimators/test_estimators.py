@@ -9,7 +9,7 @@ from scipy.interpolate import RBFInterpolator
 
 from rme_models import build_network, load_estimator
 from rme_models.metrics import bootstrapped_mean, interval, pooled_rmse
-from rme_models.networks.saved import save_network
+from rme_models.networks.saved import load_network, save_network
 from rme_models.registry import SHIPPED, SHIPPED_FOLDER
 from rme_models.stored import WEIGHTS, load_weights, weights_name
 from tests.helpers import MAP_ESTIMATORS, ROOT, bare_env, fly_randomly
@@ -146,7 +146,7 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(name):
     assert config["steps_done"] == config["settings"]["steps"]
     assert (SHIPPED_FOLDER / name / "weights.safetensors").stat().st_size < 8e6
     untrained = build_network(config["network"], **config["options"])
-    assert untrained.state_dict().keys() == load_estimator(name).network.state_dict().keys()
+    assert untrained.state_dict().keys() == load_network(SHIPPED_FOLDER / name).state_dict().keys()
 
 
 def test_damaged_weights_are_refused(tmp_path):

@@ -9,16 +9,21 @@ import torch
 
 from rme_models import load_estimator
 from rme_models.filter_net import tables
-from rme_models.filter_net.readings import FIELDS, Readings
-from rme_models.filter_net.squares import GRID, LOWEST, SQUARES, STEP
+from rme_models.filter_net.estimator import FilterEstimator
+from rme_models.filter_net.squares import GRID, LOWEST, STEP
 from rme_models.filter_net.tables import Tables
+from rme_models.filter_net.walls import MARGINS, free_quarters, unsure_cells
+from rme_models.networks.saved import load_network
+from rme_models.networks.walls import patches
+from rme_models.registry import SHIPPED_FOLDER
 from rme_models.training.settings import EstimatorTraining
 from rme_models.training.trainer import train_estimator
+from tests.helpers import run_python
 from uavradio_env import ENV_ID, draw_samples, open_maps, read_samples, simulate_signal
+from uavradio_env.devices import HOST
 from uavradio_env.estimation.estimate import estimate_errors
 
 HARD = "urban,layouts=3,maps_per_layout=4,placement=anywhere,power_std_db=6,shadowing_db=3"
-CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
@@ -103,16 +108,52 @@ def test_a_reading_at_a_time_gives_what_all_at_once_give(estimator, urban_maps):
     assert np.abs(np.subtract(flown.transmitter, whole.transmitter)).max() <= 1
 
 
-def test_the_quick_logarithm_gives_the_likelihood_that_was_learnt(estimator, urban_maps):
-    truth, readings = urban_maps[0], Readings(1)
-    table, cells = estimator.scene(truth.site).table, draw_samples("st-tbs", truth, 12, 0)
-    readings.reset(0, table, truth.shape)
-    squares, rows = readings.add(np.zeros(12, int), cells, read_samples(truth, cells))
-    fields, rows = tables.tables_on(CPU).fields([table] * 12, squares), torch.from_numpy(rows)
-    assert fields.shape == (12, FIELDS, SQUARES)
-    quick = estimator.network.likelihood(rows, fields)
-    exact = estimator.network.likelihood(rows.requires_grad_(), fields).detach()
-    assert 0 < (quick - exact).abs().max() < 0.02 * exact.std() + 0.15
+@pytest.mark.parametrize("count", [0, 1, 12, 70])
+def test_the_kernels_and_torch_give_the_same_posterior_and_field(urban_maps, small_maps, count):
+    beliefs = [load_estimator("filter-net", device).belief(2) for device in ("cpu", "cpu:0")]
+    envs, maps = np.arange(2), [urban_maps[0], small_maps[0]]
+    for belief in beliefs:
+        belief.reset(envs, [truth.site for truth in maps])
+        for env, truth in enumerate(maps):
+            cells = draw_samples("st-tbs", truth, count, 0)
+            belief.update(np.full(count, env), cells, read_samples(truth, cells, 1.0, 0))
+    for compiled, plain in zip(*(belief.predict(envs) for belief in beliefs), strict=True):
+        np.testing.assert_allclose(compiled.square_chances, plain.square_chances, 0.05, 1e-6)
+        np.testing.assert_allclose(compiled.field, plain.field, atol=3e-3)
+        np.testing.assert_allclose(compiled.field_std, plain.field_std, atol=3e-3)
+
+
+def test_the_kernel_and_torch_place_the_same_walls(estimator, urban_maps):
+    site, network = urban_maps[0].site, load_network(SHIPPED_FOLDER / "filter-net")
+    cells = unsure_cells(free_quarters(site.blocked))
+    logits = network.outline(torch.from_numpy(patches(site.blocked, cells, MARGINS)).float())
+    found = estimator.scene(site).walls.offset.openness().take(cells)
+    np.testing.assert_allclose(found, logits[:, 0].sigmoid().detach(), atol=1e-4)
+
+
+def test_threads_change_no_reward(tmp_path):
+    program = """
+        import zlib
+
+        import gymnasium as gym
+        import numpy as np
+
+        maps = "urban,layouts=1,maps_per_layout=2"
+        env = gym.make_vec("uavradio_env:UAVRadioMap-v0", 130, maps=maps, samples=2)
+        env.reset(seed=0)
+        steps = [env.step(np.full(130, action)) for action in (20, 21, 22, 23)]
+        print(np.count_nonzero(steps[0][1]) > 50, zlib.crc32(np.array([one[1] for one in steps])))
+    """
+    one, three = (run_python(program, tmp_path, OMP_NUM_THREADS=count) for count in "13")
+    assert one == three
+    assert one.startswith("True")
+
+
+def test_weights_of_another_shape_are_refused(estimator):
+    for key in ("likelihood.network.head.bias", "outline.hidden.0.weight"):
+        for weights in (estimator.weights | {key: estimator.weights[key][:-1]}, {}):
+            with pytest.raises(ValueError, match="does not belong"):
+                FilterEstimator(weights, "mine")
 
 
 def shares(seed):
@@ -121,33 +162,33 @@ def shares(seed):
 
 
 def test_a_table_in_the_open_is_the_propagation_model():
-    store = Tables(CPU, 17)
+    store = Tables(HOST, 17)
     table = store.table(np.full((GRID, GRID), 252, np.uint8), 4.0)
-    ((field, in_sight),) = store.fields([table], np.array([[10 * GRID + 20]])).numpy()
+    ((field,),) = store.fields([table.number], np.array([[10 * GRID + 20]]))
+    in_sight = store.store[10 * GRID + 20]
     expected = simulate_signal(np.zeros((GRID, GRID)), (10, 20), 4.0).ravel()
     assert np.sort(np.abs(LOWEST + STEP * field - expected))[-2] < STEP  # but for its own square
     assert np.abs(field - in_sight.astype(int)).max() <= 1
 
 
 def test_a_full_store_gives_the_same_fields():
-    small, large = Tables(CPU, 16.25), Tables(CPU, 32)  # the first has room for 64
+    small, large = Tables(HOST, 16.25), Tables(HOST, 32)  # the first has room for 64
     rng = np.random.default_rng(0)
     for _ in range(30):
         seeds, squares = rng.integers(4, size=3), rng.integers(40, size=(3, 8)) * 101
         found = [
-            one.fields([one.table(shares(s), 4.0) for s in seeds], squares)
+            one.fields([one.table(shares(s), 4.0).number for s in seeds], squares)
             for one in (small, large)
         ]
-        assert torch.equal(*found)
+        assert np.array_equal(*found)
     assert large.simulated <= 4 * 40 < small.simulated
 
 
 def test_layouts_that_never_return_give_their_rows_back():
-    store, used = Tables(CPU, 32, kept_layouts=2), set()
+    store, used = Tables(HOST, 32, kept_layouts=2), set()
     for seed in range(12):
         table = store.table(shares(seed), 4.0)
-        store.fields([table], np.arange(5)[None] * 700)
-        used |= set(table.rows[table.rows >= 0].tolist())
+        used |= set(store.rows(np.array([table.number]), np.arange(5)[None] * 700)[0].tolist())
         del table
         gc.collect(0)
     assert len(used) <= 3 * 5
@@ -158,7 +199,7 @@ def test_a_copy_of_a_belief_shares_the_tables(estimator, urban_maps):
     belief.reset(env, [urban_maps[0].site])
     belief.update(env, np.array([[5, 5]]), np.array([0.3]))
     copied = pickle.loads(pickle.dumps(belief))
-    assert copied._belief.scenes[0].table is belief._belief.scenes[0].table
+    assert copied._belief.tables[0] is belief._belief.tables[0]
     np.testing.assert_array_equal(copied.predict(env)[0].mean, belief.predict(env)[0].mean)
 
 
@@ -166,7 +207,7 @@ def test_a_cap_that_is_no_size_is_refused(monkeypatch):
     for cap in ("1", "lots"):
         monkeypatch.setenv("UAVRADIO_TABLE_MB", cap)
         with pytest.raises(ValueError, match="UAVRADIO_TABLE_MB"):
-            tables.tables_on.__wrapped__(CPU)
+            tables.tables_on.__wrapped__(HOST)
 
 
 def test_training_moves_every_part_and_lowers_the_error(tmp_path, undrawn):
@@ -181,7 +222,8 @@ def test_training_moves_every_part_and_lowers_the_error(tmp_path, undrawn):
     for run in runs:
         train_estimator(run, quiet=True)
     first, last = (load_estimator(run.out) for run in runs)
-    for one, other in zip(first.network.children(), last.network.children(), strict=True):
+    parts = [load_network(run.out).children() for run in runs]
+    for one, other in zip(*parts, strict=True):
         moved = map(torch.nn.utils.parameters_to_vector, (one.parameters(), other.parameters()))
         assert torch.sub(*moved).abs().max() > 0.02  # ten times what decay alone would do
 
