@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from rme_models import build_network, devices, load_estimator
+from rme_models import build_network, load_estimator
 from rme_models.networks.mirroring import mirrored
+from rme_models.networks.precision import has_native_bfloat16
 from rme_models.parallel.distributed import join_processes
 from rme_models.run_folders.folder import settings_as_begun
 from rme_models.stored import read_tensors
@@ -19,6 +20,7 @@ from rme_models.training.learner import check_trains_on_mps
 from rme_models.training.settings import EARLIER_FLIGHTS, EstimatorTraining
 from tests.helpers import small_map
 from uavradio_env import RadioMap, draw_samples, open_maps, pack_maps
+from uavradio_env.devices import choose_device
 from uavradio_env.files.locks import claiming_folder
 
 
@@ -218,7 +220,7 @@ def test_a_second_run_on_one_folder_is_refused(settings):
 def test_auto_never_takes_mps_and_mps_refuses_what_it_gets_wrong(monkeypatch):
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("mps"))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert devices.choose_device("auto").type == "cpu"
+    assert choose_device("auto").type == "cpu"
     check_trains_on_mps(build_network("radiounet", width=0.1))
     with pytest.raises(ValueError, match="batch norm"):
         check_trains_on_mps(build_network("unet", width=0.1))
@@ -239,7 +241,7 @@ def test_bfloat16_is_kept_from_cards_that_only_emulate_it(major, is_used, monkey
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
     monkeypatch.setattr(torch.cuda, "_check_bf16_tensor_supported", lambda _: True)
-    assert devices.has_native_bfloat16(torch.device("cuda")) == is_used
+    assert has_native_bfloat16(torch.device("cuda")) == is_used
 
 
 def test_it_trains_on_collected_rollouts(uavradio, packed):
