@@ -19,7 +19,7 @@ import numpy as np
 from uavradio_env.arguments import checks
 from uavradio_env.compiled.fast_math import angle, decades
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.simulation.map_physics.ground_paths import ground_levels
+from uavradio_env.simulation.map_physics.ground_paths import ground_levels, unsigned
 
 LOSS_IN_SIGHT = 64.3  # for each decade of distance
 ROOF_ABOVE_ANTENNA_M = 23.5
@@ -52,7 +52,7 @@ def simulate_paths(
     """
     blocked, row, col = _checked(blocked, transmitter)
     walls = _walls_on_the_way(blocked, row, col)
-    ground = ground_levels(blocked, (walls[0] == 0) & ~blocked, row, col, cell_m)
+    ground = ground_levels(blocked, walls[0], row, col, cell_m)
     straight = _strongest(blocked, np.zeros_like(ground), walls, row, col, cell_m)
     return straight.clip(0, 1), ground / 255
 
@@ -69,7 +69,7 @@ def unclipped_signal(blocked: np.ndarray, row: int, col: int, cell_m: float) -> 
     The transmitter's cell must be free.
     """
     walls = _walls_on_the_way(blocked, row, col)
-    ground = ground_levels(blocked, (walls[0] == 0) & ~blocked, row, col, cell_m)
+    ground = ground_levels(blocked, walls[0], row, col, cell_m)
     return _strongest(blocked, ground, walls, row, col, cell_m)
 
 
@@ -86,28 +86,32 @@ def _strongest(
 ) -> np.ndarray:
     """The field of the best path: in sight, over the roofs, or with the grey levels `ground`."""
     first_wall, last_wall = walls
-    signal = np.zeros(blocked.shape, np.float32)
+    signal = np.empty(blocked.shape, np.float32)
     for r in range(blocked.shape[0]):
+        down = float(r - row)
         for c in range(blocked.shape[1]):
             # Both cases are computed, because a loop without branches runs several cells at once.
-            distance_m = math.sqrt(float((r - row) * (r - row) + (c - col) * (c - col))) * cell_m
-            roof = _roof_level(distance_m, first_wall[r, c] * cell_m, last_wall[r, c] * cell_m)
-            direct = 255 - LOSS_IN_SIGHT * decades(distance_m)
+            right = float(np.int32(c)) - col
+            distance_m = math.sqrt(down * down + right * right) * cell_m
+            first_m, last_m = first_wall[r, c] * cell_m, last_wall[r, c] * cell_m
+            over_m, bends = _over_the_roofs(distance_m, first_m, last_m)
+            length = decades(distance_m if first_m == 0 else over_m)
+            roof = 254.44 - 80.93 * length - 16.94 * bends
             shaded = max(roof, ground[r, c]) if ground[r, c] > 0 else roof
-            level = direct if first_wall[r, c] == 0 else shaded
+            level = 255 - LOSS_IN_SIGHT * length if first_m == 0 else shaded
             signal[r, c] = IN_BUILDINGS if blocked[r, c] else level / 255
     return signal
 
 
 @inlined
-def _roof_level(distance_m: float, first_m: float, last_m: float) -> float:
-    """Up to the roof at the first wall, across, and down from the last wall."""
+def _over_the_roofs(distance_m: float, first_m: float, last_m: float) -> tuple[float, float]:
+    """The length and the bends of the way up at the first wall, across, and down from the last."""
     height = ROOF_ABOVE_ANTENNA_M
     descent_m = max(distance_m - last_m, 0.0)
     climbs_m = math.sqrt(first_m**2 + height**2) + math.sqrt(descent_m**2 + height**2)
     # The two slopes' sum is the angle of the product of two complex numbers.
     bends = angle(height * (first_m + descent_m), first_m * descent_m - height**2)
-    return 254.44 - 80.93 * decades(climbs_m + last_m - first_m) - 16.94 * bends
+    return climbs_m + last_m - first_m, bends
 
 
 @kernel
@@ -127,21 +131,40 @@ def _cast_fan(blocked: np.ndarray, row: int, col: int, sign: int, walls: WallDis
     first_wall, last_wall = walls
     reach = row if sign < 0 else blocked.shape[0] - 1 - row
     half = 2 * reach  # rays on each side of the middle one: half a cell apart at the far edge
-    slopes = (np.arange(-half, half + 1) / max(half, 1)).astype(np.float32)
-    strides = np.sqrt(1 + slopes * slopes)
-    first, last = np.zeros(len(slopes), np.int32), np.zeros(len(slopes), np.int32)
-    line = np.zeros(2 * reach + 1, np.int32)  # this row's buildings; free beyond the map's sides
+    rays = 2 * half + 1
+    slopes, strides = np.empty(rays, np.float32), np.empty(rays, np.float32)
+    first, last = np.zeros(rays, np.float32), np.zeros(rays, np.float32)
+    for ray in range(rays):
+        slopes[ray] = (ray - half) / max(half, 1)
+        strides[ray] = math.sqrt(1 + slopes[ray] * slopes[ray])
     for step in range(1, reach + 1):
-        r = row + sign * step
+        r = unsigned(row + sign * step)
         left, right = max(col - step, 0), min(col + step + 1, blocked.shape[1])
-        for c in range(left, right):
-            line[c - col + reach] = blocked[r, c]
-        for ray in range(len(slopes)):
-            hit = line[np.uint32(np.float32(reach + 0.5) + slopes[ray] * np.float32(step))] * step
-            first[ray] = hit if first[ray] == 0 else first[ray]
-            last[ray] = max(last[ray], hit)
         rays_per_cell = half / step
+        was_blocked, start = False, 0
+        for c in range(left, right + 1):  # only the rays that cross a building are visited
+            is_blocked = c < right and blocked[r, unsigned(c)]
+            if is_blocked == was_blocked:
+                continue
+            end = _rays_left_of(slopes, step, c - col)
+            if was_blocked:
+                for ray in range(unsigned(start), unsigned(end)):
+                    entry = np.float32(step - 0.5) * strides[ray]
+                    first[ray] = entry if first[ray] == 0 else first[ray]
+                    last[ray] = np.float32(step + 0.5) * strides[ray]
+            was_blocked, start = is_blocked, end
         for c in range(left, right):
             nearest = np.uint32(half + 0.5 + (c - col) * rays_per_cell)
-            first_wall[r, c] = max(first[nearest] - 0.5, 0.0) * strides[nearest]
-            last_wall[r, c] = (last[nearest] + 0.5) * strides[nearest]
+            first_wall[r, unsigned(c)] = first[nearest]
+            last_wall[r, unsigned(c)] = last[nearest]
+
+
+@inlined
+def _rays_left_of(slopes: np.ndarray, step: int, right: int) -> int:
+    """How many of a fan's rays pass left of the cell that is `step` ahead and `right` aside."""
+    half, reach = len(slopes) // 2, len(slopes) // 4
+    least = max(int(half + (right - 0.5) * half / step) - 1, 0)
+    for ray in range(least, len(slopes)):  # a ray along the cell's edge goes by float32's rounding
+        if np.float32(reach + 0.5) + slopes[ray] * np.float32(step) >= reach + right:
+            return ray
+    return len(slopes)

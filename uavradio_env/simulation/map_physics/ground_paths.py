@@ -5,6 +5,7 @@ Theta* does. Losses are in grey levels, so a bucket queue replaces the heap.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,143 +21,172 @@ FULL_TURN_RAD = 0.1  # a smaller bend counts as that fraction of a turn
 BUCKETS_PER_LEVEL = 16
 BUCKETS = 258 * BUCKETS_PER_LEVEL
 CLOSED = -2
+LARGE_MAP = 300**2  # from so many cells, jumping along a line of sight is quicker than stepping
 AROUND_ROW, AROUND_COL = np.array([(0, 0, -1, 1, -1, -1, 1, 1), (-1, 1, 0, 0, -1, 1, -1, 1)])
+LOWEST_BIT = np.array([(byte ^ (byte - 1)).bit_length() - 1 for byte in range(256)], np.uint8)
 
-# Columns of the table of corners. The heading is that of the path as it arrives.
-ROW, COL, LENGTH, BEND_LOSS, HEADING_ROW, HEADING_COL = range(6)
+# The path to a cell as it arrives there. Any cell may become the corner of a longer path.
+PATH = np.dtype(
+    [(name, np.int32) for name in ("row", "col")]
+    + [(name, np.float32) for name in ("length", "bend_loss", "heading_row", "heading_col")],
+    align=True,
+)
+TRANSMITTER = 0  # its path is kept in a cell of the border
+
+unsigned: Any = np.uintp  # such an index spares the test for a negative one
 
 
 @kernel
 def ground_levels(
-    blocked: np.ndarray, in_sight: np.ndarray, row: int, col: int, cell_m: float
+    blocked: np.ndarray, first_wall: np.ndarray, row: int, col: int, cell_m: float
 ) -> np.ndarray:
-    """Grey levels of the cells that are out of sight; 0 where no path is audible."""
-    height, width = blocked.shape[0] + 2, blocked.shape[1] + 2  # a border spares bounds checks
-    clearance = clearance_of(blocked)
-    loss = np.full(height * width, LEVEL_AT_ONE_METRE, np.float32)
-    corner_of = np.zeros(height * width, np.int32)
-    # The corner that a cell last heard from: most of its neighbours would offer the same again.
-    tried = np.full(height * width, CLOSED, np.int32)
-    corners = np.empty((height * width, 6), np.float32)
-    corners[0] = 0
-    corners[0, ROW], corners[0, COL] = row + 1, col + 1
-    corner_count = 1
-    bucket_head = np.full(BUCKETS, -1, np.int32)
-    queue = np.empty((17 * height * width, 2), np.int32)  # (cell, next entry); mostly untouched
-    queued = 0
-    around = AROUND_ROW * width + AROUND_COL
+    """Grey levels of the free cells that are out of sight, where `first_wall` is not 0.
 
-    for r in range(1, height - 1):
-        for c in range(1, width - 1):
-            if not blocked[r - 1, c - 1] and not in_sight[r - 1, c - 1]:
-                tried[r * width + c] = -1
-    for r in range(1, height - 1):
-        for c in range(1, width - 1):
-            cell = r * width + c
-            if in_sight[r - 1, c - 1] and (
-                max(tried[cell - 1], tried[cell + 1], tried[cell - width], tried[cell + width])
-                != CLOSED
-            ):
-                loss[cell] = _loss_via(corners, 0, r, c, cell_m)
+    They are 0 where no path is audible.
+    """
+    rows, cols = blocked.shape
+    width = cols + 2  # a border spares bounds checks
+    cells = (rows + 2) * width
+    clearance = clearance_of(blocked).ravel() if cells > LARGE_MAP else np.full(cells, 1, np.uint8)
+    loss = np.full(cells, LEVEL_AT_ONE_METRE, np.float32)
+    corner_of = np.zeros(cells, np.uint32)
+    # The corner that a cell last heard from: most of its neighbours would offer the same again.
+    tried = np.full(cells, CLOSED, np.int32)
+    paths = np.empty(cells, PATH)
+    origin = paths[TRANSMITTER]
+    origin.row, origin.col = row + 1, col + 1
+    origin.length = origin.bend_loss = origin.heading_row = origin.heading_col = 0
+    bucket_head = np.zeros(BUCKETS, np.uint32)
+    queue = np.empty((9 * cells, 2), np.uint32)  # (cell, next entry); mostly untouched
+    queued = 1  # entry 0 ends a bucket
+
+    for r in range(rows):
+        for c in range(cols):
+            cell = unsigned((r + 1) * width + c + 1)
+            clearance[cell] *= not blocked[r, c]
+            tried[cell] = CLOSED if blocked[r, c] | (first_wall[r, c] == 0) else -1
+    for r in range(rows):
+        for c in range(cols):
+            cell = (r + 1) * width + c + 1
+            beside = max(tried[unsigned(cell - 1)], tried[unsigned(cell + 1)])
+            beside = max(beside, tried[unsigned(cell - width)], tried[unsigned(cell + width)])
+            if (
+                (beside != CLOSED) & (first_wall[r, c] == 0) & (not blocked[r, c])
+            ):  # a shadow's edge
+                path = paths[cell]
+                path.row, path.col = r + 1, c + 1
+                loss[cell], path.length, path.bend_loss = _continued(origin, r + 1, c + 1, cell_m)
                 bucket = min(int(loss[cell] * BUCKETS_PER_LEVEL), BUCKETS - 1)
-                queue[queued, 0], queue[queued, 1] = cell, bucket_head[bucket]
-                bucket_head[bucket] = queued
-                queued += 1
+                queued = _push(queue, queued, bucket_head, bucket, cell)
 
     for bucket in range(BUCKETS):
-        while bucket_head[bucket] >= 0:
+        while bucket_head[bucket]:
             cell = queue[bucket_head[bucket], 0]
             bucket_head[bucket] = queue[bucket_head[bucket], 1]
             corner = corner_of[cell]
-            if tried[cell] == CLOSED and corner != 0:
+            if tried[cell] == CLOSED and corner != TRANSMITTER:
                 continue
             tried[cell] = CLOSED
-            r, c = cell // width, cell % width
-            own_corner = -1
-            for k in range(8):
-                other = np.uintp(cell + around[k])  # an unsigned index skips a test for negatives
-                if tried[other] == CLOSED or tried[other] == corner:
+            own, before = paths[cell], paths[corner]
+            own.heading_row, own.heading_col = own.row - before.row, own.col - before.col
+            ways = (
+                0  # a bit for each neighbour, since a branch for each would often be mispredicted
+            )
+            for way in range(8):
+                heard = tried[unsigned(cell + AROUND_ROW[way] * width + AROUND_COL[way])]
+                ways += ((heard != CLOSED) & (heard != corner)) << way
+            while ways:
+                way = LOWEST_BIT[ways]
+                ways &= ways - 1
+                down, right = AROUND_ROW[way], AROUND_COL[way]
+                if (
+                    clearance[unsigned(cell + down * width)] | clearance[unsigned(cell + right)]
+                    == 0
+                ):
                     continue
-                other_r, other_c = r + AROUND_ROW[k], c + AROUND_COL[k]
-                if k >= 4 and not (clearance[r, other_c] or clearance[other_r, c]):
-                    continue
+                other = unsigned(cell + down * width + right)
+                r, c = own.row + down, own.col + right
                 via = corner
-                offer = _loss_via(corners, via, other_r, other_c, cell_m)
+                offer, length, bend_loss = _continued(before, r, c, cell_m)
                 if offer >= loss[other]:
                     tried[other] = corner
                     continue
-                if corner == 0 or not _sees(clearance, corner_of, corners, via, other_r, other_c):
-                    if own_corner < 0:
-                        own_corner = corner_count
-                        corner_count += 1
-                        _add_corner(corners, own_corner, corner, r, c)
-                    via = own_corner
-                    offer = _loss_via(corners, via, other_r, other_c, cell_m)
+                if corner == TRANSMITTER or not _sees(
+                    clearance, corner_of, width, corner, before, r, c
+                ):
+                    via = cell
+                    offer, length, bend_loss = _continued(own, r, c, cell_m)
                     if offer >= loss[other]:
                         continue
                 loss[other], corner_of[other], tried[other] = offer, via, via
+                path = paths[other]
+                path.row, path.col, path.length, path.bend_loss = r, c, length, bend_loss
                 later = max(int(offer * BUCKETS_PER_LEVEL), bucket)
-                queue[queued, 0], queue[queued, 1] = other, bucket_head[later]
-                bucket_head[later] = queued
-                queued += 1
+                queued = _push(queue, queued, bucket_head, later, other)
 
-    return np.float32(LEVEL_AT_ONE_METRE) - loss.reshape(height, width)[1:-1, 1:-1]
+    levels = np.empty((rows, cols), np.float32)
+    for r in range(rows):
+        for c in range(cols):
+            levels[r, c] = np.float32(LEVEL_AT_ONE_METRE) - loss[unsigned((r + 1) * width + c + 1)]
+    return levels
 
 
 @inlined
-def _bend_loss(corners: np.ndarray, corner: int, down: float, right: float) -> float:
-    """What a path has lost to bends once it leaves this corner in the direction given."""
-    if corner == 0:
-        return 0.0
-    heading_row, heading_col = corners[corner, HEADING_ROW], corners[corner, HEADING_COL]
-    bend = angle(
-        abs(heading_row * right - heading_col * down), heading_row * down + heading_col * right
-    )
+def _push(queue: np.ndarray, queued: int, bucket_head: np.ndarray, bucket: int, cell: int) -> int:
+    """Put a cell at the head of a bucket, and give the new count of entries."""
+    queue[unsigned(queued), 0] = cell
+    queue[unsigned(queued), 1] = bucket_head[unsigned(bucket)]
+    bucket_head[unsigned(bucket)] = queued
+    return queued + 1
+
+
+@inlined
+def _continued(path: Any, row: int, col: int, cell_m: float) -> tuple[float, float, float]:
+    """The loss, the length in cells and the loss to bends of a path that goes on to this cell."""
+    down, right = row - path.row, col - path.col
+    length = path.length + math.sqrt(down * down + right * right)
+    length_loss = LOSS_PER_DECADE * decades(length * cell_m)
+    across = abs(path.heading_row * right - path.heading_col * down)
+    bend = angle(across, path.heading_row * down + path.heading_col * right)
     turn = min(bend * (1 / FULL_TURN_RAD), 1.0)
-    return corners[corner, BEND_LOSS] + LOSS_PER_RADIAN * bend + LOSS_PER_TURN * turn
-
-
-@inlined
-def _loss_via(corners: np.ndarray, corner: int, row: int, col: int, cell_m: float) -> float:
-    down, right = row - corners[corner, ROW], col - corners[corner, COL]
-    length_m = (corners[corner, LENGTH] + math.sqrt(down * down + right * right)) * cell_m
-    return LOSS_PER_DECADE * decades(length_m) + _bend_loss(corners, corner, down, right)
-
-
-@inlined
-def _add_corner(corners: np.ndarray, new: int, previous: int, row: int, col: int) -> None:
-    down, right = row - corners[previous, ROW], col - corners[previous, COL]
-    corners[new, ROW], corners[new, COL] = row, col
-    corners[new, LENGTH] = corners[previous, LENGTH] + math.sqrt(down * down + right * right)
-    corners[new, BEND_LOSS] = _bend_loss(corners, previous, down, right)
-    corners[new, HEADING_ROW], corners[new, HEADING_COL] = down, right
+    bend_loss = path.bend_loss + LOSS_PER_RADIAN * bend + LOSS_PER_TURN * turn
+    return length_loss + bend_loss, length, bend_loss
 
 
 @inlined
 def _sees(
     clearance: np.ndarray,
     corner_of: np.ndarray,
-    corners: np.ndarray,
+    width: int,
     corner: int,
+    path: Any,
     row: int,
     col: int,
 ) -> bool:
-    """Walk the line to the corner, jumping as far as each cell's clearance allows."""
-    down, right = corners[corner, ROW] - row, corners[corner, COL] - col
+    """Whether no building stands between a cell and a corner, whose path is given."""
+    down, right = path.row - row, path.col - col
+    row_step, col_step = np.sign(down) * width, np.sign(right)
+    is_steep = abs(down) > abs(right)
+    cell, straight = row * width + col, row_step if is_steep else col_step
     # The line passes between two neighbours. If both see the corner, no building fits in between.
-    width = clearance.shape[1]
-    row_step, col_step = (int(down > 0) - int(down < 0)) * width, int(right > 0) - int(right < 0)
-    cell, straight = row * width + col, row_step if abs(down) > abs(right) else col_step
-    if corner_of[cell + straight] == corner and corner_of[cell + row_step + col_step] == corner:
+    ahead = corner_of[unsigned(cell + straight)]
+    aslant = corner_of[unsigned(cell + row_step + col_step)]
+    if (ahead ^ corner) | (aslant ^ corner) == 0:
         return True
     steps = max(abs(down), abs(right))
-    down, right = down / steps, right / steps
-    step = int(clearance[row, col])
-    while step < steps:
-        jump = clearance[int(row + 0.5 + down * step), int(col + 0.5 + right * step)]
-        if jump == 0:
+    slope = (right if is_steep else down) / steps
+    start, sideways = (col, 1) if is_steep else (row, width)
+    edge = cell - start * sideways
+    near, far = 1, steps - 1  # from both ends, where a wall is likeliest
+    while near <= far:
+        near_cell = edge + straight * near + sideways * int(start + 0.5 + slope * near)
+        far_cell = edge + straight * far + sideways * int(start + 0.5 + slope * far)
+        near_jump, far_jump = clearance[unsigned(near_cell)], clearance[unsigned(far_cell)]
+        if near_jump * far_jump == 0:
             return False
-        step += jump
+        # A constant step need not wait for the cell that was just read.
+        near += near_jump if len(clearance) > LARGE_MAP else 1
+        far -= far_jump if len(clearance) > LARGE_MAP else 1
     return True
 
 
