@@ -14,6 +14,7 @@ from uavradio_env.simulation.cities.streets import (
     Grain,
     Polygon,
     Street,
+    bounds,
     cut,
     cut_into_blocks,
     inset,
@@ -31,6 +32,8 @@ WALL_OFFSET = 0.5 - 0.5j
 # This decides such cells as RadioMapSeer does.
 TIE_BREAK = -1e-4 + 2e-4j
 BEVEL_M = 2.0
+
+flatten = itertools.chain.from_iterable
 
 STYLES = (
     buildings.houses,
@@ -96,10 +99,10 @@ def _draft_city(rng: np.random.Generator, side: int, is_dense: bool) -> City:
             if not (plot := inset(block, setback_m)):
                 continue
             style = STYLES[_pick(style_shares, rng)]
-            for building in style(plot, size_m * rng.uniform(0.85, 1.2), rng):
-                if building:
-                    parts = np.array(building)
-                    _build(blocked, walls, parts, kerb, setback_m - 1.5, turn, bend)
+            proposed = list(style(plot, size_m * rng.uniform(0.85, 1.2), rng))
+            parts = np.fromiter(flatten(flatten(proposed)), complex).reshape(-1, 4)
+            counts = np.fromiter(map(len, proposed), np.int64)
+            _build(blocked, walls, parts, counts, kerb, setback_m - 1.5, turn, bend)
     for start, end in streets:
         points = start + (end - start) * ALONG_A_STREET
         raster.trace(roads, _to_grid(points, turn, bend, side))
@@ -126,16 +129,17 @@ def _pick(shares: list[float] | tuple[float, ...], rng: np.random.Generator) -> 
 @kernel
 def _to_grid(points: np.ndarray, turn: complex, bend: float, side: int) -> np.ndarray:
     """Bend the plan round a centre 1 / `bend` metres away, which keeps its right angles."""
-    bent = 1j / bend - 1j * (1 / bend - points.imag) * np.exp(1j * bend * points.real)
-    return bent * turn + (side - 1) / 2 * (1 + 1j)
+    placed = np.empty(len(points), np.complex128)
+    for index, point in enumerate(points):
+        bent = 1j / bend - 1j * (1 / bend - point.imag) * cmath.rect(1.0, bend * point.real)
+        placed[index] = bent * turn + (side - 1) / 2 * (1 + 1j)
+    return placed
 
 
-@kernel
 def _is_in_view(polygon: np.ndarray, turn: complex, bend: float, side: int) -> bool:
-    corners, bulge = _to_grid(polygon, turn, bend, side), 4000 * bend  # edges curve
-    near = min(corners.real.max(), corners.imag.max())
-    far = max(corners.real.min(), corners.imag.min())
-    return near > -bulge and far < side + bulge
+    low, high = bounds(_to_grid(polygon, turn, bend, side).tolist(), 1)
+    bulge = 4000 * bend  # edges curve
+    return min(high.real, high.imag) > -bulge and max(low.real, low.imag) < side + bulge
 
 
 @kernel
@@ -143,26 +147,39 @@ def _build(
     blocked: np.ndarray,
     walls: np.ndarray,
     parts: np.ndarray,
+    counts: np.ndarray,
     kerb: np.ndarray,
     setback_m: float,
     turn: complex,
     bend: float,
 ) -> None:
-    """Add those of a building's parts that keep the setback, unless one meets a neighbour."""
-    outlines = [
-        _to_grid(parts[k], turn, bend, len(blocked))
-        for k in range(len(parts))
-        if raster.within(parts[k], kerb, setback_m)
-    ]
-    for outline in outlines:
-        if raster.touches(blocked, outline, GAP_M):
-            return
-    for outline in outlines:
-        if len(outlines) == 1 and outline[0].real % 1 < 0.5:  # about every other plain house
-            outline = _bevelled(outline)
-        snapped = np.floor(outline.real) + 1j * np.floor(outline.imag) + (0.5 + 0.5j + TIE_BREAK)
-        raster.fill(blocked, snapped)
-        raster.fill(walls, snapped + WALL_OFFSET)
+    """Build on a block. Each building is the next `count` of the (n, 4) parts.
+
+    Those of its parts that keep the setback are added, unless one of them meets a neighbour.
+    """
+    outlines, end = np.empty_like(parts), 0
+    for count in counts:
+        end += count
+        kept = 0
+        for index in range(end - count, end):
+            if raster.within(parts[index], kerb, setback_m):
+                for corner, point in enumerate(_to_grid(parts[index], turn, bend, len(blocked))):
+                    outlines[kept, corner] = point
+                if raster.touches(blocked, outlines[kept], GAP_M):
+                    kept = 0
+                    break
+                kept += 1
+        for index in range(kept):
+            outline = outlines[index]
+            if kept == 1 and outline[0].real % 1 < 0.5:  # about every other plain house
+                outline = _bevelled(outline)
+            for corner, point in enumerate(outline):
+                whole = complex(math.floor(point.real), math.floor(point.imag))
+                outline[corner] = whole + (0.5 + 0.5j + TIE_BREAK)
+            raster.fill(blocked, outline)
+            for corner in range(len(outline)):
+                outline[corner] += WALL_OFFSET
+            raster.fill(walls, outline)
 
 
 @kernel

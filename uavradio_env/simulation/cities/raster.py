@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 
-from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.jit import in_place
 
 
-@kernel
+@in_place
 def fill(grid: np.ndarray, outline: np.ndarray) -> None:
     """Set the cells whose centres lie inside the outline."""
     for row in _rows(grid, outline, 0.0):
         left, right = _span(grid, outline, row, 0.0)
-        grid[row, left:right] = True
+        for col in range(left, right):
+            grid[row, col] = True
 
 
-@kernel
+@in_place
 def touches(grid: np.ndarray, outline: np.ndarray, margin: float) -> bool:
     """Whether a set cell lies inside the outline, or within about `margin` cells of it."""
     for row in _rows(grid, outline, margin):
@@ -26,7 +27,7 @@ def touches(grid: np.ndarray, outline: np.ndarray, margin: float) -> bool:
     return False
 
 
-@kernel
+@in_place
 def within(points: np.ndarray, polygon: np.ndarray, margin_m: float) -> bool:
     """Whether the points lie inside an anticlockwise polygon, by at least the margin."""
     for index in range(len(polygon)):
@@ -38,7 +39,7 @@ def within(points: np.ndarray, polygon: np.ndarray, margin_m: float) -> bool:
     return True
 
 
-@kernel
+@in_place
 def raise_roofs(
     heights: np.ndarray, outlines: np.ndarray, roofs: np.ndarray, plot: np.ndarray, margin: float
 ) -> None:
@@ -51,7 +52,7 @@ def raise_roofs(
                     heights[row, col] = max(heights[row, col], roofs[index])
 
 
-@kernel
+@in_place
 def trace(grid: np.ndarray, points: np.ndarray) -> None:
     """Draw a line one cell wide through the points."""
     for index in range(len(points) - 1):
@@ -64,13 +65,15 @@ def trace(grid: np.ndarray, points: np.ndarray) -> None:
                 grid[row, col] = True
 
 
-@kernel
+@in_place
 def _rows(grid: np.ndarray, outline: np.ndarray, margin: float) -> range:
-    top, bottom = outline.imag.min() - margin, outline.imag.max() + margin
-    return range(max(math.ceil(top), 0), min(math.ceil(bottom), grid.shape[0]))
+    top, bottom = math.inf, -math.inf
+    for point in outline:
+        top, bottom = min(top, point.imag), max(bottom, point.imag)
+    return range(max(math.ceil(top - margin), 0), min(math.ceil(bottom + margin), grid.shape[0]))
 
 
-@kernel
+@in_place
 def _span(grid: np.ndarray, outline: np.ndarray, row: int, margin: float) -> tuple[int, int]:
     """The columns that the outline covers within `margin` of this row, widened by `margin`."""
     left, right = 1e9, -1e9

@@ -5,6 +5,7 @@ Points are complex numbers in metres, and polygons run anticlockwise.
 
 import cmath
 import math
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ def edges(polygon: Polygon) -> list[Street]:
 
 def main_axis(polygon: Polygon) -> complex:
     """The unit direction of the longest edge."""
-    along = max((end - start for start, end in edges(polygon)), key=abs)
+    along = max(map(operator.sub, polygon[1:] + polygon[:1], polygon), key=abs)
     return along / abs(along)
 
 
@@ -41,15 +42,18 @@ def bounds(polygon: Polygon, axis: complex) -> tuple[complex, complex]:
 
 def left_part(polygon: Polygon, through: complex, direction: complex) -> Polygon:
     """What lies to the left of a line. It is empty if nothing of any size does."""
-    part = []
-    for start, end in edges(polygon):
-        start_side = ((start - through) / direction).imag
+    if not polygon:
+        return []
+    part, start = [], polygon[0]
+    start_side = ((start - through) / direction).imag
+    for end in [*polygon[1:], start]:
         end_side = ((end - through) / direction).imag
         if start_side > 0:
             part.append(start)
         if (start_side > 0) != (end_side > 0):
             part.append(start + (end - start) * start_side / (start_side - end_side))
-    part = [start for start, end in edges(part) if abs(end - start) > 1e-6]
+        start, start_side = end, end_side
+    part = [start for k, start in enumerate(part, 1 - len(part)) if abs(part[k] - start) > 1e-6]
     return part if len(part) >= 3 else []
 
 
