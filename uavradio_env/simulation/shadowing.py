@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
+import scipy  # which imports its slow parts at their first use
 
 NODES_PER_LENGTH = 10
 LENGTHS_OF_MARGIN = 5  # the drawn field wraps round, so its ends are kept this far apart
@@ -17,7 +17,7 @@ def shadowing(rng: np.random.Generator, side: int, length: float) -> np.ndarray:
     """
     amplitude, before, weights = _plan(side, length)
     noise = rng.standard_normal((len(amplitude), len(amplitude)), np.float32)
-    field = fft.irfft2(fft.rfft2(noise) * amplitude, noise.shape)[: before[-1] + 2]
+    field = scipy.fft.irfft2(scipy.fft.rfft2(noise) * amplitude, noise.shape)[: before[-1] + 2]
     field = field[:, before] * weights[0] + field[:, before + 1] * weights[1]
     return field[before] * weights[0, :, None] + field[before + 1] * weights[1, :, None]
 
@@ -26,9 +26,10 @@ def shadowing(rng: np.random.Generator, side: int, length: float) -> np.ndarray:
 def _plan(side: int, length: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The spectrum's root, and for each row or column the node before it and two nodes' weights."""
     spacing = max(length / NODES_PER_LENGTH, 1.0)
-    nodes = fft.next_fast_len(math.ceil((side + LENGTHS_OF_MARGIN * length) / spacing), real=True)
-    lags = np.abs(fft.fftfreq(nodes)) * nodes * spacing
-    spectrum = fft.rfft2(np.exp(-np.hypot(lags[:, None], lags) / length)).real
+    least_nodes = math.ceil((side + LENGTHS_OF_MARGIN * length) / spacing)
+    nodes = scipy.fft.next_fast_len(least_nodes, real=True)
+    lags = np.abs(scipy.fft.fftfreq(nodes)) * nodes * spacing
+    spectrum = scipy.fft.rfft2(np.exp(-np.hypot(lags[:, None], lags) / length)).real
     before, share = np.divmod(np.arange(side) / spacing, 1)
     # A blend of two nodes varies less than either does.
     variance = 1 - 2 * share * (1 - share) * (1 - math.exp(-spacing / length))

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+import scipy  # which imports its slow parts at their first use
 
 from uavradio_env.arguments import checks
 from uavradio_env.maps.radio_map import URBAN_DBM_RANGE, URBAN_MHZ, RadioMap
@@ -197,7 +197,7 @@ def _draw_antenna(rng: np.random.Generator) -> SectorAntenna:
 
 def _roofs_m(blocked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A height for each building of a mask."""
-    numbers, count = ndimage.label(blocked)
+    numbers, count = scipy.ndimage.label(blocked)
     roofs_m = rng.uniform(8, 25) * np.exp(rng.uniform(0, 0.5) * rng.standard_normal(count + 1))
     return roofs_m.clip(3, 150).astype(np.uint8)[numbers] * blocked
 
