@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from rme_models.family_net.frame import GRID, Frame
+from rme_models.family_net.compiled import CompiledNetwork, compiled_network
+from rme_models.family_net.frame import GRID, Frame, centres
 from rme_models.family_net.inputs import Inputs, as_fields, describe, has_learnt_offset
-from rme_models.family_net.network import FamilyModule
+from rme_models.family_net.network import FamilyModule, FamilyNetwork
 from rme_models.family_net.posterior import FamilyPosterior
-from rme_models.family_net.summary import Summary
+from rme_models.family_net.summary import Summaries
 from rme_models.filter_net.walls import WallHypotheses, screen_readings
 from rme_models.networks.estimator import NetworkBelief, NetworkEstimator, in_chunks
 from rme_models.networks.layers import device_of
 from rme_models.registry import SHIPPED_FOLDER, SUPERSEDED, shipped
 from rme_models.scales import OnWorkingRange
-from rme_models.stored import weights_name
+from rme_models.stored import weights_fingerprint, weights_name
 from uavradio_env import Estimate, Site
 from uavradio_env.arguments import checks
 from uavradio_env.estimation.belief import estimate_by
@@ -31,6 +32,7 @@ from uavradio_env.estimation.samples import (
     standard_scale,
     thinned,
 )
+from uavradio_env.maps.resize import grown
 
 HEDGED_LOG_ODDS = 1.1  # from a quarter to three quarters, both kinds of wall are averaged
 
@@ -40,14 +42,19 @@ class FamilyScene:
 
     Attributes:
         buildings: The network's code for the buildings, or None on open ground.
+        compiled: The network for the CPU's kernels, or None where torch runs it.
         hypotheses: Where the walls may lie, or None if they must lie on the mask.
+        walls: Those on the mask, the average of both kinds, and the offset ones.
     """
 
     def __init__(
         self, network: FamilyModule, blocked: np.ndarray, offset_walls: bool, placer: str
     ) -> None:
         self.frame, self.offset_walls = Frame(blocked.shape), offset_walls
-        self.buildings, self.hypotheses, self._walls = None, None, [Walls(blocked)] * 3
+        self.buildings, self.hypotheses, self.walls = None, None, [Walls(blocked)] * 3
+        self.compiled = None
+        if type(network) is FamilyNetwork and device_of(network).type == "cpu":
+            self.compiled = compiled_network(network, weights_fingerprint(network))
         if np.count_nonzero(blocked) < network.least_built * blocked.size:
             return
         occupancy = torch.from_numpy(self.frame.occupancy(blocked))[None]
@@ -56,11 +63,7 @@ class FamilyScene:
             filter_net: Any = shipped(placer, str(device_of(network)))
             walls = self.hypotheses = WallHypotheses(filter_net.network.outline, blocked, True)
             hedged = Walls.of(blocked, (walls.flush.openness() + walls.offset.openness()) / 2)
-            self._walls = [walls.flush, hedged, walls.offset]
-
-    def walls(self, log_odds: float) -> Walls:
-        """The walls for these log odds that they are offset."""
-        return self._walls[(log_odds > -HEDGED_LOG_ODDS) + (log_odds > HEDGED_LOG_ODDS)]
+            self.walls = [walls.flush, hedged, walls.offset]
 
 
 class FamilyEstimator(NetworkEstimator):
@@ -103,42 +106,57 @@ class FamilyBelief(NetworkBelief):
         if self.network.most_readings:  # rays from each reading take far more memory
             self.at_once = 1 if self.device.type == "cpu" else 16
         self._is_on_scale, self._offset_log_odds = is_on_scale, np.zeros(num_envs)
-        self._summaries = [Summary() for _ in range(num_envs)]
-        self._log_counts: dict[int, np.ndarray] = {}
+        self._summaries, self._walls = Summaries(num_envs), np.full((num_envs, 3), None)
+        self._is_open, self._may_be_offset = np.zeros((2, num_envs), bool)
+        self._squares, self._per_cell = np.zeros((num_envs, 2), int), np.zeros((num_envs, 2))
+        self._log_counts = np.zeros((num_envs, 0, 0), np.float32)
+        self._compiled: CompiledNetwork | None = None  # with the weights at the latest reset
 
     def begin(self, env: int, scene: FamilyScene) -> None:
-        self._summaries[env].clear()
+        self._summaries.clear(env)
         self._offset_log_odds[env] = 0 if self._is_on_scale else -np.inf
+        self._is_open[env], self._may_be_offset[env] = scene.buildings is None, scene.offset_walls
+        self._squares[env], self._per_cell[env] = scene.frame.squares, scene.frame.per_cell
+        self._walls[env], self._compiled = scene.walls, scene.compiled
 
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
         readings = envs, cells, values.astype(float)
         if self._is_on_scale:
             readings = screen_readings(self.scenes, self._offset_log_odds, *readings)
-        for env, cell, value in zip(readings[0].tolist(), *readings[1:], strict=True):
-            self._summaries[env].add(*self.scenes[env].frame.places(cell).tolist(), value)
+        envs, cells, values = readings
+        self._summaries.add(envs, np.column_stack([centres(cells, self._per_cell[envs]), values]))
 
     def chunks(self, envs: np.ndarray) -> list[np.ndarray]:
-        is_open = np.array([self.scenes[env].buildings is None for env in envs.tolist()], bool)
+        is_open = self._is_open[envs]
         return in_chunks(envs[is_open], self.at_once) + in_chunks(envs[~is_open], self.at_once)
 
     def fields(self, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """This also sets each estimate's walls, shape and posterior, which the network gives."""
-        scenes = [self.scenes[env] for env in envs.tolist()]
-        summaries = [self._summaries[env] for env in envs.tolist()]
-        length = min(max(1, *(len(one.points) for one in summaries)), self.network.most_readings)
-        offset_walls = [scene.offset_walls for scene in scenes]
-        arrays = describe(summaries, self._is_on_scale, offset_walls, length)
-        inputs = Inputs(*(torch.from_numpy(one).to(self.device) for one in arrays))
-        codes = [scene.buildings for scene in scenes]
-        buildings = None if codes[0] is None else torch.cat(codes)
-        exits, log_odds = self.network.forward(inputs, buildings)
-        mean, std, log_counts = as_fields(exits[-1], inputs).cpu().numpy().swapaxes(0, 1)
-        odds = (log_odds.cpu().numpy() + self._offset_log_odds[envs]).tolist()
-        for index, (env, scene) in enumerate(zip(envs.tolist(), scenes, strict=True)):
-            self._log_counts[env] = scene.frame.cut_out(log_counts[index])
-            self.estimates.walls[env] = scene.walls(odds[index])
-            self.estimates.shapes[env] = 1, *self._log_counts[env].shape
+        (mean, std, log_counts), log_odds = self._forward(envs)
+        side, odds = mean.shape[-1], log_odds + self._offset_log_odds[envs]
+        self._log_counts = grown(self._log_counts, (1, side, side))
+        self._log_counts[envs, :side, :side] = log_counts
+        kinds = (odds > -HEDGED_LOG_ODDS).astype(int) + (odds > HEDGED_LOG_ODDS)
+        self.estimates.walls[envs] = self._walls[envs, kinds]
+        self.estimates.shapes[envs, 0] = 1
+        self.estimates.shapes[envs, 1:] = self._squares[envs] * side // GRID
         return mean.clip(0, 1) if self._is_on_scale else mean, std
 
+    def _forward(self, envs: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The three `rescaled` fields, and the network's log odds that the walls are offset."""
+        length = self.network.most_readings
+        if length:
+            length = min(max(1, *(len(self._summaries.points(env)) for env in envs)), length)
+        offset_walls = self._may_be_offset[envs]
+        arrays = describe(self._summaries, envs, self._is_on_scale, offset_walls, length)
+        codes = [] if self._is_open[envs[0]] else [self.scenes[env].buildings for env in envs]
+        if self._compiled:
+            return self._compiled.forward(arrays, codes)
+        inputs = Inputs(*(torch.from_numpy(one).to(self.device) for one in arrays))
+        exits, log_odds = self.network.forward(inputs, torch.cat(codes) if codes else None)
+        return as_fields(exits[-1], inputs).cpu().numpy().swapaxes(0, 1), log_odds.cpu().numpy()
+
     def posterior(self, env: int) -> FamilyPosterior:
-        return FamilyPosterior(self._log_counts[env], self.scenes[env].frame.shape)
+        _, rows, cols = self.estimates.shapes[env]
+        log_counts = self._log_counts[env, :rows, :cols].copy()
+        return FamilyPosterior(log_counts, self.scenes[env].frame.shape)

@@ -12,17 +12,18 @@ OCCUPANCY = 4 * GRID
 class Frame:
     """The map's longer side spans the square, and the rest counts as open ground.
 
-    `squares` is how many of the GRID rows and columns it covers.
+    `squares` is how many of the GRID rows and columns it covers, and `per_cell` is the height and
+    width of a cell.
     """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
         self.squares = squares_over(shape, GRID)
-        self._per_cell = np.divide(self.squares, shape) / GRID
+        self.per_cell = np.divide(self.squares, shape) / GRID
 
     def places(self, cells: np.ndarray) -> np.ndarray:
         """The centres of (..., 2) [row, col] cells, from 0 to 1."""
-        return (cells + 0.5) * self._per_cell
+        return centres(cells, self.per_cell)
 
     def occupancy(self, blocked: np.ndarray) -> np.ndarray:
         """The built share of each of OCCUPANCY × OCCUPANCY squares, from 0 to 255."""
@@ -31,7 +32,7 @@ class Frame:
         shrunk = np.asarray(image.resize((cols, rows), Image.Resampling.BOX))
         return np.pad(shrunk, [(0, OCCUPANCY - rows), (0, OCCUPANCY - cols)])
 
-    def cut_out(self, grids: np.ndarray) -> np.ndarray:
-        """A copy of the map's part of (..., side, side) grids over the square."""
-        rows, cols = (count * grids.shape[-1] // GRID for count in self.squares)
-        return grids[..., :rows, :cols].copy()
+
+def centres(cells: np.ndarray, per_cell: np.ndarray) -> np.ndarray:
+    """As `Frame.places`, for cells that may each have a frame of their own."""
+    return (cells + 0.5) * per_cell

@@ -1,7 +1,6 @@
 """From surveys' summaries to a network's inputs, and from its outputs to fields."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import torch
 
 from rme_models.family_net.frame import GRID
 from rme_models.family_net.layers import stretched
-from rme_models.family_net.summary import IMAGES, SCALARS, SQUARES, Summary
+from rme_models.family_net.summary import Summaries
 from uavradio_env import Site
 from uavradio_env.simulation.cities.city import SIDE
 
@@ -40,30 +39,34 @@ def has_learnt_offset(site: Site) -> bool:
 
 
 def describe(
-    summaries: Sequence[Summary], is_on_scale: bool, offset_walls: Sequence[bool], length: int
+    summaries: Summaries, surveys: np.ndarray, is_on_scale: bool, offset_walls: Any, length: int
 ) -> Inputs:
     """The arrays for these surveys, with up to `length` readings of each."""
-    shapes = (IMAGES, SQUARES), (SCALARS,), (length, 4), (2,)
-    images, scalars, readings, scales = (np.empty((len(summaries), *one), "f4") for one in shapes)
-    scalars[:, -2], scalars[:, -1], readings[:] = is_on_scale, offset_walls, -1
-    for index, summary in enumerate(summaries):
-        level, spread = scales[index] = summary.describe(images[index], scalars[index])
-        if length:
-            points = _chosen(summary.points, length)
-            readings[index, : len(points)] = np.c_[points, (points[:, 2] - level) / spread]
-    return Inputs(images.reshape(-1, IMAGES, GRID, GRID), scalars, readings, scales)
+    images, scalars, scales = summaries.describe(surveys)
+    scalars[:, -2], scalars[:, -1] = is_on_scale, offset_walls
+    readings = np.full((len(surveys), length, 4), -1, np.float32)
+    for index in range(len(surveys) if length else 0):
+        points, (level, spread) = _chosen(summaries.points(surveys[index]), length), scales[index]
+        readings[index, : len(points)] = np.c_[points, (points[:, 2] - level) / spread]
+    return Inputs(images, scalars, readings, scales.astype(np.float32))
 
 
 def as_fields(outputs: torch.Tensor, inputs: Inputs) -> torch.Tensor:
-    """(B, 3, side, side): the signal's mean and standard deviation, and the log of the expected
-    number of transmitters in each square.
-    """
+    """The three fields of `rescaled` as (B, 3, side, side), from the grids of a network's exit."""
     side, (change, log_std, log_intensity) = outputs.shape[-1], outputs.float().unbind(1)
     kriged = inputs.images[:, :1] if side == GRID else stretched(inputs.images[:, :1], side)
-    level, spread = inputs.scales[..., None, None].unbind(1)
-    mean = torch.addcmul(level, spread, kriged[:, 0] + change)
-    std = spread * (log_std + USUAL_LOG_SPREAD).clamp(-6, 4).exp()
-    return torch.stack([mean, std, log_intensity + math.log(USUAL_TRANSMITTERS / side**2)], 1)
+    return torch.stack(rescaled(inputs.scales, kriged[:, 0] + change, log_std, log_intensity), 1)
+
+
+def rescaled(scales: Any, signal: Any, log_std: Any, log_intensity: Any) -> tuple[Any, Any, Any]:
+    """The signal's mean and standard deviation, and the log of the expected number of transmitters
+    in each square. All are (B, side, side) arrays or tensors, and come in a network's own units.
+    """
+    exp = np.exp if isinstance(log_std, np.ndarray) else torch.exp
+    level, spread = scales[:, 0, None, None], scales[:, 1, None, None]
+    std = spread * exp((log_std + USUAL_LOG_SPREAD).clip(-6, 4))
+    usual_count = USUAL_TRANSMITTERS / signal.shape[-1] ** 2
+    return level + spread * signal, std, log_intensity + math.log(usual_count)
 
 
 def _chosen(points: np.ndarray, most: int) -> np.ndarray:

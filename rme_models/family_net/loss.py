@@ -12,7 +12,7 @@ from torch.nn import functional
 from rme_models.family_net.frame import Frame
 from rme_models.family_net.inputs import Inputs, as_fields, describe, has_learnt_offset
 from rme_models.family_net.network import FamilyModule
-from rme_models.family_net.summary import Summary
+from rme_models.family_net.summary import Summaries
 from rme_models.filter_net.walls import free_quarters
 from rme_models.networks.layers import at_places
 from rme_models.networks.loss import Batch, Loss
@@ -33,7 +33,7 @@ class FamilyExamples:
     """One map. Each example is one of its mirror images, and some are on another scale."""
 
     def __init__(self, radio_map: RadioMap, most_readings: int) -> None:
-        self._map, self._most_readings, self._summary = radio_map, most_readings, Summary()
+        self._map, self._most_readings, self._summaries = radio_map, most_readings, Summaries(1)
         self._frame, self._may_be_offset = Frame(radio_map.shape), has_learnt_offset(radio_map.site)
         self._occupancy = self._frame.occupancy(radio_map.blocked)
         self._near_wall = outline(radio_map.blocked) & self._may_be_offset
@@ -61,10 +61,11 @@ class FamilyExamples:
         scale = Scale() if is_on_scale else Scale(*standard_scale(values))
 
         mirror, places = Mirror(rng), self._frame.places
-        self._summary.clear()
-        for reading in np.c_[mirror.places(places(cells)), scale.inner(values)].tolist():
-            self._summary.add(*reading)
-        inputs = describe([self._summary], is_on_scale, [self._may_be_offset], self._most_readings)
+        readings = np.c_[mirror.places(places(cells)), scale.inner(values)]
+        self._summaries.clear(0)
+        self._summaries.add(np.zeros(len(readings), np.int64), readings)
+        survey, most = np.zeros(1, np.int64), self._most_readings
+        inputs = describe(self._summaries, survey, is_on_scale, self._may_be_offset, most)
         level, spread = inputs.scales[0]
         inputs.scales[0] = scale.outer(level), scale.gain * spread
         transmitters = np.full((MOST_TRANSMITTERS, 2), -1, np.float32)

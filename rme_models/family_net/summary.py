@@ -13,12 +13,15 @@ from rme_models.conditioning import dot
 from rme_models.family_net.frame import GRID
 from uavradio_env.compiled.fast_math import decades, f32
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.threads import in_threads, jobs
 from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD
 from uavradio_env.maps.resize import grown
 
 SQUARES = GRID * GRID
 IMAGES, SCALARS = 12, 10
 MOST_KRIGED = 1024  # later readings enter only the running sums
+ROOM_STEP = 64  # the arrays of the kriging grow by so many readings
+SURVEYS_PER_THREAD = 12
 LENGTH, NUGGET, LEVEL_VARIANCE = 0.4, 0.03, 10.0  # of k(d) = exp(−d / LENGTH) + LEVEL_VARIANCE
 BLUR = f32((0.5 / GRID) ** 2)  # added to squared distances: a point stands for its whole square
 WIDE = f32(0.1**2)
@@ -30,53 +33,81 @@ KRIGED, EXPLAINED, NEAR, NEAR_Y, NEAR_YY, NEAR_SILENT, FAR, FAR_Y = range(8)
 LOG, LOG_LOG, LOG_Y, NEAREST = range(8, 12)
 # Those over the whole survey
 COUNT, FIRST, Y, YY, LEAST, MOST, SILENT = range(7)
-# Each reading's row of `Summary.points`
+# Each reading's row of `Summaries.points`
 ROW, COL, VALUE, WHITENED = range(4)
 
 _AXIS = (np.arange(GRID, dtype=f32) + f32(0.5)) / f32(GRID)
 _ROWS, _COLS = np.repeat(_AXIS, GRID), np.tile(_AXIS, GRID)
 
 
-class Summary:
-    """The running sums and the kriging of one survey's readings, at places in the unit square."""
+class Summaries:
+    """The running sums and the kriging of each survey in a batch, at places in the unit square.
 
-    def __init__(self) -> None:
-        self._sums, self._totals = np.zeros((12, SQUARES), f32), np.zeros(7)
-        self._points, self._factor = np.zeros((0, 4)), np.zeros((0, 0))
-        self._rows, self._count = np.zeros((0, SQUARES), f32), 0
+    The arrays of the kriging grow with the longest survey.
+    """
 
-    def clear(self) -> None:
-        self._sums[:], self._totals[:], self._count = 0, 0, 0
+    def __init__(self, count: int) -> None:
+        self._sums, self._totals = np.zeros((count, 12, SQUARES), f32), np.zeros((count, 7))
+        self._points, self._factors = np.zeros((count, 0, 4)), np.zeros((count, 0, 0))
+        self._rows = np.zeros((count, 0, SQUARES), f32)
 
-    @property
-    def points(self) -> np.ndarray:
+    def clear(self, survey: int) -> None:
+        self._sums[survey], self._totals[survey] = 0, 0
+
+    def points(self, survey: int) -> np.ndarray:
         """(n, 3): the row, column and value of each kriged reading."""
-        return self._points[: self._count, :WHITENED]
+        return self._points[survey, : int(self._totals[survey, COUNT]), :WHITENED]
 
-    def add(self, row: float, col: float, value: float) -> None:
-        """Take in one reading."""
-        squared = _add_to_sums(self._sums, self._totals, row, col, value)
-        if self._count == len(self._points):
-            room = min(max(2 * self._count, 64), MOST_KRIGED)
-            self._factor = grown(self._factor, (room, room))
-            self._points, self._rows = grown(self._points, (room, 4)), grown(self._rows, (room, 1))
-        if self._count < len(self._points):
-            self._count += 1
-            self._points[self._count - 1, :WHITENED] = row, col, value
-            _krige(self._sums, self._points[: self._count], self._factor, self._rows, squared)
+    def add(self, surveys: np.ndarray, readings: np.ndarray) -> None:
+        """Take in (n, 3) rows, columns and values, each for its survey. A survey may recur."""
+        counts = self._totals[:, COUNT] + np.bincount(surveys, minlength=len(self._totals))
+        room = min(ROOM_STEP * math.ceil(counts.max() / ROOM_STEP), MOST_KRIGED)
+        self._points, self._rows = (
+            grown(self._points, (1, room, 4)),
+            grown(self._rows, (1, room, 1)),
+        )
+        self._factors = grown(self._factors, (1, room, room))
+        kept = self._sums, self._totals, self._points, self._factors, self._rows
+        threads = min(len(surveys), len(counts)) // SURVEYS_PER_THREAD
+        in_threads(_add, threads, surveys, readings, *kept)
 
-    def describe(self, images: np.ndarray, scalars: np.ndarray) -> tuple[float, float]:
-        """Fills (IMAGES, SQUARES) and the first SCALARS − 2 scalars. The first image is the kriged
-        map, as (signal − level) / spread. Returns that level and spread.
-        """
-        return _describe(self._sums, self._totals, images, scalars)
+    def describe(self, surveys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `images`, `scalars` and `scales` of `Inputs`. The last two scalars are left at 0."""
+        count = len(surveys)
+        images = np.empty((count, IMAGES, SQUARES), f32)
+        scalars, scales = np.zeros((count, SCALARS), f32), np.empty((count, 2))
+        for_each = surveys, self._sums, self._totals, images, scalars, scales
+        in_threads(_describe_each, count // SURVEYS_PER_THREAD, *for_each)
+        return images.reshape(count, IMAGES, GRID, GRID), scalars, scales
 
 
 @kernel
-def _add_to_sums(
-    sums: np.ndarray, totals: np.ndarray, row: float, col: float, value: float
-) -> np.ndarray:
+def _add(
+    counter: np.ndarray,
+    surveys: np.ndarray,
+    readings: np.ndarray,
+    sums: np.ndarray,
+    totals: np.ndarray,
+    points: np.ndarray,
+    factors: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    for survey in jobs(counter, len(sums)):
+        for index in range(len(surveys)):
+            if surveys[index] != survey:
+                continue
+            squared = _add_to_sums(sums[survey], totals[survey], readings[index])
+            count = int(totals[survey, COUNT])
+            if count <= points.shape[1]:
+                for entry in range(WHITENED):
+                    points[survey, count - 1, entry] = readings[index, entry]
+                _krige(sums[survey], points[survey, :count], factors[survey], rows[survey], squared)
+
+
+@kernel
+def _add_to_sums(sums: np.ndarray, totals: np.ndarray, reading: np.ndarray) -> np.ndarray:
     """Add a reading to the running sums, and return its squared distance to each square."""
+    row, col, value = reading[ROW], reading[COL], reading[VALUE]
     if not totals[COUNT]:
         totals[FIRST] = totals[LEAST] = totals[MOST] = value
     change, silence = value - totals[FIRST], f32(value < NO_SIGNAL)
@@ -115,7 +146,7 @@ def _krige(
     k, y = len(points) - 1, points[-1, VALUE] - points[0, VALUE]
     own, new, variance = factor[k], rows[k], 1 + LEVEL_VARIANCE + NUGGET
     for at in range(SQUARES):
-        new[at] = _decay(np.sqrt(squared[at]) * f32(1 / LENGTH)) + f32(LEVEL_VARIANCE)
+        new[at] = decay(np.sqrt(squared[at]) * f32(1 / LENGTH)) + f32(LEVEL_VARIANCE)
     for j in range(k):
         apart = math.hypot(points[k, ROW] - points[j, ROW], points[k, COL] - points[j, COL])
         covariance = math.exp(apart / -LENGTH) + LEVEL_VARIANCE
@@ -134,8 +165,8 @@ def _krige(
 
 
 @inlined
-def _decay(x: f32) -> f32:
-    """exp(−x) for x from 0 to 4, to 1e-5, as the fourth power of a Padé approximant."""
+def decay(x: f32) -> f32:
+    """exp(−x) for x from −4 to 4, to 1e-5, as the fourth power of a Padé approximant."""
     x = x * f32(0.25)
     even, odd = f32(1) + x * x * f32(0.1), x * (f32(0.5) + x * x * f32(1 / 120))
     root = (even - odd) / (even + odd)
@@ -143,9 +174,26 @@ def _decay(x: f32) -> f32:
 
 
 @kernel
+def _describe_each(
+    counter: np.ndarray,
+    surveys: np.ndarray,
+    sums: np.ndarray,
+    totals: np.ndarray,
+    images: np.ndarray,
+    scalars: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    for job in jobs(counter, len(surveys)):
+        survey = surveys[job]
+        level, spread = _describe(sums[survey], totals[survey], images[job], scalars[job])
+        scales[job, 0], scales[job, 1] = level, spread
+
+
+@kernel
 def _describe(
     sums: np.ndarray, totals: np.ndarray, images: np.ndarray, scalars: np.ndarray
 ) -> tuple[float, float]:
+    """Fill one survey's images and scalars, and return its level and spread."""
     count = max(totals[COUNT], 1)
     mean = totals[Y] / count
     variance = max(totals[YY] / count - mean * mean, 0)

@@ -7,7 +7,9 @@ from scipy.spatial.distance import cdist
 
 from rme_models import load_estimator
 from rme_models.family_net import summary
+from rme_models.family_net.compiled import CompiledNetwork
 from rme_models.family_net.frame import GRID
+from rme_models.family_net.inputs import Inputs, as_fields, describe
 from rme_models.family_net.loss import FamilyExamples
 from rme_models.family_net.rays import RayLayer
 from rme_models.filter_net.walls import free_quarters
@@ -41,17 +43,14 @@ def test_cuda_is_as_accurate_as_the_cpu(name, masts):
 def test_the_summary_kriges_as_a_gaussian_process_does_in_any_order():
     rng = np.random.default_rng(0)
     places, values = rng.random((70, 2)), rng.random(70)
-    whole, stepwise = summary.Summary(), summary.Summary()
-    for place, value in zip(places, values, strict=True):
-        whole.add(*place, value)
-    stepwise.add(*places[3], 1 - values[3])
-    stepwise.clear()
-    for at in [0, *rng.permutation(69) + 1]:  # past a growth of its buffers
-        stepwise.add(*places[at], values[at])
-    images = np.empty((2, summary.IMAGES, GRID**2), np.float32)
-    scalars = np.zeros((2, summary.SCALARS), np.float32)
-    level, spread = whole.describe(images[0], scalars[0])
-    assert stepwise.describe(images[1], scalars[1]) == pytest.approx((level, spread))
+    readings, both = np.c_[places, values], summary.Summaries(2)
+    both.add(np.array([1]), np.array([[*places[3], 1 - values[3]]]))
+    both.clear(1)
+    for at, shuffled in enumerate([0, *rng.permutation(69) + 1]):  # past a growth of its buffers
+        both.add(np.arange(2), readings[[at, shuffled]])
+    images, scalars, scales = both.describe(np.arange(2))
+    level, spread = scales[0]
+    assert scales[1] == pytest.approx((level, spread))
     np.testing.assert_allclose(images[0], images[1], atol=0.01)
     np.testing.assert_allclose(scalars[0], scalars[1], atol=1e-5)
 
@@ -62,7 +61,31 @@ def test_the_summary_kriges_as_a_gaussian_process_does_in_any_order():
     among = kernel(cdist(places, places)) + summary.NUGGET * np.eye(70)
     cross = kernel(np.sqrt(cdist(grid, places) ** 2 + summary.BLUR))
     expected = values[0] + cross @ np.linalg.solve(among, values - values[0])
-    np.testing.assert_allclose(level + spread * images[0, 0], expected, atol=1e-3)
+    np.testing.assert_allclose(level + spread * images[0, 0].ravel(), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("has_buildings", [False, True])
+def test_the_compiled_network_agrees_with_torchs(has_buildings):
+    network, rng = load_estimator("family-net").network, np.random.default_rng(0)
+    summaries, surveys = summary.Summaries(5), np.arange(5)
+    summaries.add(rng.integers(4, size=60), rng.random((60, 3)))  # the last survey has no reading
+    arrays = describe(summaries, surveys, True, surveys % 2, 0)
+    inputs = Inputs(*map(torch.from_numpy, arrays))
+    occupancy = np.kron(rng.random((5, 16, 16)) < 0.3, np.full((8, 8), 255, np.uint8))
+    codes = network.encode_buildings(torch.from_numpy(occupancy)) if has_buildings else None
+    exits, log_odds = network(inputs, codes)
+    found = CompiledNetwork(network).forward(arrays, codes.split(1) if has_buildings else [])
+    expected = as_fields(exits[-1], inputs).numpy().swapaxes(0, 1)
+    np.testing.assert_allclose(found[0][:2], expected[:2], atol=2e-5)
+    np.testing.assert_allclose(found[0][2], expected[2], atol=1e-3)
+    np.testing.assert_allclose(found[1], log_odds, atol=1e-3)
+
+
+def test_the_compiled_network_follows_a_change_of_weights(masts):
+    estimator, readings = load_estimator("family-net"), survey(masts[0])
+    before = estimator.estimate(*readings).std
+    estimator.network.projection.bias[4:8] += np.log(2)  # those of the log spread
+    np.testing.assert_allclose(estimator.estimate(*readings).std, 2 * before, rtol=1e-4)
 
 
 def test_a_ray_measures_the_building_on_its_way():
