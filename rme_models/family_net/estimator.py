@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from rme_models.family_net.compiled import CompiledNetwork, compiled_network
 from rme_models.family_net.frame import GRID, Frame, centres
 from rme_models.family_net.inputs import Inputs, as_fields, describe, has_learnt_offset
-from rme_models.family_net.network import FamilyModule, FamilyNetwork
+from rme_models.family_net.network import FamilyModule
 from rme_models.family_net.posterior import FamilyPosterior
 from rme_models.family_net.summary import Summaries
 from rme_models.filter_net.walls import WallHypotheses, WallOdds
@@ -19,7 +18,7 @@ from rme_models.networks.estimator import NetworkBelief, NetworkEstimator, in_ch
 from rme_models.networks.layers import device_of
 from rme_models.registry import SHIPPED_FOLDER, SUPERSEDED, shipped
 from rme_models.scales import OnWorkingRange
-from rme_models.stored import weights_fingerprint, weights_name
+from rme_models.stored import weights_name
 from uavradio_env import Estimate, Site
 from uavradio_env.arguments import checks
 from uavradio_env.estimation.belief import estimate_by
@@ -42,7 +41,6 @@ class FamilyScene:
 
     Attributes:
         buildings: The network's code for the buildings, or None on open ground.
-        compiled: The network for the CPU's kernels, or None where torch runs it.
         hypotheses: Where the walls may lie, or None if they must lie on the mask.
         walls: Those on the mask, the average of both kinds, and the offset ones.
     """
@@ -52,9 +50,6 @@ class FamilyScene:
     ) -> None:
         self.frame, self.offset_walls = Frame(blocked.shape), offset_walls
         self.buildings, self.hypotheses, self.walls = None, None, [Walls(blocked)] * 3
-        self.compiled = None
-        if type(network) is FamilyNetwork and device_of(network).type == "cpu":
-            self.compiled = compiled_network(network, weights_fingerprint(network))
         if np.count_nonzero(blocked) < network.least_built * blocked.size:
             return
         occupancy = torch.from_numpy(self.frame.occupancy(blocked))[None]
@@ -110,14 +105,13 @@ class FamilyBelief(NetworkBelief):
         self._is_open, self._may_be_offset = np.zeros((2, num_envs), bool)
         self._squares, self._per_cell = np.zeros((num_envs, 2), int), np.zeros((num_envs, 2))
         self._log_counts = np.zeros((num_envs, 0, 0), np.float32)
-        self._compiled: CompiledNetwork | None = None  # with the weights at the latest reset
 
     def begin(self, env: int, scene: FamilyScene) -> None:
         self._summaries.clear(env)
         self._wall_odds.reset(env, scene.hypotheses, 0 if self._is_on_scale else -np.inf)
         self._is_open[env], self._may_be_offset[env] = scene.buildings is None, scene.offset_walls
         self._squares[env], self._per_cell[env] = scene.frame.squares, scene.frame.per_cell
-        self._walls[env], self._compiled = scene.walls, scene.compiled
+        self._walls[env] = scene.walls
 
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
         readings = envs, cells, values.astype(float)
@@ -143,15 +137,13 @@ class FamilyBelief(NetworkBelief):
         return mean.clip(0, 1) if self._is_on_scale else mean, std
 
     def _forward(self, envs: np.ndarray) -> tuple[Any, np.ndarray]:
-        """The three `rescaled` fields, and the network's log odds that the walls are offset."""
+        """The three fields of `as_fields`, and the network's log odds that the walls are offset."""
         length = self.network.most_readings
         if length:
             length = min(max(1, *(len(self._summaries.points(env)) for env in envs)), length)
         offset_walls = self._may_be_offset[envs]
         arrays = describe(self._summaries, envs, self._is_on_scale, offset_walls, length)
         codes = [] if self._is_open[envs[0]] else [self.scenes[env].buildings for env in envs]
-        if self._compiled:
-            return self._compiled.forward(arrays, codes)
         inputs = Inputs(*(torch.from_numpy(one).to(self.device) for one in arrays))
         exits, log_odds = self.network.forward(inputs, torch.cat(codes) if codes else None)
         return as_fields(exits[-1], inputs).cpu().numpy().swapaxes(0, 1), log_odds.cpu().numpy()

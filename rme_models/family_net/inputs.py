@@ -52,21 +52,15 @@ def describe(
 
 
 def as_fields(outputs: torch.Tensor, inputs: Inputs) -> torch.Tensor:
-    """The three fields of `rescaled` as (B, 3, side, side), from the grids of a network's exit."""
+    """(B, 3, side, side): the signal's mean and standard deviation, and the log of the expected
+    number of transmitters in each square.
+    """
     side, (change, log_std, log_intensity) = outputs.shape[-1], outputs.float().unbind(1)
     kriged = inputs.images[:, :1] if side == GRID else stretched(inputs.images[:, :1], side)
-    return torch.stack(rescaled(inputs.scales, kriged[:, 0] + change, log_std, log_intensity), 1)
-
-
-def rescaled(scales: Any, signal: Any, log_std: Any, log_intensity: Any) -> tuple[Any, Any, Any]:
-    """The signal's mean and standard deviation, and the log of the expected number of transmitters
-    in each square. All are (B, side, side) arrays or tensors, and come in a network's own units.
-    """
-    exp = np.exp if isinstance(log_std, np.ndarray) else torch.exp
-    level, spread = scales[:, 0, None, None], scales[:, 1, None, None]
-    std = spread * exp((log_std + USUAL_LOG_SPREAD).clip(-6, 4))
-    usual_count = USUAL_TRANSMITTERS / signal.shape[-1] ** 2
-    return level + spread * signal, std, log_intensity + math.log(usual_count)
+    level, spread = inputs.scales[..., None, None].unbind(1)
+    mean = torch.addcmul(level, spread, kriged[:, 0] + change)
+    std = spread * (log_std + USUAL_LOG_SPREAD).clamp(-6, 4).exp()
+    return torch.stack([mean, std, log_intensity + math.log(USUAL_TRANSMITTERS / side**2)], 1)
 
 
 def _chosen(points: np.ndarray, most: int) -> np.ndarray:

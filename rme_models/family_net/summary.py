@@ -146,7 +146,7 @@ def _krige(
     k, y = len(points) - 1, points[-1, VALUE] - points[0, VALUE]
     own, new, variance = factor[k], rows[k], 1 + LEVEL_VARIANCE + NUGGET
     for at in range(SQUARES):
-        new[at] = decay(np.sqrt(squared[at]) * f32(1 / LENGTH)) + f32(LEVEL_VARIANCE)
+        new[at] = _decay(np.sqrt(squared[at]) * f32(1 / LENGTH)) + f32(LEVEL_VARIANCE)
     for j in range(k):
         apart = math.hypot(points[k, ROW] - points[j, ROW], points[k, COL] - points[j, COL])
         covariance = math.exp(apart / -LENGTH) + LEVEL_VARIANCE
@@ -165,8 +165,8 @@ def _krige(
 
 
 @inlined
-def decay(x: f32) -> f32:
-    """exp(−x) for x from −4 to 4, to 1e-5, as the fourth power of a Padé approximant."""
+def _decay(x: f32) -> f32:
+    """exp(−x) for x from 0 to 4, to 1e-5, as the fourth power of a Padé approximant."""
     x = x * f32(0.25)
     even, odd = f32(1) + x * x * f32(0.1), x * (f32(0.5) + x * x * f32(1 / 120))
     root = (even - odd) / (even + odd)

@@ -7,9 +7,7 @@ from scipy.spatial.distance import cdist
 
 from rme_models import load_estimator
 from rme_models.family_net import summary
-from rme_models.family_net.compiled import CompiledNetwork
 from rme_models.family_net.frame import GRID
-from rme_models.family_net.inputs import Inputs, as_fields, describe
 from rme_models.family_net.loss import FamilyExamples
 from rme_models.family_net.rays import RayLayer
 from rme_models.filter_net.walls import free_quarters
@@ -62,30 +60,6 @@ def test_the_summary_kriges_as_a_gaussian_process_does_in_any_order():
     cross = kernel(np.sqrt(cdist(grid, places) ** 2 + summary.BLUR))
     expected = values[0] + cross @ np.linalg.solve(among, values - values[0])
     np.testing.assert_allclose(level + spread * images[0, 0].ravel(), expected, atol=1e-3)
-
-
-@pytest.mark.parametrize("has_buildings", [False, True])
-def test_the_compiled_network_agrees_with_torchs(has_buildings):
-    network, rng = load_estimator("family-net").network, np.random.default_rng(0)
-    summaries, surveys = summary.Summaries(5), np.arange(5)
-    summaries.add(rng.integers(4, size=60), rng.random((60, 3)))  # the last survey has no reading
-    arrays = describe(summaries, surveys, True, surveys % 2, 0)
-    inputs = Inputs(*map(torch.from_numpy, arrays))
-    occupancy = np.kron(rng.random((5, 16, 16)) < 0.3, np.full((8, 8), 255, np.uint8))
-    codes = network.encode_buildings(torch.from_numpy(occupancy)) if has_buildings else None
-    exits, log_odds = network(inputs, codes)
-    found = CompiledNetwork(network).forward(arrays, codes.split(1) if has_buildings else [])
-    expected = as_fields(exits[-1], inputs).numpy().swapaxes(0, 1)
-    np.testing.assert_allclose(found[0][:2], expected[:2], atol=2e-5)
-    np.testing.assert_allclose(found[0][2], expected[2], atol=1e-3)
-    np.testing.assert_allclose(found[1], log_odds, atol=1e-3)
-
-
-def test_the_compiled_network_follows_a_change_of_weights(masts):
-    estimator, readings = load_estimator("family-net"), survey(masts[0])
-    before = estimator.estimate(*readings).std
-    estimator.network.projection.bias[4:8] += np.log(2)  # those of the log spread
-    np.testing.assert_allclose(estimator.estimate(*readings).std, 2 * before, rtol=1e-4)
 
 
 def test_a_ray_measures_the_building_on_its_way():
