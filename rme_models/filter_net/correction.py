@@ -22,7 +22,7 @@ from rme_models.filter_net.readings import COL, LEVEL, ROW, TRUST
 from rme_models.filter_net.squares import FLOOR, GRID, LOSS_PER_NEPER, LOWEST, SQUARES, STEP
 from rme_models.networks.dense import Layers, forward
 from uavradio_env.compiled.formulas import ONE, ZERO, at_least, at_most, f32, formula, sqrt
-from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.jit import in_place, inlined, kernel
 from uavradio_env.compiled.threads import jobs
 
 # The network gives the logarithm of each coefficient.
@@ -151,18 +151,18 @@ def _spread_readings(c: Any, points: np.ndarray, grids: np.ndarray) -> f32:
     return power
 
 
-@kernel
+@in_place
 def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
     """The product of two matrices, without the threads that BLAS would start."""
     for r in range(len(left)):
         for at in range(GRID):
             product[r, at] = 0
         for first in range(0, len(right), AT_ONCE):
-            factors = to_fixed_tuple(left[r, first:], AT_ONCE)
+            factors = to_fixed_tuple(left[r, np.uint32(first) :], AT_ONCE)
             for at in range(GRID):
                 total = product[r, at]
                 for k in range(AT_ONCE):
-                    total += factors[k] * right[first + k, at]
+                    total += factors[k] * right[np.uint32(first + k), at]
                 product[r, at] = total
 
 

@@ -35,19 +35,30 @@ class FilterScene(NamedTuple):
 
 
 class FilterEstimator(SiteEstimator):
-    """From the arrays of a `FilterNetwork`'s `state_dict`. On the CPU it never imports torch."""
+    """From the arrays of a `FilterNetwork`'s `state_dict`. On the CPU it never imports torch.
 
-    def __init__(self, weights: Mapping[str, np.ndarray], name: str, device: Device = HOST) -> None:
+    `fine_sight` is whether the weights have learnt from tables with a `Sight`, as all new ones do.
+    """
+
+    def __init__(
+        self,
+        weights: Mapping[str, np.ndarray],
+        name: str,
+        device: Device = HOST,
+        fine_sight: bool = False,
+    ) -> None:
         if not all(has_widths(weights, *part) for part in WIDTHS.items()):  # kernels check none
             raise ValueError(f"The weights.safetensors of {name} does not belong to filter-net.")
         self.weights, self.name, self.device = weights, name, device
-        self.outline = outline_layers(weights)
+        self.outline, self.fine_sight = outline_layers(weights), fine_sight
 
     @classmethod
     def of(cls, network: Any, name: str) -> "FilterEstimator":
         """The estimator with a network's present weights, on that network's device."""
         weights = {key: one.numpy(force=True).copy() for key, one in network.state_dict().items()}
-        return cls(weights, name, device_named(str(network.noise.device)))
+        return cls(
+            weights, name, device_named(str(network.noise.device)), **network.estimator_options
+        )
 
     @cached_property
     def passes(self) -> Any:
@@ -66,7 +77,7 @@ class FilterEstimator(SiteEstimator):
         return OnWorkingRange(FilterBelief(self, num_envs))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.weights, self.name, self.device)
+        return type(self), (self.weights, self.name, self.device, self.fine_sight)
 
 
 @lru_cache(KEPT_LAYOUTS)
@@ -74,7 +85,9 @@ def _scene(
     estimator: FilterEstimator, mask: bytes, shape: tuple[int, ...], cell_m: float, is_offset: bool
 ) -> FilterScene:
     blocked = unpacked(mask, shape)
-    table = table_of(free_quarters(blocked, is_offset), cell_m, estimator.device)
+    table = table_of(
+        free_quarters(blocked, is_offset), cell_m, estimator.device, estimator.fine_sight
+    )
     walls = WallHypotheses(estimator.outline, blocked, is_offset)
     walls.flush.own_shares = walls.offset.own_shares = table.free_shares
     return FilterScene(table, walls)

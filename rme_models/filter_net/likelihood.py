@@ -22,7 +22,8 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from rme_models.filter_net.readings import FIELDS, LEVELS, NEIGHBOURS, SIGHT_OFFSET, WEIGHTS
 from rme_models.filter_net.squares import FLOOR, SQUARES
 from rme_models.networks.dense import Layers, forward
-from uavradio_env.compiled.formulas import ZERO, at_least, exp, f32, formula, log
+from uavradio_env.compiled.fast_math import LOG_OF_NO_BITS, LOG_PER_BIT
+from uavradio_env.compiled.formulas import ZERO, at_least, exp, f32, for_numbers, formula
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.compiled.threads import jobs
 
@@ -35,6 +36,19 @@ INITIAL += [0] * HYPOTHESES * (3 + NEIGHBOURS)
 SHARED = (f32(0.6), f32(1))  # with the power known, errors have less in common
 LEAST_VARIANCE = f32(0.25)
 MOST_GROUPS = 64
+
+
+@for_numbers(lambda value: _from_bits(f32(f32(value).view(np.int32))))
+def rough_log(value: Any) -> Any:
+    """The logarithm to within 0.03, from a float32's bits. Learning needs the true one's slope."""
+    import torch
+
+    return value.log() if value.requires_grad else _from_bits(value.view(torch.int32))
+
+
+@formula
+def _from_bits(bits: Any) -> Any:
+    return bits * f32(LOG_PER_BIT) + f32(LOG_OF_NO_BITS)
 
 
 @formula
@@ -56,7 +70,7 @@ def log_likelihood(terms: tuple[Any, ...], residual: Any, depth: Any) -> Any:
     a, b, s0, s1, c, m, n = terms
     error, spread = residual + m + n * depth, s0 + s1 * depth
     variance = spread * spread + LEAST_VARIANCE
-    return c - a * log(error * error + variance + LEAST_VARIANCE) + b * log(variance)
+    return c - a * rough_log(error * error + variance + LEAST_VARIANCE) + b * rough_log(variance)
 
 
 @kernel

@@ -35,6 +35,7 @@ class FilterNetwork(nn.Module):
 
     estimator_class = "rme_models.filter_net.estimator:FilterEstimator.of"
     loss_class = "rme_models.filter_net.loss:FilterLoss"
+    estimator_options = {"fine_sight": True}  # noqa: RUF012
 
     def __init__(self) -> None:
         super().__init__()

@@ -7,13 +7,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy import ndimage
 
+from rme_models.filter_net.sight import Sight
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.maps.site import read_only
 from uavradio_env.simulation.cities.city import SIDE
 from uavradio_env.simulation.map_physics.dominant_path import (
     LOSS_IN_SIGHT,
+    WallDistances,
     level_in_sight,
-    unclipped_signal,
+    signal_past,
+    walls_on_the_way,
 )
 from uavradio_env.simulation.urban import TRANSMITTER_CELLS
 
@@ -36,9 +39,12 @@ def squares_over(shape: tuple[int, ...], grid: int = GRID) -> list[int]:
     return [max(round(grid * side / max(shape)), 1) for side in shape]
 
 
-def free_shares(quarters: np.ndarray) -> np.ndarray:
-    """The free share of each square in 252ths, from the free quarters of each cell."""
-    rows, cols = squares_over(quarters.shape)
+def free_shares(quarters: np.ndarray, finer: int = 1) -> np.ndarray:
+    """The free share of each square in 252ths, from the free quarters of each cell.
+
+    The squares may be cut `finer` times along each side.
+    """
+    rows, cols = (finer * count for count in squares_over(quarters.shape))
     image = Image.fromarray(quarters * np.uint8(63))
     return np.array(image.resize((cols, rows), Image.Resampling.BOX))
 
@@ -47,10 +53,12 @@ class Squares:
     """A map as squares. They are numbered by the rows of a GRID x GRID frame, and a map may fill
     only a corner of that frame.
 
-    A transmitter in a built square is taken to stand in the nearest open one.
+    A transmitter in a built square is taken to stand in the nearest open one. Lines of sight go
+    over the `fine_mask` if there is one, and otherwise over the squares.
     """
 
-    def __init__(self, shares: np.ndarray, side_m: float) -> None:
+    def __init__(self, shares: np.ndarray, side_m: float, fine_mask: np.ndarray | None) -> None:
+        self._sight = None if fine_mask is None else Sight(fine_mask)
         self.shape, self.side_m = shares.shape, side_m
         self.log_side = math.log(side_m / USUAL_SIDE_M)
         frame = [(0, GRID - side) for side in self.shape]
@@ -72,7 +80,11 @@ class Squares:
         row, col = divmod(self.nearest_open.item(source), GRID)
         kind = row % 2 * 2 + col % 2
         rows, cols = self.shape
-        return _field(self._free[kind], self._nearest_free[kind], rows, cols, row, col, self.side_m)
+        blocked = ~self._free[kind, :rows, :cols]
+        blocked[row, col] = False
+        sight = self._sight
+        walls = sight.walls_from(row, col) if sight else walls_on_the_way(blocked, row, col)
+        return _field(blocked, walls, self._nearest_free[kind], row, col, self.side_m)
 
 
 def fields_in_sight() -> np.ndarray:
@@ -95,12 +107,15 @@ def _nearest(free: np.ndarray) -> np.ndarray:
 
 @kernel
 def _field(
-    free: np.ndarray, nearest: np.ndarray, rows: int, cols: int, row: int, col: int, side_m: float
+    blocked: np.ndarray,
+    walls: WallDistances,
+    nearest: np.ndarray,
+    row: int,
+    col: int,
+    side_m: float,
 ) -> np.ndarray:
     """Simulate one field. A built square may be partly free, so it takes its neighbours' mean."""
-    blocked = ~free[:rows, :cols]
-    blocked[row, col] = False
-    levels = unclipped_signal(blocked, row, col, side_m)
+    levels, (rows, cols) = signal_past(walls, blocked, row, col, side_m), blocked.shape
     levels[row, col] = 1 - LOSS_IN_SIGHT / 255 * np.log10(max(OWN_DISTANCE * side_m, 1.0))
     padded = np.zeros((2, GRID + 2, GRID + 2), np.float32)
     sums, counts, field = padded[0], padded[1], np.empty(SQUARES, np.uint8)

@@ -12,7 +12,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rme_models.filter_net.squares import GRID, SQUARES, Squares, fields_in_sight, free_shares
+from rme_models.filter_net.sight import FINE
+from rme_models.filter_net.squares import (
+    GRID,
+    SQUARES,
+    Squares,
+    fields_in_sight,
+    free_shares,
+)
 from uavradio_env.arguments import checks
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.compiled.threads import in_threads
@@ -37,9 +44,9 @@ class Table(Squares):
 
     sources, number = SQUARES, 0
 
-    def __init__(self, device: Device, shares: np.ndarray, side_m: float) -> None:
-        super().__init__(shares, side_m)
-        self._made_from = device, shares, side_m
+    def __init__(self, device: Device, *layout: Any) -> None:
+        super().__init__(*layout)
+        self._made_from = device, *layout
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of `number` would go on pointing at fields that others have been given since."""
@@ -70,9 +77,12 @@ class Tables:
         self._collected: list[int] = []  # the numbers of tables that nothing refers to any more
         self._clock = 0
 
-    def table(self, shares: np.ndarray, side_m: float) -> Table:
-        key = (shares.tobytes(), shares.shape, side_m)
-        return self.kept(key, lambda: Table(self.device, shares, side_m))
+    def table(
+        self, shares: np.ndarray, side_m: float, fine_mask: np.ndarray | None = None
+    ) -> Table:
+        fine = None if fine_mask is None else np.packbits(fine_mask).tobytes()
+        key = (shares.tobytes(), shares.shape, side_m, fine)
+        return self.kept(key, lambda: Table(self.device, shares, side_m, fine_mask))
 
     def kept(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """The table of this key, which is made if there is none."""
@@ -135,13 +145,14 @@ def tables_on(device: Device) -> Tables:
     return Tables(device, cap_mb())
 
 
-def table_of(quarters: np.ndarray, cell_m: float, device: Device) -> Table:
+def table_of(quarters: np.ndarray, cell_m: float, device: Device, fine_sight: bool = True) -> Table:
     """The table of a map, from the free quarters of each of its cells."""
-    return _table_on(device, free_shares(quarters), max(quarters.shape) * cell_m / GRID)
+    fine_mask = free_shares(quarters, FINE) <= 252 // 2 if fine_sight else None
+    return _table_on(device, free_shares(quarters), max(quarters.shape) * cell_m / GRID, fine_mask)
 
 
-def _table_on(device: Device, shares: np.ndarray, side_m: float) -> Table:
-    return tables_on(device).table(shares, side_m)
+def _table_on(device: Device, *layout: Any) -> Table:
+    return tables_on(device).table(*layout)
 
 
 def cap_mb() -> int:

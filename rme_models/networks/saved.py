@@ -52,11 +52,12 @@ def load_network(folder: Path, own: str | None = None) -> Any:
 
 def load_network_estimator(folder: Path, device: str, own: str | None = None) -> SiteEstimator:
     config = read_network_config(folder)
+    options = config.get("estimator_options", {})
     if config["network"] == "filter-net":  # which has no need of torch on the CPU
-        weights = stored.read_weights(folder, "numpy")
-        return FilterEstimator(weights, stored.weights_name(folder), device_named(device))
+        weights, name = stored.read_weights(folder, "numpy"), stored.weights_name(folder)
+        return checks.call(name, FilterEstimator, weights, name, device_named(device), **options)
     network = load_network(folder, own).to(choose_device(device)).eval().requires_grad_(False)
-    return as_estimator(network, stored.weights_name(folder), **config.get("estimator_options", {}))
+    return as_estimator(network, stored.weights_name(folder), **options)
 
 
 def as_estimator(network: Any, name: str, **options: Any) -> SiteEstimator:

@@ -58,6 +58,8 @@ class Learner:
         _check_dimensions(as_estimator(network, self.name), self.name, first_maps)
         if isinstance(network, ImageNetwork) and (serves := served_by(first_maps)):
             self.notes["estimator_options"] = {"serves": serves}
+        elif hasattr(network, "estimator_options"):
+            self.notes["estimator_options"] = network.estimator_options
         if context.device.type == "mps":
             check_trains_on_mps(network)
         self.network = network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -24,7 +24,7 @@ def formula(function: Function) -> Function:
     return register_jitable(**INLINING)(function)
 
 
-def _for_numbers(of_numbers: Callable[..., Any]) -> Callable[[Function], Function]:
+def for_numbers(of_numbers: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give a function of tensors the form that a kernel uses in its place."""
 
     def register(function: Function) -> Function:
@@ -35,27 +35,27 @@ def _for_numbers(of_numbers: Callable[..., Any]) -> Callable[[Function], Functio
     return register
 
 
-@_for_numbers(lambda value, least: value if value > least else least)
+@for_numbers(lambda value, least: value if value > least else least)
 def at_least(value: Any, least: Any) -> Any:
     return value.clamp(min=least)
 
 
-@_for_numbers(lambda value, most: value if value < most else most)
+@for_numbers(lambda value, most: value if value < most else most)
 def at_most(value: Any, most: Any) -> Any:
     return value.clamp(max=most)
 
 
-@_for_numbers(lambda value: np.sqrt(value))
+@for_numbers(lambda value: np.sqrt(value))
 def sqrt(value: Any) -> Any:
     return value.sqrt()
 
 
-@_for_numbers(lambda value: np.exp(value))
+@for_numbers(lambda value: np.exp(value))
 def exp(value: Any) -> Any:
     return value.exp()
 
 
-@_for_numbers(lambda value: quick_log(value))
+@for_numbers(lambda value: quick_log(value))
 def log(value: Any) -> Any:
     """The natural logarithm. A kernel's is good to 0.001."""
     return value.log()

@@ -51,7 +51,7 @@ def simulate_paths(
     straight way, in sight or over the roofs, and that of the way round the buildings.
     """
     blocked, row, col = _checked(blocked, transmitter)
-    walls = _walls_on_the_way(blocked, row, col)
+    walls = walls_on_the_way(blocked, row, col)
     ground = ground_levels(blocked, walls[0], row, col, cell_m)
     straight = _strongest(blocked, np.zeros_like(ground), walls, row, col, cell_m)
     return straight.clip(0, 1), ground / 255
@@ -68,7 +68,14 @@ def unclipped_signal(blocked: np.ndarray, row: int, col: int, cell_m: float) -> 
 
     The transmitter's cell must be free.
     """
-    walls = _walls_on_the_way(blocked, row, col)
+    return signal_past(walls_on_the_way(blocked, row, col), blocked, row, col, cell_m)
+
+
+@kernel
+def signal_past(
+    walls: WallDistances, blocked: np.ndarray, row: int, col: int, cell_m: float
+) -> np.ndarray:
+    """`unclipped_signal`, given the walls on the straight way to each cell."""
     ground = ground_levels(blocked, walls[0], row, col, cell_m)
     return _strongest(blocked, ground, walls, row, col, cell_m)
 
@@ -115,7 +122,7 @@ def _over_the_roofs(distance_m: float, first_m: float, last_m: float) -> tuple[f
 
 
 @kernel
-def _walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> WallDistances:
+def walls_on_the_way(blocked: np.ndarray, row: int, col: int) -> WallDistances:
     """Cast rays from the transmitter. Each cell goes by the ray that passes nearest."""
     first_wall = np.zeros(blocked.shape, np.float32)
     last_wall = np.zeros(blocked.shape, np.float32)
