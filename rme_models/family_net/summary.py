@@ -13,7 +13,7 @@ from rme_models.conditioning import dot
 from rme_models.family_net.frame import GRID
 from uavradio_env.compiled.fast_math import decades, f32
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.compiled.threads import in_threads, jobs
+from uavradio_env.compiled.threads import grouped_jobs, in_threads, jobs
 from uavradio_env.estimation.samples import PRIOR_MEAN, PRIOR_STD
 from uavradio_env.maps.resize import grown
 
@@ -92,16 +92,14 @@ def _add(
     factors: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    for survey in jobs(counter, len(sums)):
-        for index in range(len(surveys)):
-            if surveys[index] != survey:
-                continue
-            squared = _add_to_sums(sums[survey], totals[survey], readings[index])
-            count = int(totals[survey, COUNT])
-            if count <= points.shape[1]:
-                for entry in range(WHITENED):
-                    points[survey, count - 1, entry] = readings[index, entry]
-                _krige(sums[survey], points[survey, :count], factors[survey], rows[survey], squared)
+    for index in grouped_jobs(counter, surveys):
+        survey = surveys[index]
+        squared = _add_to_sums(sums[survey], totals[survey], readings[index])
+        count = int(totals[survey, COUNT])
+        if count <= points.shape[1]:
+            for entry in range(WHITENED):
+                points[survey, count - 1, entry] = readings[index, entry]
+            _krige(sums[survey], points[survey, :count], factors[survey], rows[survey], squared)
 
 
 @kernel

@@ -5,14 +5,14 @@ fixed, so a reading changes few of them, and a sharp posterior is drawn exactly.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rme_models.filter_net.squares import GRID, SQUARES
-from uavradio_env.compiled.formulas import at_least
+from uavradio_env.compiled.formulas import ZERO, at_least
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.compiled.threads import jobs
+from uavradio_env.compiled.threads import in_threads, jobs
 
 DRAWS = 9  # a multiple of 3, as the kernel adds three fields at a time
 SCATTERING = (0.7548776662, 0.5698402910)  # the R2 sequence, which spreads evenly over a grid
@@ -56,7 +56,7 @@ def rank(
             for lane in range(LANES):
                 at = np.uint32(row * LANES + lane)
                 priorities[row, lane] = at_least(usual[at], other[at]) + PRIORITY_NOISE[at]
-                highest[lane] = at_least(highest[lane], priorities[row, lane])
+                highest[lane] = at_least(highest[lane], priorities[row, lane]) + ZERO
         for lane in range(LANES):
             for row in range(SQUARES // LANES if highest[lane] > best[DRAWS] else 0):
                 priority, k = priorities[row, lane], DRAWS
@@ -72,16 +72,20 @@ def rank(
             )
 
 
+def weigh(ranked: np.ndarray, counts: np.ndarray, log_sides: np.ndarray) -> Drawn:
+    """The draws of surveys with so many readings, from their `ranked` squares."""
+    count = len(ranked)
+    squares, shares = np.empty((count, DRAWS), np.int64), np.empty((count, DRAWS), np.float32)
+    drawn = squares, shares, np.empty((count, SUMMARY), np.float32), log_sides
+    in_threads(_weigh, count // 300, ranked, counts, drawn)
+    return Drawn(*drawn)
+
+
 @kernel
-def weigh(ranked: np.ndarray, counts: np.ndarray, log_sides: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The fields of a `Drawn`, from the `ranked` squares of surveys with so many readings."""
-    squares, shares = (
-        np.empty((len(ranked), DRAWS), np.int64),
-        np.empty((len(ranked), DRAWS), np.float32),
-    )
-    summaries = np.empty((len(ranked), SUMMARY), np.float32)
+def _weigh(counter: np.ndarray, ranked: np.ndarray, counts: np.ndarray, result: Any) -> None:
+    squares, shares, summaries, log_sides = result
     weights, fades, apart = np.empty(DRAWS), np.empty(DRAWS), np.empty(DRAWS)
-    for survey in range(len(ranked)):
+    for survey in jobs(counter, len(ranked)):
         drawn, usual, other = (
             ranked[survey, 0].astype(np.int64),
             ranked[survey, 1],
@@ -117,4 +121,3 @@ def weigh(ranked: np.ndarray, counts: np.ndarray, log_sides: np.ndarray) -> tupl
         summary[2], summary[3] = 2 * others / total - 1, math.log1p(variance) / 2 - 1
         fit = top + math.log(total)
         summary[4], summary[5] = min(max(fit / (count + 2), -4), 4), 2 / (count + 1)
-    return squares, shares, summaries, log_sides

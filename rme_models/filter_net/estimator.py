@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rme_models.filter_net.compiled import WIDTHS, CompiledFilter
-from rme_models.filter_net.draws import DRAWS, Drawn, weigh
+from rme_models.filter_net.draws import DRAWS, weigh
 from rme_models.filter_net.likelihood import HYPOTHESES
 from rme_models.filter_net.posterior import FilterPosterior
 from rme_models.filter_net.readings import FIELDS, Readings
@@ -138,7 +138,7 @@ class FilterBelief(BatchBelief):
         for some in _chunks(len(envs), tables.room // DRAWS):
             chunk = envs[some]
             ranked = passes.ranked(self._log_joint, chunk)
-            drawn = Drawn(*weigh(ranked, counts[chunk], self._log_sides[chunk]))
+            drawn = weigh(ranked, counts[chunk], self._log_sides[chunk])
             with tables.lock:
                 rows = tables.rows(self._numbers[chunk], drawn.squares)
                 passes.write(self.estimates.fields, chunk, points, counts, drawn, rows)

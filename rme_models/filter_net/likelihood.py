@@ -25,7 +25,7 @@ from rme_models.networks.dense import Layers, forward
 from uavradio_env.compiled.fast_math import LOG_OF_NO_BITS, LOG_PER_BIT
 from uavradio_env.compiled.formulas import ZERO, at_least, exp, f32, for_numbers, formula
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.compiled.threads import jobs
+from uavradio_env.compiled.threads import grouped_jobs
 
 HYPOTHESES = 2
 # The network's outputs for each hypothesis. The first four are logarithms, and the last are
@@ -35,7 +35,6 @@ INITIAL = [math.log(one) for one in (0.6, 0.6, 0.4, 0.4, 2.5, 5, 0.05, 0.05)]
 INITIAL += [0] * HYPOTHESES * (3 + NEIGHBOURS)
 SHARED = (f32(0.6), f32(1))  # with the power known, errors have less in common
 LEAST_VARIANCE = f32(0.25)
-MOST_GROUPS = 64
 
 
 @for_numbers(lambda value: _from_bits(f32(f32(value).view(np.int32))))
@@ -85,15 +84,11 @@ def add_likelihoods(
     rows: np.ndarray,
 ) -> None:
     """Add each reading's log likelihood to its survey's (HYPOTHESES, SQUARES) `log_joint`."""
-    groups = min(len(surveys), MOST_GROUPS)  # one thread takes all the readings of a survey
-    for group in jobs(counter, groups):
-        for index in range(len(surveys)):
-            if surveys[index] % groups != group:
-                continue
-            outputs = forward(network, features[index, WEIGHTS:])
-            for one in range(HYPOTHESES):
-                known = features[index], store, rows[index], store[squares[index, 0]]
-                _add(log_joint[surveys[index], one], outputs[one::HYPOTHESES], SHARED[one], *known)
+    for index in grouped_jobs(counter, surveys):
+        outputs = forward(network, features[index, WEIGHTS:])
+        for one in range(HYPOTHESES):
+            known = features[index], store, rows[index], store[squares[index, 0]]
+            _add(log_joint[surveys[index], one], outputs[one::HYPOTHESES], SHARED[one], *known)
 
 
 @kernel

@@ -134,7 +134,7 @@ class FilterLoss(Loss):
         log_sides = np.full(SCORED_AT, table.log_side, np.float32)
         drawn = weigh(network.ranked(whole).cpu().numpy(), flight.scored_at, log_sides)
         points = tensor(readings.points[:, :count] * is_among[..., None])
-        grids = network(*fields_of(drawn[0]), Drawn(*map(tensor, drawn)), points)
+        grids = network(*fields_of(drawn.squares), Drawn(*map(tensor, drawn)), points)
 
         weights = np.bincount(table.nearest_open, transmitter.cpu().numpy(), SQUARES)
         nearness = np.sqrt(weights, dtype=np.float32)

@@ -19,7 +19,7 @@ from rme_models.filter_net.squares import (
 )
 from rme_models.networks.points import Points
 from uavradio_env.compiled.jit import inlined, kernel
-from uavradio_env.compiled.threads import in_threads, jobs
+from uavradio_env.compiled.threads import grouped_jobs, in_threads
 
 # A reading is compared with these of the WINDOW before it: the nearest few, and some at shares of
 # the way down the list by distance.
@@ -63,50 +63,36 @@ class Readings(Points):
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each new reading: the (FIELDS,) squares of its fields, and its feature row."""
         self.make_room(surveys)
+        squares = np.zeros((len(surveys), FIELDS), np.int64)
+        rows = np.zeros((len(surveys), WIDTH), np.float32)
+        kept = self.points, self.counts, self._layouts
         new = surveys, cells, values.astype(np.float32, copy=False)
-        squares, rows, numbers = _place(self.points, self.counts, self._layouts, *new)
-        known = self.points, self._layouts, surveys, numbers
-        in_threads(_compare_all, len(surveys) // 64, *known, rows, squares)
+        in_threads(_add, len(surveys) // 128, *kept, *new, squares, rows)
         return squares, rows
 
 
 @kernel
-def _place(
+def _add(
+    counter: np.ndarray,
     points: np.ndarray,
     counts: np.ndarray,
     layouts: np.ndarray,
     surveys: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Append the points. Return their squares and rows so far, and each one's number."""
-    squares = np.zeros((len(surveys), FIELDS), np.int64)
-    rows, numbers = np.zeros((len(surveys), WIDTH), np.float32), np.empty(len(surveys), np.int64)
-    for index, survey in enumerate(surveys):
+    squares: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    for index in grouped_jobs(counter, surveys):
+        survey = surveys[index]
         layout, point = layouts[survey], points[survey, counts[survey]]
         for axis in (ROW, COL):
             place = (cells[index, axis] + 0.5) * layout["squares_per_cell"][axis] - 0.5
             point[axis] = min(max(place, 0), layout["shape"][axis] - 1)
         point[LEVEL], point[ONE] = (values[index] - LOWEST) / STEP, 1
         _find_corners(layout, point, rows[index], squares[index])
-        numbers[index] = counts[survey]
+        _compare(points[survey], counts[survey], layout["side_m"], rows[index], squares[index])
         counts[survey] += 1
-    return squares, rows, numbers
-
-
-@kernel
-def _compare_all(
-    counter: np.ndarray,
-    points: np.ndarray,
-    layouts: np.ndarray,
-    surveys: np.ndarray,
-    numbers: np.ndarray,
-    rows: np.ndarray,
-    squares: np.ndarray,
-) -> None:
-    for index in jobs(counter, len(surveys)):
-        survey, side_m = surveys[index], layouts[surveys[index]]["side_m"]
-        _compare(points[survey], numbers[index], side_m, rows[index], squares[index])
 
 
 @inlined

@@ -12,14 +12,14 @@ import numpy as np
 from rme_models.networks.dense import Layers, dense_layers, forward
 from rme_models.networks.walls import SILENT, outline
 from uavradio_env.compiled.jit import kernel
-from uavradio_env.compiled.threads import in_threads, jobs
+from uavradio_env.compiled.threads import grouped_jobs, in_threads, jobs
 from uavradio_env.devices import HOST
 from uavradio_env.estimation.fields import Walls
 
 MARGINS, SIDE = ((7, 8), (8, 7)), 16  # a patch is centred on a cell's corner
 PATCH = SIDE**2
 WRONG_WALL_PROB, SILENT_PROB = 0.005, 0.05
-CLEAR = 255  # in `WallHypotheses.outside`, a cell that is far from any wall
+CLEAR = 255  # stands for a cell that is far from any wall
 
 
 class WallHypotheses:
@@ -27,7 +27,8 @@ class WallHypotheses:
 
     Attributes:
         flush, offset: The walls on the mask, and off it. Without `offset_walls` they are alike.
-        outside: Uint8 (H, W): the chance that a cell lies outside the offset walls, in 255ths.
+        cells, outside: The flat indices of the cells beside a wall, and the chance that each lies
+            outside the offset walls, in 255ths.
     """
 
     def __init__(self, network: Layers, blocked: np.ndarray, offset_walls: bool) -> None:
@@ -35,23 +36,33 @@ class WallHypotheses:
         probs, padded = np.empty(len(cells), np.float32), np.pad(blocked, MARGINS, "edge")
         in_threads(_outside_probs, len(cells) // 256, network, padded, cells, probs)
         self.flush, self.offset = Walls(blocked), Walls(blocked, cells, probs)
-        self.outside = CLEAR - outline(blocked).view(np.uint8)
-        self.outside.put(cells, probs * (CLEAR - 1) + 0.5)
+        outside = CLEAR - outline(blocked).view(np.uint8)
+        outside.put(cells, probs * (CLEAR - 1) + 0.5)
+        self.cells = np.flatnonzero(outside != CLEAR).astype(np.int32)
+        self.outside = outside.take(self.cells)
 
 
 class WallOdds:
     """For each environment of a batch, the `log_odds` that its walls are offset."""
 
     def __init__(self, num_envs: int) -> None:
-        self.log_odds, self._outside = np.zeros(num_envs), np.zeros((num_envs, 0, 0), np.uint8)
-        self._is_unsure = np.zeros(num_envs, bool)
+        self.log_odds = np.zeros(num_envs)
+        # Each environment's `WallHypotheses`: its map's width, its count of cells, and those two
+        self._sizes = np.zeros((num_envs, 2), np.int64)
+        self._cells = np.zeros((num_envs, 0), np.int32)
+        self._outside = np.zeros((num_envs, 0), np.uint8)
 
     def reset(self, env: int, walls: WallHypotheses | None, log_odds: float) -> None:
-        self.log_odds[env], self._is_unsure[env] = log_odds, walls is not None
-        if walls is not None:
-            rows, cols = walls.outside.shape
-            self._outside = HOST.grown(self._outside, (1, rows, cols))
-            self._outside[env, :rows, :cols] = walls.outside
+        count = len(walls.cells) if walls else 0
+        self.log_odds[env], self._sizes[env] = (
+            log_odds,
+            (walls.flush.shape[1] if walls else 0, count),
+        )
+        if count > self._cells.shape[1]:
+            self._cells = HOST.grown(self._cells, (1, count + count // 4))
+            self._outside = HOST.grown(self._outside, self._cells.shape)
+        if walls:
+            self._cells[env, :count], self._outside[env, :count] = walls.cells, walls.outside
 
     def screen(
         self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray
@@ -59,9 +70,12 @@ class WallOdds:
         """Add each reading beside a wall to the odds, and return the readings that tell of the
         field. A silent one beside a wall was most likely inside it.
         """
-        known = self.log_odds, self._outside, self._is_unsure
-        kept, are_all_kept = _screen(*known, envs, cells, values)
-        return (envs, cells, values) if are_all_kept else (envs[kept], cells[kept], values[kept])
+        known = self.log_odds, self._sizes, self._cells, self._outside
+        kept = np.empty(len(envs), bool)
+        in_threads(_screen, len(envs) // 400, *known, envs, cells, values, kept)
+        if np.count_nonzero(kept) == len(kept):
+            return envs, cells, values
+        return envs[kept], cells[kept], values[kept]
 
 
 def outline_layers(weights: Mapping[str, np.ndarray]) -> Layers:
@@ -88,22 +102,29 @@ def _outside_probs(
 
 @kernel
 def _screen(
+    counter: np.ndarray,
     log_odds: np.ndarray,
+    sizes: np.ndarray,
+    beside_walls: np.ndarray,
     outsides: np.ndarray,
-    is_unsure: np.ndarray,
     envs: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
-) -> tuple[np.ndarray, bool]:
-    kept = np.ones(len(envs), np.bool_)
-    for index, env in enumerate(envs):
-        outside = outsides[env, cells[index, 0], cells[index, 1]] / CLEAR if is_unsure[env] else 1
-        if outside < 1 and values[index] >= SILENT:
+    kept: np.ndarray,
+) -> None:
+    for index in grouped_jobs(counter, envs):
+        env, kept[index] = envs[index], True
+        width, count = sizes[env]
+        cell = cells[index, 0] * width + cells[index, 1]
+        at = np.searchsorted(beside_walls[env, :count], cell)
+        if at == count or beside_walls[env, at] != cell:
+            continue
+        outside = outsides[env, at] / CLEAR
+        if values[index] >= SILENT:
             log_odds[env] += math.log(outside + WRONG_WALL_PROB)
-        elif outside < 1:
+        else:
             log_odds[env] += math.log1p((1 - outside) / SILENT_PROB)
             kept[index] = False
-    return kept, kept.all()
 
 
 def free_quarters(blocked: np.ndarray, offset_walls: bool = True) -> np.ndarray:

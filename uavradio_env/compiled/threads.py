@@ -17,6 +17,8 @@ from numba.extending import intrinsic
 
 from uavradio_env.compiled.jit import inlined
 
+GROUPS = 64
+
 
 def in_threads(kernel: Callable[..., None], most_threads: int, *arguments: Any) -> None:
     """Call `kernel(counter, *arguments)` on up to so many threads at once.
@@ -47,6 +49,18 @@ def jobs(counter: np.ndarray, count: int) -> Iterator[int]:
         if job >= count:
             return
         yield job
+
+
+@inlined
+def grouped_jobs(counter: np.ndarray, owners: np.ndarray) -> Iterator[int]:
+    """`jobs` for the indices of `owners`. One thread takes all those of an owner, in order."""
+    for _ in range(GROUPS):
+        group = _increment(counter)
+        if group >= GROUPS:
+            return
+        for job in range(len(owners)):
+            if owners[job] % GROUPS == group:
+                yield job
 
 
 @intrinsic

@@ -144,7 +144,7 @@ class Estimate:
     @cached_property
     def _mean(self) -> np.ndarray:
         assert self.walls is not None
-        level = stretched(self.field - self.floor, self.walls.blocked.shape)
+        level = stretched(self.field - self.floor, self.walls.shape)
         level *= self.walls.openness()
         level += self.floor
         return read_only(level)
@@ -152,7 +152,7 @@ class Estimate:
     @cached_property
     def _std(self) -> np.ndarray:
         assert self.walls is not None
-        shape, openness = self.walls.blocked.shape, self.walls.openness()
+        shape, openness = self.walls.shape, self.walls.openness()
         level, std = (stretched(one, shape) for one in (self.field - self.floor, self.field_std))
         return read_only(np.sqrt(openness * (std**2 + (1 - openness) * level**2)))
 

@@ -20,8 +20,12 @@ class Walls:
     own_shares: np.ndarray | None = None
 
     def __init__(self, blocked: np.ndarray, cells: Any = (), probs: Any = ()) -> None:
-        self.blocked, self._cells = blocked, np.asarray(cells, np.int32)
-        self._probs = np.asarray(probs, np.float32)
+        self.shape, self._mask = blocked.shape, np.packbits(blocked).tobytes()
+        self._cells, self._probs = np.asarray(cells, np.int32), np.asarray(probs, np.float32)
+
+    @property
+    def blocked(self) -> np.ndarray:
+        return unpacked(self._mask, self.shape)
 
     @classmethod
     def of(cls, blocked: np.ndarray, openness: np.ndarray) -> "Walls":
