@@ -27,7 +27,7 @@ LANES = 256  # squares are compared so many at a time, and only the best lanes a
 
 
 class Drawn(NamedTuple):
-    """The draws of n surveys.
+    """The draws of n surveys, as arrays or as tensors.
 
     Attributes:
         squares: (n, DRAWS), of which the first lies nearest to their middle.
@@ -36,10 +36,10 @@ class Drawn(NamedTuple):
         log_sides: (n,), as each survey's `Squares` has it.
     """
 
-    squares: np.ndarray
-    weights: np.ndarray
-    summaries: np.ndarray
-    log_sides: np.ndarray
+    squares: Any
+    weights: Any
+    summaries: Any
+    log_sides: Any
 
 
 @kernel

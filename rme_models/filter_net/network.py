@@ -50,7 +50,7 @@ class FilterNetwork(nn.Module):
         """(n, HYPOTHESES, squares), from the feature rows of n readings, their uint8
         (n, FIELDS, squares) fields, and their (n, squares) fields in sight.
         """
-        outputs = self.likelihood.network(features[:, WEIGHTS:])
+        outputs = self.likelihood["network"](features[:, WEIGHTS:])
         outputs = outputs.view(len(features), -1, likelihood.HYPOTHESES).mT
         corners, usual = features[:, None, WEIGHTS : WEIGHTS + FIELDS].tensor_split([2], 2)
         others = likelihood.neighbour_weight(usual, self.shared, outputs[..., likelihood.CHANGES :])
@@ -73,7 +73,7 @@ class FilterNetwork(nn.Module):
         It takes the uint8 (n, DRAWS, SQUARES) fields that were `drawn`, the first one's field in
         sight, and the (n, readings, POINT) points of `Readings`.
         """
-        c = self.correction.network(drawn.summaries).exp().T[..., None, None]
+        c = self.correction["network"](drawn.summaries).exp().T[..., None, None]
         fields, weights = fields.float(), drawn.weights[:, None]
         mean, mean_square = weights @ fields, weights @ fields.square()
         in_sight = (in_sight - LOSS_PER_NEPER * drawn.log_sides[:, None])[:, None]

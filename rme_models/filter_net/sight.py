@@ -4,6 +4,8 @@ Half of a table's error comes from the edges of its shadows, and rays cost far l
 round the buildings does. So the rays alone go over the finer grid.
 """
 
+from typing import Any
+
 import numpy as np
 
 from uavradio_env.compiled.jit import in_place, kernel
@@ -41,14 +43,14 @@ def _walls_from(
     masks: tuple[np.ndarray, ...], points: np.ndarray, row: int, col: int
 ) -> WallDistances:
     """Cast a fan of rays up, down, left and right. Each square goes by the nearest ray."""
-    source = np.int64(points[0, row, col]), np.int64(points[1, row, col])
+    source: Any = np.int64(points[0, row, col]), np.int64(points[1, row, col])
     side = max(len(masks[0]), len(masks[1]))
     first, last = np.zeros((4, side + 1), np.uint8), np.empty((4, side, side + 1), np.uint8)
     halves = np.empty(4, np.float32)
     for fan in range(4):
         axis, sign = fan // 2, 2 * (fan % 2) - 1
-        place = source[axis], source[1 - axis]
-        halves[fan] = _cast_fan(masks[axis], *place, sign, first[fan], last[fan])
+        line, start = source[axis], source[1 - axis]
+        halves[fan] = _cast_fan(masks[axis], line, start, sign, first[fan], last[fan])
 
     first_wall = np.zeros(points.shape[1:], np.float32)
     last_wall = np.zeros(points.shape[1:], np.float32)
@@ -57,13 +59,13 @@ def _walls_from(
             down, right = points[0, r, c] - source[0], points[1, r, c] - source[1]
             is_level = abs(right) > abs(down)
             along, across = (right, down) if is_level else (down, right)
-            fan, step = np.uint32(2 * is_level + (along > 0)), np.uint32(abs(along))
-            slope = np.float32(across) / np.float32(max(step, 1))
-            ray = np.uint32(halves[fan] * (slope + np.float32(1)) + np.float32(0.5))
+            way, step = np.uint32(2 * is_level + (along > 0)), np.uint32(abs(along))
+            slope = np.float32(across) / np.float32(max(abs(along), 1))
+            ray = np.uint32(halves[way] * (slope + np.float32(1)) + np.float32(0.5))
             stride = np.sqrt(np.float32(1) + slope * slope) * np.float32(1 / FINE)
-            if last[fan, step, ray]:
-                first_wall[r, c] = (first[fan, ray] - 0.5) * stride
-                last_wall[r, c] = (last[fan, step, ray] + 0.5) * stride
+            if last[way, step, ray]:
+                first_wall[r, c] = (first[way, ray] - 0.5) * stride
+                last_wall[r, c] = (last[way, step, ray] + 0.5) * stride
     return first_wall, last_wall
 
 

@@ -104,7 +104,8 @@ class Tables:
         """
         self._clock += 1
         while True:
-            rows, is_whole = _look_up(*self._shelf.arrays, numbers, sources, self._clock)
+            known, used_at = self._shelf.arrays
+            rows, is_whole = _look_up(known, used_at, numbers, sources, self._clock)
             if is_whole:
                 return rows
             whose, which = (rows == 0).nonzero()
