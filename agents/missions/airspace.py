@@ -12,6 +12,8 @@ import shapely
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from agents.missions.geofence import HOME
+
 LATTICE_POINTS = 3000
 NEIGHBOURS = 14
 MOST_CORNERS = 200_000
@@ -33,14 +35,14 @@ def open_regions(
     `lowest_m` is the least height at which each obstacle may be passed over. Each region lies
     within the next one up, so a climb from any point is clear.
     """
-    free, home = allowed.buffer(-SPARE_M, join_style="mitre"), shapely.Point(0, 0)
+    free = allowed.buffer(-SPARE_M, join_style="mitre")
     regions = []
     for above_m, height_m in itertools.pairwise([math.inf, *heights_m[::-1]]):
         in_the_way = obstacles[(height_m < lowest_m) & (lowest_m <= above_m)]
         parts = shapely.get_parts(free - _widened(in_the_way, clearance_m))
-        has_home = shapely.covers(parts, home)
+        has_home = shapely.covers(parts, HOME)
         # However low a building is, it is in the way of the take-off.
-        if not has_home.any() or shapely.dwithin(obstacles, home, clearance_m + SPARE_M).any():
+        if not has_home.any() or shapely.dwithin(obstacles, HOME, clearance_m + SPARE_M).any():
             raise ValueError(
                 f"The home point lacks room for {clearance_m:g} m of clearance from the obstacles "
                 "and the area's holes. Move it, or lower --clearance-m."

@@ -10,6 +10,8 @@ import shapely
 from scipy import sparse
 
 from agents.missions.airspace import Airspace
+from agents.missions.geofence import HOME
+from agents.planning.graph import Graph, graph_of
 from uavradio_env.fieldwork.mission_files import level_runs
 
 PLACES = 400  # at one height. Several have more between them, and fewer each
@@ -19,8 +21,7 @@ LONGEST_LEG_M = 850  # PX4 before 1.14 refuses a leg of over 900 m (MIS_DIST_WPS
 class Places:
     """Home, and then by height one node in each square of `area` that the range can reach.
 
-    `metres[a, b]` is the cost of the cheapest way from place to place, in metres of level flight,
-    and `next_hop[b, a]` is the next place on it.
+    `graph` holds the cheapest ways from place to place, whose costs are metres of level flight.
     """
 
     def __init__(self, airspace: Airspace, area: shapely.Geometry, range_m: float) -> None:
@@ -29,13 +30,13 @@ class Places:
         if not len(usable):
             raise ValueError(
                 "The range is too short to climb, reach the area round the obstacles and come back."
-                f" The area is {area.distance(shapely.Point(0, 0)):,.0f} m from the home point."
+                f" The area is {area.distance(HOME):,.0f} m from the home point."
             )
         most = int(PLACES * math.sqrt(len(airspace.heights_m)))
         kept, self.spacing_m = thinned(airspace.points(usable), most)
         self.nodes = np.append(0, usable[kept])
         self.points = airspace.points(self.nodes)
-        self.metres, self.next_hop = _paths(airspace.links, self.nodes)
+        self.graph = _graph(airspace.links, self.nodes)
         self.climbs_m = airspace.climbs_m[airspace.layers[self.nodes]]
         self._leg = cache(airspace.leg)
 
@@ -84,17 +85,13 @@ def thinned(points: np.ndarray, most: int) -> tuple[np.ndarray, float]:
         side *= 1.1
 
 
-def _paths(links: sparse.csr_array, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the costs and next hops between places, linked where their nearest nodes touch."""
+def _graph(links: sparse.csr_array, nodes: np.ndarray) -> Graph:
+    """Return the graph of the places, which are linked where their nearest nodes touch."""
     away_m, _, sources = sparse.csgraph.dijkstra(links, True, nodes, True, min_only=True)
     place_of = np.zeros(links.shape[0], int)
     place_of[nodes] = range(len(nodes))
     pairs = links.tocoo()
     is_reached = np.isfinite(away_m[pairs.row])
     one, other = pairs.row[is_reached], pairs.col[is_reached]
-    lengths = np.full((len(nodes),) * 2, np.inf)
-    ends = place_of[sources[one]], place_of[sources[other]]
-    np.minimum.at(lengths, ends, away_m[one] + pairs.data[is_reached] + away_m[other])
-    graph = sparse.csr_array(np.where(np.isfinite(lengths), lengths, 0))
-    metres, next_hop = sparse.csgraph.dijkstra(graph, return_predecessors=True)
-    return metres.astype(np.float32), next_hop.astype(np.int16)
+    lengths_m = away_m[one] + pairs.data[is_reached] + away_m[other]
+    return graph_of(len(nodes), place_of[sources[one]], place_of[sources[other]], lengths_m)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from agents.missions.geofence import HOME
 from uavradio_env.fieldwork.earth import Plane
 from uavradio_env.fieldwork.rasters.terrain import read_terrain
 
@@ -20,7 +21,7 @@ class Relief:
         self._terrain = read_terrain(path, plane) if path else None
         self.has_terrain = bool(path)
         self._home_m = self._terrain(np.zeros((1, 2)))[0] if self._terrain else 0.0
-        rings = shapely.buffer(shapely.Point(0, 0), [clearance_m / 2, clearance_m], quad_segs=3)
+        rings = shapely.buffer(HOME, [clearance_m / 2, clearance_m], quad_segs=3)
         self._around = np.vstack([(0, 0), shapely.get_coordinates(rings)])
 
     def spans_m(self, shapes: np.ndarray) -> np.ndarray:

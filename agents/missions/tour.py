@@ -6,22 +6,20 @@ over an area many times, which have more corners than that search takes.
 
 import numpy as np
 
+from agents.planning.search import Covariances
+
 MOST_STOPS = 200
 DETOUR_SHARES = (0.01, 0.04, 0.15, 1.0)  # of the range: what a stop is taken to cost at the least
 
 
 def greedy_tour(
-    covariance: np.ndarray,
-    nugget: np.ndarray,
-    weighted: np.ndarray,
-    metres: np.ndarray,
-    range_m: float,
-    detour_share: float,
-) -> list[int]:
-    """A round trip from place 0. It adds the stop with the most gain per metre of detour.
+    covariances: Covariances, metres: np.ndarray, range_m: float, detour_share: float
+) -> np.ndarray:
+    """The stops of a round trip from place 0, which is the last of them.
 
-    `weighted` is X Xᵀ, for the places' (n, m) covariances X with the targets.
+    Each step adds the stop with the most gain per metre of detour.
     """
+    covariance, nugget, weighted, _ = covariances
     variances, squares = covariance.diagonal().copy(), weighted.diagonal().copy()
     # After k stops the covariance is C − UᵀU, and X Xᵀ is `weighted` − UᵀV − VᵀU.
     u, v = np.zeros((2, MOST_STOPS, len(metres)))
@@ -44,7 +42,7 @@ def greedy_tour(
         stop = int(utility.argmax())
         tour.insert(int(detours[:, stop].argmin()) + 1, stop)
         _two_opt(tour, metres)
-    return tour
+    return np.array(tour[1:])
 
 
 def _two_opt(tour: list[int], metres: np.ndarray) -> None:

@@ -5,10 +5,10 @@ from collections import deque
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
 from skimage.segmentation import watershed
 
+from agents.planning.graph import graph_of
 from agents.routing.budget import climbs_of
 from agents.routing.moves import FAR, moves_from, step_down
 from agents.routing.plan import by_a_wall
@@ -27,9 +27,9 @@ class Lattice:
     because they too must be mapped. A place lies as near as it can to the share `aim` of the way
     across its square.
 
-    `moves[a, b]` is the shortest path's length in cells, `next_hop[b, a]` is the next place on
-    it, and `nearest[row, col]` is the place that a reachable cell belongs to. In a volume, a
-    climb and a descent each cost the mean of the two, and `heights` is that from the lowest layer.
+    `graph` holds the shortest paths, `moves[a, b]` is the length of one in cells, and
+    `nearest[row, col]` is the place that a reachable cell belongs to. In a volume, a climb and a
+    descent each cost the mean of the two, and `heights` is that from the lowest layer.
     """
 
     def __init__(self, survey: Survey, aim: float = 0.5) -> None:
@@ -54,12 +54,8 @@ class Lattice:
             self.nearest = watershed(moves, marks, mask=is_reachable) - 1
         else:  # a watershed would leak between the layers
             self.nearest = _spread(marks, moves, climbs, moves.argsort(None)) - 1
-        lengths, next_hop = sparse.csgraph.dijkstra(
-            _links(self.nearest, moves, gaps, len(self.cells)),
-            directed=False,
-            return_predecessors=True,
-        )
-        self.moves, self.next_hop = lengths.astype(np.float32), next_hop.astype(np.int16)
+        self.graph = graph_of(len(self.cells), *_links(self.nearest, moves, gaps))
+        self.moves, _ = self.graph
 
     @cached_property
     def of_square(self) -> np.ndarray:
@@ -130,14 +126,15 @@ def _spread(
     return marks
 
 
-def _links(
-    nearest: np.ndarray, moves: np.ndarray, gaps: np.ndarray, places: int
-) -> sparse.csr_array:
-    """Two places are linked where their cells touch, so no passage is too narrow to be found."""
-    lengths = np.full((places, places), np.inf)
+def _links(nearest: np.ndarray, moves: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """(3, n): two places and the moves between them, wherever their cells touch.
+
+    So no passage is too narrow to be found.
+    """
+    links = []
     for axis, step in enumerate((gaps[:, None, None], 1, 1)[-moves.ndim :]):
         one, other = ((slice(None),) * axis + (part,) for part in np.s_[:-1, 1:])
         touch = (nearest[one] != nearest[other]) & (nearest[one] >= 0) & (nearest[other] >= 0)
-        pairs = (nearest[one][touch], nearest[other][touch])
-        np.minimum.at(lengths, pairs, (moves[one] + step + moves[other])[touch])
-    return sparse.csr_array(np.where(np.isfinite(lengths), lengths, 0))
+        lengths = moves[one] + step + moves[other]
+        links.append([nearest[one][touch], nearest[other][touch], lengths[touch]])
+    return np.hstack(links)

@@ -107,7 +107,8 @@ class Planner(RouteFollower):
         taken = len(survey.cells) // survey.rules.uavs
         samples = taken + survey.samples_left
         due = [math.ceil(share * samples) - taken for share in self.search.replan_at or ()]
-        return plan.first(min((count for count in due if count > 0), default=len(plan.stops)))
+        until = min((count for count in due if count > 0), default=len(plan.stops))
+        return Plan(plan.route, plan.stops[:until])
 
     def likely_transmitters(self, survey: Survey, count: int) -> tuple[Draws, Draws]:
         """About `count` draws, and those of them that may be the true one, which is all."""

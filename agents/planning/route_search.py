@@ -71,10 +71,10 @@ class RouteSearch:
         """The cells of the best route, for a forecast at the lattice's places."""
         lattice, flown = self.lattice, survey.flown_m / survey.cell_m
         start, home = lattice.start_and_home(survey)
-        graph, short_cut = (lattice.moves, lattice.next_hop), SHORT_CUTS[survey.has_momentum]
+        short_cut = SHORT_CUTS[survey.has_momentum]
         flight = (start, home, short_cut * router.range_m / survey.cell_m)
         corners = self._corners = anneal(
-            graph,
+            lattice.graph,
             flight,
             covariances_of(expected),
             min(survey.samples_left, MOST_STOPS),
@@ -85,7 +85,7 @@ class RouteSearch:
             self._rng_state,
         )
         self._due = flown + lattice.moves[[start, *corners[:-1]], corners].cumsum() / short_cut
-        places, _ = walk(graph, flight, corners)
+        places, _ = walk(lattice.graph, flight, corners)
         # Between every third place, the corners and the climbs, the way may take short cuts.
         kept = np.isin(places, [*corners, places[-1]]) | (np.arange(len(places)) % 3 == 0)
         climbs = np.diff(lattice.heights[places]) != 0

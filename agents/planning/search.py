@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from agents.planning.forecast import Forecast
+from agents.planning.graph import Flight, Graph
 from rme_models.conditioning import dot, invert_cholesky
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.flight.rng import below, normal, uniform
@@ -20,9 +21,6 @@ LAYER_EDITS = 0.15  # in a volume, the share of the edits that move corners to a
 SHORT_CUTS = {False: 1.04, True: 1.2}
 FIRST_TEMPERATURE = 0.01  # the share of what is left unexplained that an early edit may lose
 
-
-Graph = tuple[np.ndarray, np.ndarray]  # a lattice's moves and next_hop
-Flight = tuple[int, int, float]  # the start, the home or a negative number, and the range in moves
 Covariances = tuple[np.ndarray, np.ndarray, np.ndarray, float]  # C, N, X Xᵀ, the targets' variance
 
 

@@ -83,7 +83,7 @@ class StopSearch:
         count = math.ceil(survey.samples_left * min(MOST_STOPS / survey.rules.samples, 1))
         count = min(count, math.ceil(moves / lattice.spacing))
         self._stops = best_stops(
-            (lattice.moves, lattice.next_hop),
+            lattice.graph,
             (start, home, moves),
             self.error_terms(survey, *draw(self.draws), objective),
             lattice.cells / lattice.spacing,

@@ -18,7 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.search import Flight, Graph, is_accepted
+from agents.planning.graph import Flight, Graph
+from agents.planning.search import is_accepted
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.flight.rng import below, normal, uniform
 

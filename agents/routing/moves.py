@@ -37,16 +37,6 @@ def moves_from(
     return grid[:, 1:-1, 1:-1] if obstacles.ndim == 3 else grid[0, 1:-1, 1:-1]
 
 
-def shortest_way(
-    obstacles: np.ndarray, start: Cell, end: Cell, climbs: np.ndarray = NO_CLIMBS
-) -> np.ndarray:
-    """A way that is shortest in one direction is so in the other, whatever the climbs cost."""
-    moves = moves_from(obstacles, [end], FAR, climbs, start)
-    if moves[tuple(start)] < 0:
-        raise ValueError(f"There is no way from {start} to {end}. Call reset() on a new map.")
-    return way_down(moves, start, climbs)
-
-
 def way_down(moves: np.ndarray, cell: Cell, climbs: np.ndarray = NO_CLIMBS) -> np.ndarray:
     """From a reached cell to where `moves` were counted from, turning only when forced."""
     route = _way_down(moves if moves.ndim == 3 else moves[None], climbs, _in_volume(cell))

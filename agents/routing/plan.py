@@ -18,9 +18,6 @@ class Plan(NamedTuple):
     route: np.ndarray  # from the UAV's cell on
     stops: np.ndarray  # places in the route, in order
 
-    def first(self, samples: int) -> "Plan":
-        return Plan(self.route, self.stops[:samples])
-
 
 def evenly_along(
     route: np.ndarray, survey: Survey, samples: int | None = None, layer: int | None = None

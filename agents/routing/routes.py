@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from agents.routing.budget import climbs_of, length_m
-from agents.routing.moves import FAR, Cell, moves_from, shortest_way, way_down
+from agents.routing.moves import FAR, Cell, moves_from, way_down
 from agents.routing.teamwork import territory
 from uavradio_env.flight.point_mass import CELLS_PER_STEP
 from uavradio_env.flight.survey import Survey
@@ -48,7 +48,11 @@ class Router:
         return way_down(moves, cell, self.climbs)[::-1].copy()
 
     def way(self, start: Cell, end: Cell) -> np.ndarray:
-        return shortest_way(self._survey.obstacles, start, end, self.climbs)
+        """A way that is shortest in one direction is so in the other, whatever the climbs cost."""
+        moves = moves_from(self._survey.obstacles, [end], FAR, self.climbs, start)
+        if moves[tuple(start)] < 0:
+            raise ValueError(f"There is no way from {start} to {end}. Call reset() on a new map.")
+        return way_down(moves, start, self.climbs)
 
     def through(self, points: Iterable[Sequence[float]]) -> np.ndarray:
         """From the UAV through the reachable cell nearest to each point, in its layer if it can."""

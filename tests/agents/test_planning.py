@@ -7,7 +7,7 @@ from agents.planning.forecast import Forecast
 from agents.planning.lattice import Lattice
 from agents.planning.route_search import RouteSearch
 from agents.routing.leg_pilot import legs_along
-from agents.routing.moves import moves_from, shortest_way
+from agents.routing.moves import moves_from
 from agents.routing.routes import Router
 from tests.helpers import bare_env, drawn_map
 from uavradio_env import RadioMap
@@ -28,7 +28,7 @@ def test_legs_fly_exactly_their_way_and_measure_at_its_end(urban_maps):
         survey = env.unwrapped.survey
         moves = moves_from(survey.obstacles, [survey.position], 300)
         end = rng.choice(np.argwhere(moves > 0))
-        way = shortest_way(survey.obstacles, survey.position, end)
+        way = Router(survey).way(survey.position, end)
         assert len(way) == moves[tuple(end)] + 1
         for action in legs_along(way, longest):
             env.step(action)
