@@ -4,7 +4,6 @@ import copy
 import math
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +35,7 @@ class Grounds:
         inner: The part of the area that keeps the clearance from its edge.
         buildings, roofs_m, lowest_m: The obstacles' shapes, their heights, and the least height at
             which each may be passed over.
+        shapes: The area and the buildings' bare footprints, for placing logs on.
         highest_return_m: A failsafe's return climbs over what it can pass at this height.
         masts: Where the transmitters' masts stand, or may stand. They are the last obstacles.
         regions: Where the UAV may fly at each height.
@@ -66,7 +66,7 @@ class Grounds:
             )
         self.plane, clearance_m = Plane.centred(*home), limits.clearance_m
         self.area, self.no_fly = _area_and_zones(self.plane, area, no_fly)
-        self.inner, self._buildings_file = inset(self.area, clearance_m), buildings
+        self.inner = inset(self.area, clearance_m)
         if (outside_m := self.area.distance(HOME)) > limits.approach_m:
             raise ValueError(
                 f"The home point is {outside_m:,.0f} m outside the area. Check --home. If it is "
@@ -77,6 +77,7 @@ class Grounds:
         self.masts: list[Location] = []
         found = read_obstacles(buildings, self.plane) if buildings else Obstacles()
         self.buildings, self.roofs_m = found.shapes, found.tops_m
+        self.shapes = SiteShapes(self.plane, np.array([self.area]), *found.footprints)
         self.lowest_m = self._lowest_m(found)
         if shapely.covers([*self.buildings, self.no_fly], HOME).any():
             raise ValueError(
@@ -94,15 +95,6 @@ class Grounds:
         if apart := sum(not self.regions[-1].intersects(part) for part in parts):
             message = f"{apart} of the area's {len(parts)} polygons cannot be reached."
             warnings.warn(message, stacklevel=2)
-
-    @cached_property
-    def shapes(self) -> SiteShapes:
-        """The site for placing logs on, in the mission's plane.
-
-        Its buildings are the bare footprints, since guys, rotors and trees cast no radio shadow.
-        """
-        area = SiteShapes(self.plane, np.array([self.area]))
-        return area.with_buildings(self._buildings_file, np.zeros(2))
 
     def with_mast(self, where: Location, height_m: float | None = None) -> Self:
         """Return grounds that avoid a region, up to the mast's height or the most that is usual."""

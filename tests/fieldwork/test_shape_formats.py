@@ -109,9 +109,10 @@ def test_openstreetmaps_relations_masts_and_heights(tmp_path):
     assert shapely.area(found.shapes) == pytest.approx([(SQUARE - YARD).area, 100, 0], abs=0.1)
     np.testing.assert_equal(found.heights_m, [20, 3, np.nan])
     with pytest.warns(UserWarning, match="Left out 1 "):
-        np.testing.assert_equal(
-            read_obstacles(path, Plane.centred(*HOME)).tops_m, [20, np.nan, np.nan]
-        )
+        obstacles = read_obstacles(path, Plane.centred(*HOME))
+    np.testing.assert_equal(obstacles.tops_m, [20, np.nan, np.nan])
+    np.testing.assert_equal(obstacles.footprints.heights_m, found.heights_m)
+    assert shapely.equals(obstacles.footprints.shapes, found.shapes).all()
     with pytest.raises(ValueError, match="only the area's outline"):
         opened(path, "area")
     with pytest.raises(ValueError, match=r"Feature 1 .* only part"):
@@ -184,9 +185,10 @@ TURBINE, MAST = {"power": "generator", "generator:source": "wind"}, {"man_made":
 def test_an_obstacle_is_as_wide_and_tall_as_its_kind(tmp_path, tags, reach_m, top_m):
     road = way(shapely.box(0, 0, 9, 9), highway="path")
     with pytest.warns(UserWarning, match="Left out 1 "):
-        (shape,), tops_m, _ = obstacles(tmp_path / "a.json", tags, road)
+        (shape,), tops_m, _, bare = obstacles(tmp_path / "a.json", tags, road)
     assert shape.hausdorff_distance(SQUARE.centroid) == pytest.approx(reach_m, rel=0.01, abs=0.1)
     np.testing.assert_equal(tops_m, [top_m])
+    assert len(bare.shapes) == ("natural" not in tags)
 
 
 @pytest.mark.parametrize("more", [{}, {"location": "roof"}])

@@ -15,7 +15,13 @@ import shapely
 from uavradio_env.fieldwork.earth import Plane
 from uavradio_env.fieldwork.logs.columns import words
 from uavradio_env.fieldwork.vectors.features import Tags, is_wooded, radius_m
-from uavradio_env.fieldwork.vectors.footprints import length_m, said_in, stated_m
+from uavradio_env.fieldwork.vectors.footprints import (
+    Buildings,
+    height_m,
+    length_m,
+    said_in,
+    stated_m,
+)
 from uavradio_env.fieldwork.vectors.shapes import placed, read_features, widened
 
 MAST_M, GUYED_MAST_M, ROOF_MAST_M, TREE_M = 100.0, 300.0, 20.0, 35.0  # the tallest that are usual
@@ -32,11 +38,15 @@ SLENDER = {"pole", "minor", "flagpole", "surveillance", "lighting", "cabinet"}
 
 
 class Obstacles(NamedTuple):
-    """What stands on a site, with an entry for each shape."""
+    """What stands on a site, with an entry for each shape.
+
+    `footprints` is what casts a radio shadow, so it has no guys, rotors or trees.
+    """
 
     shapes: np.ndarray = np.empty(0, object)  # in a plane's metres
     tops_m: np.ndarray = np.empty(0)  # above the ground, and NaN if unknown
     is_rigid: np.ndarray = np.empty(0, bool)  # False for a wood, whose top follows the ground
+    footprints: Buildings = Buildings(np.empty(0, object), np.empty(0))
 
 
 def read_obstacles(path: Path, plane: Plane) -> Obstacles:
@@ -67,7 +77,9 @@ def read_obstacles(path: Path, plane: Plane) -> Obstacles:
             f"{features[is_cut.argmax()].label}. They are taken to reach {CUT_M:g} m further.",
             stacklevel=2,
         )
-    return Obstacles(widened(shapes, reaches_m + CUT_M * is_cut), bases_m + tops_m, is_rigid)
+    heights_m = np.array([height_m(one) or np.nan for one in tags])
+    bare = Buildings(shapes[is_rigid], heights_m[is_rigid])
+    return Obstacles(widened(shapes, reaches_m + CUT_M * is_cut), bases_m + tops_m, is_rigid, bare)
 
 
 def size_m(tags: Tags, is_outline: bool = False) -> tuple[float, float, bool]:
