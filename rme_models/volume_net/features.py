@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
+from rme_models.volume_net.draws import PERIOD, draw_by, fixed_noise, normalise
 from rme_models.volume_net.horizons import FRAME
-from rme_models.volume_net.likelihood import POWER, VARIANCE
+from rme_models.volume_net.likelihood import LOG_JOINT, POWER, VARIANCE
 from rme_models.volume_net.readings import (
     BUILT,
     COL_M,
@@ -19,7 +20,8 @@ from rme_models.volume_net.readings import (
 )
 from rme_models.volume_net.skyline import COARSE
 from uavradio_env.compiled.fast_math import f32, quick_log10
-from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.formulas import at_least, at_most
+from uavradio_env.compiled.jit import inlined, kernel
 
 # The features: the draws' mean shade and its standard deviation; the shade round the square, whose
 # walls scatter some power; the level in sight, within bounds; the logs of the distance and the
@@ -29,32 +31,37 @@ IN_SIGHT, SUMMARY, SHADE_GAIN = FEATURES, 10, 4
 POINTS, _, SQUARES = COARSE
 TEMPERING = 0.7  # a sure transmitter's neighbours err differently, so a mean with them errs less
 LEAST_WEIGHT = 0.003
+DRAW_NOISE = fixed_noise(COARSE.candidates, POINTS)
 USUAL_CELLS = 50  # of the frame, from a transmitter
 
 MIDDLES = (np.arange(SQUARES, dtype=f32) + 0.5) * (FRAME / SQUARES) - 0.5  # on the frame
+ROW_MIDDLES, COL_MIDDLES = MIDDLES.repeat(SQUARES), np.tile(MIDDLES, SQUARES)  # of each square
 BLUR = (1 + np.square(np.subtract.outer(MIDDLES, MIDDLES) / 10)) ** -1.5
 BLUR /= BLUR.sum(1, keepdims=True)
+BLUR_ACROSS = BLUR.T.copy()
 
 
 @kernel
-def temper(candidates: np.ndarray, weights: np.ndarray) -> None:
-    """Flatten the weights of (B, D) draws, in place.
+def tempered_draws(state: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The candidates and flattened weights of a survey's draws, by DRAW_NOISE.
 
     A draw that is left with no weight repeats the heaviest, so that it needs no field of its own.
     """
-    for survey, own in enumerate(weights):
-        own **= f32(TEMPERING)
-        own[:] = np.maximum(own / own.sum() - f32(LEAST_WEIGHT), f32(0))
-        own /= own.sum()
-        for number, weight in enumerate(own):
-            if not weight:
-                candidates[survey, number] = candidates[survey, own.argmax()]
+    candidates, weights = draw_by(state[LOG_JOINT], noise, np.int64(PERIOD))
+    heaviest = 0
+    for number in range(len(weights)):
+        weights[number] **= f32(TEMPERING)
+        heaviest = number if weights[number] > weights[heaviest] else heaviest
+    normalise(weights)
+    for number in range(len(weights)):
+        weights[number] = max(weights[number] - f32(LEAST_WEIGHT), f32(0))
+        candidates[number] = candidates[number if weights[number] else heaviest]
+    normalise(weights)
+    return candidates, weights
 
 
 @kernel
 def describe(
-    features: np.ndarray,
-    summary: np.ndarray,
     candidates: np.ndarray,
     weights: np.ndarray,
     shades: np.ndarray,
@@ -63,20 +70,22 @@ def describe(
     altitudes_m: np.ndarray,
     facts: np.ndarray,
     count: int,
-) -> None:
-    """Fill (FEATURES + 1, L × SQUARES²) and (SUMMARY,), from the draws' uint8 `shades`."""
-    sums, squared, variance, entropy = np.zeros(4), np.zeros(4), 0.0, 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (FEATURES + 1, L × SQUARES²) features and the summary, from the draws' uint8 `shades`."""
+    sums, scatter, variance, entropy = np.zeros(4), np.zeros(4), 0.0, 0.0
     for number, candidate in enumerate(candidates):
         (row, col), weight = divmod(candidate % POINTS**2, POINTS), weights[number]
         place = row * (FRAME / POINTS) * facts[ROW_M], col * (FRAME / POINTS) * facts[COL_M]
         known = np.float64(masts_m.ravel()[candidate]), np.float64(state[POWER, candidate])
         for entry, value in enumerate(place + known):
             sums[entry] += weight * value
-            squared[entry] += weight * value * value
+            scatter[entry] += weight * value * value
         variance += weight * state[VARIANCE, candidate]
         entropy -= weight * math.log(weight + 1e-30)
-    scatter, area = np.maximum(squared - sums**2, 0), facts[ROW_M] * facts[COL_M]
-    spread, roof_m = scatter[:3].sum(), facts[ROOF_M] + 2 * EARTH_M
+    for entry in range(4):
+        scatter[entry] = max(scatter[entry] - sums[entry] ** 2, 0)
+    area = facts[ROW_M] * facts[COL_M]
+    spread, roof_m = scatter[0] + scatter[1] + scatter[2], facts[ROOF_M] + 2 * EARTH_M
     inputs = (
         math.log1p(min(count, 200)) - 2,
         math.log(spread / area + 1) / 2 - 2,
@@ -89,52 +98,44 @@ def describe(
         4.0 * facts[BUILT] - 2,
         math.log(roof_m) - 3.3,
     )
+    summary = np.empty(SUMMARY, f32)
     for entry, value in enumerate(inputs):
         summary[entry] = min(max(value, -3), 3)
 
     unit, size = USUAL_CELLS**2 * area, SQUARES**2
-    down = ((MIDDLES * facts[ROW_M] - sums[0]) ** 2 / unit).astype(f32)
-    across = ((MIDDLES * facts[COL_M] - sums[1]) ** 2 / unit).astype(f32)
+    own = np.empty((FEATURES + 1, len(altitudes_m), size), f32)
+    features, usual_level = own.reshape(len(own), -1), f32(sums[3] - math.log10(unit))
+    down, across = np.empty(size, f32), np.empty(size, f32)  # squared offsets from the draws
+    for square in range(size):
+        down[square] = (ROW_MIDDLES[square] * facts[ROW_M] - sums[0]) ** 2 / unit
+        across[square] = (COL_MIDDLES[square] * facts[COL_M] - sums[1]) ** 2 / unit
+    _mean_and_deviation(shades, weights, features[SHADE], features[SHADE_STD])
+    grids = own.reshape(len(own), -1, SQUARES, SQUARES)
+    half_blurred = np.empty((SQUARES, SQUARES), f32)
     for layer, altitude_m in enumerate(altitudes_m):
-        start = layer * size
-        own = features[SHADE, start : start + size], features[SHADE_STD, start : start + size]
-        _mean_and_deviation(shades, start, weights, *own)
-        around = features[AROUND, start : start + size].reshape(SQUARES, SQUARES)
-        np.dot(BLUR @ own[0].reshape(SQUARES, SQUARES), BLUR.T, around)
+        np.dot(BLUR, grids[SHADE, layer], half_blurred)
+        np.dot(half_blurred, BLUR_ACROSS, grids[AROUND, layer])
         rise = (altitude_m - sums[2]) ** 2 + spread / 2 + (FRAME / SQUARES) ** 2 * area / 8
-        _in_sight(features, start, down + f32(rise / unit), across, f32(sums[3] - math.log10(unit)))
-        high = math.log((altitude_m + EARTH_M) / roof_m)
-        features[HIGH, start : start + size] = min(max(high, -2), 2)
-    features[ONE] = 1
+        high = min(max(math.log((altitude_m + EARTH_M) / roof_m), -2), 2)
+        for square in range(size):
+            decades = quick_log10(down[square] + f32(rise / unit) + across[square])
+            level = usual_level - decades
+            own[DECADES, layer, square], own[IN_SIGHT, layer, square] = decades, level
+            own[BOUNDED, layer, square] = at_most(at_least(level - f32(3), f32(-5)), f32(4))
+            own[HIGH, layer, square], own[ONE, layer, square] = high, 1
+    return features, summary
 
 
-@kernel
+@inlined
 def _mean_and_deviation(
-    shades: np.ndarray, start: int, weights: np.ndarray, mean: np.ndarray, deviation: np.ndarray
+    shades: np.ndarray, weights: np.ndarray, mean: np.ndarray, deviation: np.ndarray
 ) -> None:
-    mean[:], deviation[:] = 0, 0
+    mean.fill(0)
+    deviation.fill(0)
     for number, weight in enumerate(weights):
-        own, scale = shades[number, start:], f32(SHADE_GAIN / 255)
         for square in range(len(mean) if weight else 0):
-            shade = f32(own[square]) * scale
+            shade = f32(shades[number, square]) * f32(SHADE_GAIN / 255)
             mean[square] += weight * shade
             deviation[square] += weight * shade * shade
     for square in range(len(mean)):
         deviation[square] = math.sqrt(abs(deviation[square] - mean[square] * mean[square]))
-
-
-@kernel
-def _in_sight(
-    features: np.ndarray, start: int, down: np.ndarray, across: np.ndarray, usual_level: f32
-) -> None:
-    decades, level = features[DECADES, start:], features[IN_SIGHT, start:]
-    bounded = features[BOUNDED, start:]
-    for r in range(SQUARES):
-        line = decades[r * SQUARES :]
-        for c in range(SQUARES):
-            line[c] = down[r] + across[c]
-    for square in range(SQUARES**2):
-        decades[square] = quick_log10(decades[square])
-    for square in range(SQUARES**2):
-        level[square] = usual_level - decades[square]
-        bounded[square] = min(max(level[square] - f32(3), f32(-5)), f32(4))

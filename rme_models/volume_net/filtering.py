@@ -1,40 +1,75 @@
 """The posterior over candidate transmitters of each survey in a batch."""
 
 import numpy as np
-import torch
 
-from rme_models.networks.precision import float32_inference
-from rme_models.volume_net.likelihood import STATE, Likelihood, update
+from rme_models.networks.dense import Layers
+from rme_models.volume_net.likelihood import STATE, Likelihood, hear
 from rme_models.volume_net.readings import Readings
 from rme_models.volume_net.scene import VolumeScene
+from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import in_threads, jobs
+
+READINGS_A_THREAD = 3
 
 
 class Filter:
-    """`states` holds a (STATE, candidates) array for each survey. A reading makes a new array."""
+    """For surveys whose skylines have one resolution.
+
+    Attributes:
+        weights: The likelihood's, as `Likelihood.compiled` gives them.
+        state: Float32 (surveys, STATE, candidates), which readings change in place.
+        masts_m: (surveys, heights, points, points): each skyline's candidates.
+    """
 
     def __init__(self, likelihood: Likelihood, surveys: int) -> None:
-        self._likelihood, self.readings = likelihood, Readings(surveys)
-        self.states: dict[int, np.ndarray] = {}
+        self.weights, self.readings = likelihood.compiled(), Readings(surveys)
+        self.state = self.masts_m = self._roofs = np.empty(0, np.float32)
+
+    @property
+    def states(self) -> dict[int, np.ndarray]:
+        """The state of each survey that has begun."""
+        return {survey: self.state[survey] for survey in self.readings.scenes}
 
     def reset(self, survey: int, scene: VolumeScene) -> None:
+        skyline, (_, power_variance) = scene.skyline, self.weights
+        if not self.state.size:
+            shapes = (STATE, skyline.masts_m.size), skyline.masts_m.shape, skyline.roofs.shape
+            self.state, self.masts_m, self._roofs = (
+                np.zeros((len(self.readings.counts), *shape), np.float32) for shape in shapes
+            )
         self.readings.reset(survey, scene)
-        state = self.states[survey] = np.empty((STATE, scene.skyline.masts_m.size), np.float32)
-        state[:] = [[0], [scene.usual_power], [self._likelihood.power_std.item() ** 2]]
+        self.masts_m[survey], self._roofs[survey] = skyline.masts_m, skyline.roofs
+        self.state[survey] = [[0], [scene.usual_power], [power_variance]]
 
     def update(self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
-        points, rows = self.readings.add(surveys, cells, values)
-        for survey, given, point in zip(surveys.tolist(), self.given(rows), points, strict=True):
-            self.add(survey, given, point)
+        readings, heard = self.readings, self.readings.counts.copy()
+        readings.add(surveys, cells, values)
+        changed = np.flatnonzero(readings.counts > heard)
+        threads = min(len(changed), len(surveys) // READINGS_A_THREAD)
+        known = self.weights[0], self._roofs, self.masts_m, readings.facts, readings.points
+        in_threads(_hear_all, threads, changed, heard, readings.counts, self.state, *known)
 
-    @float32_inference
-    def given(self, rows: np.ndarray) -> np.ndarray:
-        """The likelihood's coefficients for these feature rows of readings."""
-        described = torch.as_tensor(rows, device=self._likelihood.power_std.device)
-        return self._likelihood.coefficients(described).cpu().numpy()
+    def hear(self, survey: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Update a survey by the last of its first `count` readings, as the kernel `hear` does."""
+        facts, points = self.readings.facts[survey], self.readings.points[survey, :count]
+        known = self.weights[0], self._roofs[survey], self.masts_m[survey], facts, points
+        return hear(self.state[survey], *known)
 
-    def add(self, survey: int, given: np.ndarray, point: np.ndarray) -> np.ndarray:
-        """Update a survey by one reading, and return the (2, candidates) paths to its point."""
-        skyline = self.readings.scenes[survey].skyline
-        known = skyline.roofs, skyline.masts_m, skyline.sides_m
-        self.states[survey], paths = update(self.states[survey], given, *known, point)
-        return paths
+
+@kernel
+def _hear_all(
+    counter: np.ndarray,
+    surveys: np.ndarray,
+    heard: np.ndarray,
+    counts: np.ndarray,
+    states: np.ndarray,
+    layers: Layers,
+    roofs: np.ndarray,
+    masts_m: np.ndarray,
+    facts: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    for job in jobs(counter, len(surveys)):
+        own = surveys[job]
+        for count in range(heard[own] + 1, counts[own] + 1):
+            hear(states[own], layers, roofs[own], masts_m[own], facts[own], points[own, :count])

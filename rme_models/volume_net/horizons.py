@@ -15,10 +15,12 @@ Its shade is 0 in sight and at most 1, and losses in dB are nearly in proportion
 import numpy as np
 
 from uavradio_env.compiled.fast_math import f32, quick_log, quick_log10
-from uavradio_env.compiled.jit import in_place, inlined, kernel
+from uavradio_env.compiled.formulas import at_least, at_most
+from uavradio_env.compiled.jit import inlined, kernel
 
 FRAME, MARGIN = 128, 2
 RAYS = 64  # on each side of the middle of each of the four fans
+LANES = 2 * RAYS + 8  # a fan's rays, padded so that loops over them are all vector code
 ABOVE_M, BELOW_M, SQUEEZE = f32(1.5), f32(2.5), f32(1.5)
 EDGE_SHADE, INSIDE_SHADE, INSIDE_M = f32(0.22), f32(0.17), 4.0
 
@@ -44,78 +46,73 @@ def shadow(
 
     A fan goes a row or a column at a step, and slopes are in metres a step.
     """
-    points, rays = FRAME // stride, 2 * RAYS + 1
-    found = np.zeros((2 + len(altitudes_m), points * points), f32)
+    points, layers = FRAME // stride, len(altitudes_m)
+    found = np.zeros((2 + layers, points * points), f32)
     found[1, row // stride * points + col // stride] = 1  # the source's own, if it is a point
-    upper, lower, met = np.empty(rays, f32), np.empty(rays, f32), np.empty(rays, f32)
-    slopes = np.empty((FRAME if len(altitudes_m) else 0, rays), np.int16)
-    inside, steepest = np.empty((len(altitudes_m), rays), np.int16), np.empty(FRAME, np.int16)
+    upper, lower, met = np.empty(LANES, f32), np.empty(LANES, f32), np.zeros(LANES, f32)
+    slopes, inside = np.empty((FRAME, LANES), np.int16), np.empty(LANES, np.int16)
     raised, lowered = ABOVE_M - height_m, -BELOW_M - height_m
-    rises_m = altitudes_m.astype(f32) - height_m
     for fan in range(4):
         axis, sign = fan // 2, fan % 2 * 2 - 1
         along, aside = (col, row) if axis else (row, col)
         per_line, per_place = (1, points) if axis else (points, 1)
-        upper[:], lower[:] = -1000, -1001
+        upper.fill(-1000)
+        lower.fill(-1001)
         for step in range(1, FRAME - along if sign > 0 else along + 1):
             line, steps, per_step = along + sign * step, f32(step), f32(1) / f32(step)
-            # Only the rays that have not left the frame
-            low = np.uintp(max(RAYS - (aside + 1) * RAYS // step, 0))
-            high = np.uintp(min(RAYS + (FRAME - aside) * RAYS // step, 2 * RAYS) + 1)
             if line % stride == 0:
-                _count_inside(slopes, steepest, step, rises_m, inside)
                 first = (max(aside - step, 0) + stride - 1) // stride
                 last = min(aside + step, FRAME - 1) // stride + 1
+                nearest, start = NEAREST[step, FRAME - aside :], line // stride * per_line
                 for place in range(first, last):
-                    ray = NEAREST[np.uintp(step), np.uintp(place * stride - aside + FRAME)]
-                    point = np.uintp(line // stride * per_line + place * per_place)
+                    ray = nearest[np.uintp(place * stride)]
+                    point = np.uintp(start + place * per_place)
                     found[0, point] = height_m + f32(0.5) * steps * (upper[ray] + lower[ray])
                     found[1, point] = f32(1) / (steps * (upper[ray] - lower[ray]))
-                for layer in range(len(altitudes_m)):
+                for layer in range(layers):
+                    slope = _whole((f32(altitudes_m[layer]) - height_m) / steps)
+                    _count_inside(slopes, step, slope, inside)
+                    cells = found[2 + layer]
                     for place in range(first, last):
-                        ray = NEAREST[np.uintp(step), np.uintp(place * stride - aside + FRAME)]
-                        point = np.uintp(line // stride * per_line + place * per_place)
-                        found[2 + layer, point] = inside[layer, ray] * STEP_LENGTHS[ray]
+                        ray = nearest[np.uintp(place * stride)]
+                        cells[np.uintp(start + place * per_place)] = inside[ray] * STEP_LENGTHS[ray]
+            # Rays that have left the frame keep their last roof, and no point reads them again.
+            low = np.uintp(max(RAYS - (aside + 1) * RAYS // step, 0))
+            high = np.uintp(min(RAYS + (FRAME - aside) * RAYS // step, 2 * RAYS) + 1)
             heights, offsets, shift = roofs[axis, line], ASIDE[step], aside + MARGIN - FRAME
             for ray in range(low, high):
                 met[ray] = heights[np.uintp(offsets[ray] + shift)]
-            for ray in range(low, high):
-                upper[ray] = max(upper[ray], (met[ray] + raised) * per_step)
-                lower[ray] = max(lower[ray], (met[ray] + lowered) * per_step)
-            if len(altitudes_m):
-                own, most = slopes[step], np.int16(-32768)
-                for ray in range(low, high):
-                    own[ray] = _whole((met[ray] - height_m) * per_step)
-                for ray in range(low, high):
-                    most = max(most, own[ray])
-                steepest[step] = most
+            for ray in range(LANES):
+                upper[ray] = larger(upper[ray], (met[ray] + raised) * per_step)
+                lower[ray] = larger(lower[ray], (met[ray] + lowered) * per_step)
+            for ray in range(2 * RAYS if layers else 0):
+                slopes[step, ray] = _whole((met[ray] - height_m) * per_step)
     return found
+
+
+@inlined
+def larger(kept: f32, new: f32) -> f32:
+    """The maximum, for an array that keeps a running one.
+
+    Without the sum it would be stored under a mask, which AMD's processors do ten times slower.
+    """
+    return at_least(new, kept) + f32(0)
 
 
 @inlined
 def _whole(slope: f32) -> np.int16:
     """A slope as a 16-bit number, of which a processor compares twice as many at once."""
-    return np.int16(min(max(slope * f32(256), f32(-32000)), f32(32000)))
+    return np.int16(at_most(at_least(slope * f32(256), f32(-32000)), f32(32000)))
 
 
-@in_place
-def _count_inside(
-    slopes: np.ndarray, steepest: np.ndarray, steps: int, rises_m: np.ndarray, counts: np.ndarray
-) -> None:
-    """For each layer and ray, the steps so far whose roofs stand above the line to that layer.
-
-    A loop of fixed length is quicker, even over rays that have left the frame.
-    """
-    for layer in range(len(rises_m)):
-        slope, own = _whole(rises_m[layer] / f32(steps)), counts[layer]
+@inlined
+def _count_inside(slopes: np.ndarray, steps: int, slope: np.int16, counts: np.ndarray) -> None:
+    """For each ray, count the steps so far whose roofs stand above a line of this slope."""
+    counts.fill(0)
+    for step in range(1, steps):
         for ray in range(2 * RAYS):
-            own[ray] = 0
-        for step in range(1, steps):
-            if steepest[step] > slope:
-                met = slopes[step]
-                for ray in range(2 * RAYS):
-                    own[ray] += np.int16(met[ray] > slope)
-        own[2 * RAYS] = own[2 * RAYS - 1]
+            counts[ray] += np.int16(slopes[step, ray] > slope)
+    counts[2 * RAYS] = counts[2 * RAYS - 1]
 
 
 @inlined
@@ -125,8 +122,8 @@ def _squeezed(x: f32) -> f32:
 
 @inlined
 def _shade(x: f32, inside: f32) -> f32:
-    edge = min(max(x + f32(0.5), f32(0)), f32(1))
-    return min(EDGE_SHADE * edge + INSIDE_SHADE * quick_log(f32(1) + inside), f32(1))
+    edge = at_most(at_least(x + f32(0.5), f32(0)), f32(1))
+    return at_most(EDGE_SHADE * edge + INSIDE_SHADE * quick_log(f32(1) + inside), f32(1))
 
 
 @kernel
@@ -142,15 +139,16 @@ def paths_to(
     row, col = int(receiver[0] + 0.5), int(receiver[1] + 0.5)
     edge = shadow(roofs, row, col, altitude_m, stride, np.empty(0))
     paths, ground = np.empty((2, masts_m.size), f32), np.empty(points * points, f32)  # squared
+    across = np.empty(points, f32)
     for c in range(points):
-        ground[c] = ((c * stride - receiver[1]) * sides_m[1]) ** 2 + sides_m[0] * sides_m[1]
-    across = ground[:points].copy()
+        across[c] = ((c * stride - receiver[1]) * sides_m[1]) ** 2 + sides_m[0] * sides_m[1]
     for r in range(points):
         down, line = f32(((r * stride - receiver[0]) * sides_m[0]) ** 2), ground[r * points :]
         for c in range(points):
             line[c] = down + across[c]
     tops_m, per_m = edge[0], edge[1]
-    for number, heights_m in enumerate(masts_m.reshape(len(masts_m), -1)):
+    for number in range(len(masts_m)):
+        heights_m = masts_m[number].ravel()
         obstructions, decades = paths[0, number * len(ground) :], paths[1, number * len(ground) :]
         for point in range(len(ground)):
             obstructions[point] = _squeezed((tops_m[point] - heights_m[point]) * per_m[point])
@@ -176,7 +174,8 @@ def shades_from(
     points, (row, col, height_m) = weights.shape[1], transmitter
     edge = shadow(roofs, int(row), int(col), f32(height_m), FRAME // points, altitudes_m)
     field, each = np.empty((len(altitudes_m), squares, squares), np.uint8), np.empty(points**2, f32)
-    for layer, shares in enumerate(weights.reshape(len(weights), -1)):
+    for layer in range(len(weights)):
+        shares = weights[layer].ravel()
         altitude_m, tops_m, per_m = f32(altitudes_m[layer]), edge[0], edge[1]
         inside, per_cell = edge[2 + layer], f32(side_m / INSIDE_M)
         for point in range(len(each)):

@@ -6,8 +6,8 @@ squared scale of v + s. Here m and v are the mean and variance of the candidate'
 robust Kalman step then updates. A network gives the coefficients, and a tempering that makes
 crowded readings count for less, from where the readings lie and what they read.
 
-`_step` is plain arithmetic. Compiled, it runs over all candidates in one pass beside the rays that
-it needs; given tensors, it is what learns.
+`_step` is a formula. Compiled, it runs over all candidates in one pass beside the rays that it
+needs; given tensors, it is what learns.
 """
 
 import math
@@ -18,11 +18,15 @@ import torch
 from numba.np.unsafe.ndarray import to_fixed_tuple
 from torch import nn
 
+from rme_models.networks import dense
+from rme_models.networks.dense import Layers
 from rme_models.networks.perceptron import Perceptron
 from rme_models.volume_net.horizons import paths_to
-from rme_models.volume_net.readings import INPUTS, WIDTH
+from rme_models.volume_net.process import layers_of
+from rme_models.volume_net.readings import COL_M, INPUTS, ROW_M, WIDTH, feature_row
 from uavradio_env.compiled.fast_math import f32, quick_log
-from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.formulas import formula, sqrt
+from uavradio_env.compiled.jit import kernel
 
 LOG_JOINT, POWER, VARIANCE, STATE = range(4)  # what is kept of each candidate
 # At first. `drift` is added to v, and so is `jolt` times the square of what no path explains.
@@ -46,18 +50,22 @@ class Likelihood(nn.Module):
         logs, free = given.split_with_sizes([len(POSITIVE), len(FREE)], 1)
         return torch.cat([rows[:, :INPUTS], logs.exp(), free], 1)
 
+    def compiled(self) -> tuple[Layers, float]:
+        """The present weights for the filter: the network's, and the power's first variance."""
+        return layers_of(self.network), self.power_std.item() ** 2
+
     def forward(
         self, state: torch.Tensor, given: torch.Tensor, paths: torch.Tensor
     ) -> torch.Tensor:
         """The (n, STATE, candidates) after one more reading each, with (n, 2, candidates) paths."""
         log_joint, *power = state.unbind(1)
         each = given.unsqueeze(2).unbind(1)
-        density, *power = _step.py_func(torch.sqrt, *power, *paths.unbind(1), each)  # type: ignore[attr-defined]
+        density, *power = _step(*power, *paths.unbind(1), each)
         return torch.stack([log_joint + each[TEMPERING] * density.log(), *power], 1)
 
 
-@inlined
-def _step(sqrt: Any, power: Any, variance: Any, x: Any, decades: Any, given: Any) -> Any:
+@formula
+def _step(power: Any, variance: Any, x: Any, decades: Any, given: Any) -> Any:
     """The reading's density, and the power's new mean and variance."""
     level, shortfall, sight_s, shadow_s, drift, jolt, _, odds_x, odds, a, c, deep_a, deep_c, n = (
         given
@@ -88,22 +96,30 @@ def _step(sqrt: Any, power: Any, variance: Any, x: Any, decades: Any, given: Any
 
 
 @kernel
-def update(
+def hear(
     state: np.ndarray,
-    given: np.ndarray,
+    layers: Layers,
     roofs: np.ndarray,
     masts_m: np.ndarray,
-    sides_m: np.ndarray,
-    point: np.ndarray,
+    facts: np.ndarray,
+    points: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (STATE, candidates) after the reading at `point`, and the paths to it."""
-    paths, each = paths_to(roofs, masts_m, sides_m, point), to_fixed_tuple(given, COEFFICIENTS)
-    new = state.copy()  # the old one may be an estimate's
-    log_joint, power, variance = new[LOG_JOINT], new[POWER], new[VARIANCE]
+    """Update a (STATE, candidates) `state` in place, by the last of a survey's `points`.
+
+    It returns that reading's feature row, and the (2, candidates) paths to it.
+    """
+    row, given = feature_row(points, facts), np.empty(COEFFICIENTS, f32)
+    for entry in range(INPUTS):
+        given[entry] = row[entry]
+    for entry, value in enumerate(dense.forward(layers, row[INPUTS:])):
+        given[INPUTS + entry] = math.exp(value) if INPUTS + entry <= TEMPERING else value
+    each = to_fixed_tuple(given, COEFFICIENTS)
+    paths = paths_to(roofs, masts_m, facts[ROW_M : COL_M + 1], points[-1])
+    log_joint, power, variance = state[LOG_JOINT], state[POWER], state[VARIANCE]
     obstructions, decades = paths[0], paths[1]
     for one in range(len(power)):
         density, power[one], variance[one] = _step(
-            math.sqrt, power[one], variance[one], obstructions[one], decades[one], each
+            power[one], variance[one], obstructions[one], decades[one], each
         )
         log_joint[one] += each[TEMPERING] * quick_log(density)
-    return new, paths
+    return row, paths

@@ -131,13 +131,14 @@ def _flown(
 ) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray]]:
     """Run the filter. It gives the states that are scored, and each reading's row and paths."""
     running.reset(survey, kept_scene(flight.site))
-    surveys, paths = np.full(len(flight.cells), survey), []
-    points, rows = running.readings.add(surveys, flight.cells, flight.values)
-    states = {0: running.states[survey]}
-    for given, point in zip(running.given(rows), points, strict=True):
-        paths.append(running.add(survey, given, point))
-        if len(paths) in flight.scored_at.tolist():
-            states[len(paths)] = running.states[survey]
+    running.readings.add(np.full(len(flight.cells), survey), flight.cells, flight.values)
+    rows, paths = np.empty((len(flight.cells), WIDTH), np.float32), []
+    states = {0: running.state[survey].copy()}
+    for count in range(1, len(rows) + 1):
+        rows[count - 1], to_reading = running.hear(survey, count)
+        paths.append(to_reading)
+        if count in flight.scored_at.tolist():
+            states[count] = running.state[survey].copy()
     return [states[count] for count in flight.scored_at], rows, paths
 
 

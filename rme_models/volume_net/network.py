@@ -1,6 +1,6 @@
 """The learnt parts of `volume-net`."""
 
-import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,12 +8,11 @@ import torch
 from torch import nn
 
 from rme_models.networks.estimator import in_chunks
-from rme_models.volume_net import features
 from rme_models.volume_net.correction import Correction
-from rme_models.volume_net.draws import draw
-from rme_models.volume_net.likelihood import LOG_JOINT, Likelihood
-from rme_models.volume_net.readings import EARTH_M, SPAN, Readings
-from rme_models.volume_net.skyline import COARSE, kept_shades
+from rme_models.volume_net.features import DRAW_NOISE, describe, tempered_draws
+from rme_models.volume_net.likelihood import Likelihood
+from rme_models.volume_net.readings import EARTH_M, LAYERS, SPAN, Readings
+from rme_models.volume_net.skyline import SLAB, kept_shades
 
 MOST_KRIGED = 256
 
@@ -38,18 +37,13 @@ class VolumeNetwork(nn.Module):
         It takes the filter's `states` after `counts` readings.
         """
         skylines = [readings.scenes[survey].skyline for survey in surveys.tolist()]
-        drawn = [draw(state[LOG_JOINT], COARSE.points) for state in states]
+        drawn = [tempered_draws(state, DRAW_NOISE) for state in states]
         candidates, weights = map(np.array, zip(*drawn, strict=True))
-        features.temper(candidates, weights)
         shades, facts = kept_shades(skylines, candidates), readings.facts[surveys]
         altitudes_m = np.array([one.altitudes_m for one in skylines], np.float32)
-        size = altitudes_m.shape[1] * COARSE.squares**2
-        grids = np.empty((len(surveys), features.FEATURES + 1, size), np.float32)
-        summaries = np.empty((len(surveys), features.SUMMARY), np.float32)
         masts_m = [one.masts_m for one in skylines]
         known = candidates, weights, shades, states, masts_m, altitudes_m, facts, counts
-        for own in zip(grids, summaries, *known, strict=True):
-            features.describe(*own)
+        grids, summaries = map(np.array, zip(*map(describe, *known), strict=True))
         points = readings.some(surveys, counts, MOST_KRIGED)
         arrays = grids, summaries, points, np.log(altitudes_m + EARTH_M), 1 / facts[:, SPAN]
         device = self.correction.one.device
@@ -63,9 +57,9 @@ def alike_chunks(
 
     Surveys with few readings go together, since a group is padded to the most `counts` in it.
     """
-    scenes, chunks = [readings.scenes[survey] for survey in surveys.tolist()], []
-    order = sorted(range(len(scenes)), key=lambda at: (scenes[at].shape[0], counts.item(at)))
-    for _, group in itertools.groupby(order, lambda at: scenes[at].shape[0]):
-        alike = np.array(list(group))
-        chunks += in_chunks(alike, max(slabs // scenes[alike[0]].skyline.slabs, 1))
+    layers, chunks = readings.facts[surveys, LAYERS], []
+    order = np.argsort(counts, kind="stable")
+    for count in sorted(set(layers.tolist())):
+        alike = order[layers[order] == count]
+        chunks += in_chunks(alike, max(slabs // math.ceil(count / SLAB), 1))
     return chunks

@@ -2,13 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import nn
 
+from rme_models.networks.dense import Layers, dense_layers
 from rme_models.networks.perceptron import Perceptron
+from uavradio_env.compiled.formulas import ONE, at_least, at_most, f32, formula
 
-POOLED = 24
+POOLED, READING_INPUTS = 24, 5
+LOG_COEFFICIENTS, LOG_DISTRUST = (f32(-11), f32(7)), (f32(-3), f32(4))  # the bounds of each
+TERM_UNIT = f32(3)  # bels
+JITTER = 1e-4  # the share that is added to the covariance's diagonal, for float32
 
 
 class LearntProcess(nn.Module):
@@ -16,14 +22,13 @@ class LearntProcess(nn.Module):
 
     def __init__(self, terms: int, summary: int, initial: Sequence[float]) -> None:
         super().__init__()
-        self.readings = Perceptron([terms + 5, 32], [0] * (POOLED + 1))
+        self.readings = Perceptron([terms + READING_INPUTS, 32], [0] * (POOLED + 1))
         self.process = Perceptron([summary + POOLED, 64], list(map(math.log, initial)))
         self.one = nn.Buffer(torch.ones(()), persistent=False)
-        self.nearness = nn.Buffer(torch.tensor([[2e-3, 2e-3, 1.5]]), persistent=False)
 
     def near(self, apart: torch.Tensor) -> torch.Tensor:
         """(B, n, n), from the (B, 3, n, n) squared offsets on the frame and in log altitude."""
-        return self.nearness.matmul(apart.flatten(2)).add_(self.one).pow_(-2).view_as(apart[:, 0])
+        return nearness(apart.unbind(1))
 
     def coefficients(
         self,
@@ -39,16 +44,52 @@ class LearntProcess(nn.Module):
         """
         both = torch.cat([errors, counted], 2)
         total, crowding = both.baddbmm(self.near(apart), both, beta=-1).split(1, 2)  # of the others
-        others = total / (crowding + 0.2)
-        seen = torch.cat([terms / 3, errors, errors.abs(), others, errors * others, crowding], 2)
-        pooled, distrust = self.readings.forward(3 * (seen / 3).tanh()).split([POOLED, 1], 2)
-        pooled = (10 * counted / (counted.sum(1, keepdim=True) + 2)).mT.bmm(pooled)[:, 0]
+        seen = torch.cat([terms / TERM_UNIT, *reading_inputs(errors, total, crowding)], 2)
+        pooled, distrust = self.readings.forward(squashed(torch.tanh, seen)).split([POOLED, 1], 2)
+        pooled = (counted * pooling_weight(counted.sum(1, keepdim=True))).mT.bmm(pooled)[:, 0]
         given = self.process.forward(torch.cat([summary, pooled], 1))
-        return given.clamp(-11, 7).exp(), distrust.clamp(-3, 4).exp()
+        return positive(torch.exp, given, LOG_COEFFICIENTS), positive(
+            torch.exp, distrust, LOG_DISTRUST
+        )
 
     @staticmethod
     def factored(covariance: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
         """The Cholesky factor, with (B, n, 1) noise and enough more for float32. It overwrites."""
         diagonal = covariance.diagonal(0, 1, 2)
-        diagonal += noise[..., 0] + 1e-4 * diagonal.detach()
+        diagonal += noise[..., 0] + JITTER * diagonal.detach()
         return torch.linalg.cholesky_ex(covariance).L
+
+
+def layers_of(perceptron: Perceptron) -> Layers:
+    """A copy of its present weights for kernels, whichever device it is on."""
+    weights = {key: one.cpu() for key, one in perceptron.state_dict(prefix="own.").items()}
+    return dense_layers(weights, "own")
+
+
+@formula
+def nearness(apart: Any) -> Any:
+    """Of two readings, from their three squared offsets. It is 1 at the same place."""
+    farness = ONE + f32(2e-3) * (apart[0] + apart[1]) + f32(1.5) * apart[2]
+    return ONE / (farness * farness)
+
+
+@formula
+def reading_inputs(error: Any, total: Any, crowding: Any) -> Any:
+    """From a reading's error, and the others' sums of nearness × error and of nearness."""
+    others = total / (crowding + f32(0.2))
+    return error, abs(error), others, error * others, crowding
+
+
+@formula
+def squashed(tanh: Any, value: Any) -> Any:
+    return f32(3) * tanh(value / f32(3))
+
+
+@formula
+def pooling_weight(count: Any) -> Any:
+    return f32(10) / (count + f32(2))
+
+
+@formula
+def positive(exp: Any, log: Any, bounds: tuple[f32, f32]) -> Any:
+    return exp(at_most(at_least(log, bounds[0]), bounds[1]))

@@ -8,12 +8,13 @@ from rme_models.networks.points import Points
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.scene import VolumeScene
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.maps.resize import grown
 
 # A point's entries: its place on the frame, its altitude in metres, its layer, its level in bels,
 # and 1. Padding is all 0.
 ROW, COL, ALTITUDE, LAYER, LEVEL, ONE, POINT = range(7)
 # A survey's facts: the metres in a row and a column of the frame, and attributes of its scene
-ROW_M, COL_M, SPAN, USUAL_POWER, ROOF_M, BUILT, ROWS, COLS, FACTS = range(9)
+ROW_M, COL_M, SPAN, USUAL_POWER, ROOF_M, BUILT, LAYERS, ROWS, COLS, FACTS = range(10)
 # A reading's feature row: its level in bels, its censoring bound, and from INPUTS on the network's
 # inputs
 SHORTFALL, INPUTS, WIDTH = 1, 2, 18
@@ -23,28 +24,28 @@ STRETCH = 3.0  # of heights, in the distance between readings
 
 
 class Readings(Points):
-    """The readings of a batch of surveys, with each survey's scene and its `facts`."""
+    """The readings of a batch of surveys, with each survey's scene, `facts` and `altitudes_m`."""
 
     def __init__(self, surveys: int) -> None:
         super().__init__(surveys, POINT)
         self.facts = np.zeros((surveys, FACTS), np.float32)
+        self.altitudes_m = np.zeros((surveys, 0), np.float32)
         self.scenes: dict[int, VolumeScene] = {}
 
     def reset(self, survey: int, scene: VolumeScene) -> None:
         skyline, self.scenes[survey] = scene.skyline, scene
         scale, city = (scene.span, scene.usual_power), (skyline.roof_m, skyline.built)
-        self.facts[survey] = *skyline.sides_m, *scale, *city, *scene.shape[1:]
+        self.facts[survey] = *skyline.sides_m, *scale, *city, *scene.shape
+        self.altitudes_m = grown(self.altitudes_m, (1, scene.shape[0]))
+        self.altitudes_m[survey, : scene.shape[0]] = skyline.altitudes_m
         self.clear(survey)
 
-    def add(
-        self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For each new reading: its point, and its feature row."""
+    def add(self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
+        if ((cells[:, 0] < 0) | (cells[:, 0] >= self.facts[surveys, LAYERS])).any():
+            raise ValueError("A reading's cell is [layer, row, col], in one of its site's layers.")
         self.make_room(surveys)
-        layers = zip(surveys.tolist(), cells[:, 0].tolist(), strict=True)
-        altitudes_m = np.array([self.scenes[one].skyline.altitudes_m[at] for one, at in layers])
-        new = surveys, cells, altitudes_m, values.astype(np.float32, copy=False)
-        return _add(self.points, self.counts, self.facts, *new)
+        new = surveys, cells, values.astype(np.float32, copy=False)
+        _add(self.points, self.counts, self.facts, self.altitudes_m, *new)
 
     def some(self, surveys: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
         """(B, n, POINT): each survey's first `counts` points, or `most` that are evenly spaced.
@@ -71,33 +72,29 @@ def _add(
     points: np.ndarray,
     counts: np.ndarray,
     facts: np.ndarray,
+    altitudes_m: np.ndarray,
     surveys: np.ndarray,
     cells: np.ndarray,
-    altitudes_m: np.ndarray,
     values: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    new = np.empty((len(surveys), POINT), np.float32)
-    rows = np.empty((len(surveys), WIDTH), np.float32)
+) -> None:
     for index, survey in enumerate(surveys):
-        own, number, point = facts[survey], counts[survey], new[index]
+        own, point = facts[survey], points[survey, counts[survey]]
         for axis in (ROW, COL):
             place = (cells[index, 1 + axis] + 0.5) * FRAME / own[ROWS + axis] - 0.5
             point[axis] = min(max(place, 0), FRAME - 1)
-        point[ALTITUDE], point[LAYER] = altitudes_m[index], cells[index, 0]
+        point[ALTITUDE], point[LAYER] = altitudes_m[survey, cells[index, 0]], cells[index, 0]
         point[LEVEL], point[ONE] = max(values[index], 0) * own[SPAN], 1
-        _describe(points[survey, max(number - WINDOW, 0) : number], point, own, rows[index])
-        for entry in range(POINT):
-            points[survey, number, entry] = point[entry]
         counts[survey] += 1
-    return new, rows
 
 
 @kernel
-def _describe(earlier: np.ndarray, point: np.ndarray, facts: np.ndarray, row: np.ndarray) -> None:
-    """Fill in a point's feature row.
+def feature_row(points: np.ndarray, facts: np.ndarray) -> np.ndarray:
+    """The feature row of the last of a survey's points.
 
     Distances are in hundredths of the frame, so that they mean the same on any site.
     """
+    earlier, point = points[-1 - WINDOW : -1], points[-1]
+    row = np.empty(WIDTH, np.float32)
     level, side_m = np.float64(point[LEVEL]), math.sqrt(facts[ROW_M] * facts[COL_M])
     nearest = last = 100.0
     beside = before = strongest = level
@@ -134,3 +131,4 @@ def _describe(earlier: np.ndarray, point: np.ndarray, facts: np.ndarray, row: np
     )
     for entry, value in enumerate(inputs):
         row[INPUTS + entry] = min(max(value, -4), 4)
+    return row

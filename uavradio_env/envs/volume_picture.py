@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.threads import in_threads, jobs
 from uavradio_env.envs.channels import (
     ABOVE,
     BELOW,
@@ -28,6 +29,7 @@ from uavradio_env.maps.resize import grown, pooled_max, shrink
 from uavradio_env.maps.site import Site
 
 PIXELS = VIEW * VIEW
+PICTURES_A_THREAD = 32
 
 
 class VolumePicture:
@@ -63,7 +65,8 @@ class VolumePicture:
 
     def show(self, envs: np.ndarray, estimates: Estimates) -> None:
         if estimates.are_coarse:
-            return _shrink_fields(envs, estimates.fields, estimates.shapes, self._estimates)
+            grids = estimates.fields, estimates.shapes, self._estimates
+            return in_threads(_shrink_fields, len(envs) // PICTURES_A_THREAD, envs, *grids)
         for env in envs.tolist():
             mean, std = estimates[env].mean, estimates[env].std
             grids = np.array([mean, 0 * mean if std is None else std], np.float32)
@@ -74,15 +77,17 @@ class VolumePicture:
         """A picture for each UAV, in which its position is still to be marked."""
         seen = np.empty((state.uavs.size, self.shape[0], PIXELS), np.uint8)
         known = self._closed, self._roofs_m, self._altitudes_m, self._estimates
-        _draw(tuple(state), *known, seen)
+        flown = state.flights, state.uavs, state.cells, state.values
+        in_threads(_draw, len(seen) // PICTURES_A_THREAD, *flown, *known, seen)
         return seen.reshape(-1, *self.shape)
 
 
 @kernel
 def _shrink_fields(
-    envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray, greys: np.ndarray
+    counter: np.ndarray, envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray, greys: np.ndarray
 ) -> None:
-    for env in envs:
+    for job in jobs(counter, len(envs)):
+        env = envs[job]
         _shrink(fields[env], shapes[env], greys[env])
 
 
@@ -96,21 +101,37 @@ def _shrink(grids: np.ndarray, shape: np.ndarray, greys: np.ndarray) -> None:
         for part in range(2):
             grid, gain = grids[part, layer], 255 * STD_GAIN if part else 255.0
             out = greys[layer, part * PIXELS : (part + 1) * PIXELS]
+            if 2 * rows == 2 * cols == VIEW:
+                _double(grid, cols, np.float32(gain), out.view(np.uint16))
+                continue
             for r in range(VIEW):
                 top, line = r * rows // VIEW, out[r * VIEW : (r + 1) * VIEW]
                 bottom = max((r + 1) * rows // VIEW, top + 1)
                 if r and top == (r - 1) * rows // VIEW:
                     _copy(out[(r - 1) * VIEW :], line)
                     continue
-                sums[:] = 0
+                sums.fill(0)
                 for row in range(top, bottom):
                     for c in range(cols):
                         sums[c] += grid[row, c]
                 scale = np.float32(gain / (bottom - top))
                 for c in range(cols):
-                    grey = sums[c] * scale + np.float32(0.5)
-                    levels[c] = np.int32(min(max(grey, np.float32(0)), np.float32(255)))
+                    levels[c] = _grey(sums[c] * scale)
                 _resample(levels, edges, line)
+
+
+@inlined
+def _grey(level: np.float32) -> np.int32:
+    return np.int32(min(max(level + np.float32(0.5), np.float32(0)), np.float32(255)))
+
+
+@inlined
+def _double(grid: np.ndarray, side: int, gain: np.float32, pairs: np.ndarray) -> None:
+    """The quick way for a grid of half the view's side, as `volume-net` has, two pixels at once."""
+    for r in range(side):
+        upper, lower = np.uintp(2 * r * side), np.uintp((2 * r + 1) * side)
+        for c in range(np.uintp(side)):
+            pairs[upper + c] = pairs[lower + c] = 0x0101 * _grey(grid[r, c] * gain)
 
 
 @inlined
@@ -135,18 +156,22 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @kernel
 def _draw(
-    arrays: Arrays,
+    counter: np.ndarray,
+    flights: np.ndarray,
+    uavs: np.ndarray,
+    cells: np.ndarray,
+    values: np.ndarray,
     closed: np.ndarray,
     roofs: np.ndarray,
     altitudes_m: np.ndarray,
     estimates: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    state, sums = State(*arrays), np.empty(PIXELS, np.uint16)
-    for own in range(len(seen)):
-        env, number = divmod(own, state.uavs.shape[1])
-        flight: Flight = state.flights[env]
-        uav: Uav = state.uavs[env, number]
+    sums = np.empty(PIXELS, np.uint16)
+    for own in jobs(counter, len(seen)):
+        env, number = divmod(own, uavs.shape[1])
+        flight: Flight = flights[env]
+        uav: Uav = uavs[env, number]
         picture, ground = seen[own], np.int32(LEVEL - round(uav.altitude_m))
         _copy(closed[env, uav.layer], picture[BUILDINGS])
         heights, greys = roofs[env], picture[ROOFS]
@@ -155,7 +180,7 @@ def _draw(
         for channel in (SAMPLES, POSITION, SAMPLE_HEIGHTS):
             picture[channel].fill(0)
         for index in range(flight.taken):
-            cell, value = state.cells[env, index], min(max(state.values[env, index], 0.0), 1.0)
+            cell, value = cells[env, index], min(max(values[env, index], 0.0), 1.0)
             pixel = int((cell[1] + 0.5) / flight.rows * VIEW) * VIEW
             pixel += int((cell[2] + 0.5) / flight.cols * VIEW)
             picture[SAMPLES, pixel] = round(SAMPLE_FLOOR + (255 - SAMPLE_FLOOR) * value)
