@@ -6,7 +6,7 @@ import numpy as np
 
 from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
 from rme_models.volume_net.draws import PERIOD
-from rme_models.volume_net.features import DRAW_NOISE, describe, tempered_draws
+from rme_models.volume_net.features import describe, tempered_draws
 from rme_models.volume_net.filtering import Filter
 from rme_models.volume_net.network import MOST_KRIGED, alike_chunks
 from rme_models.volume_net.posterior import VolumePosterior
@@ -71,7 +71,7 @@ class VolumeBelief(NetworkBelief):
         candidates = np.empty((len(envs), PERIOD**2), np.int64)
         weights = np.empty(candidates.shape, np.float32)
         threads = len(envs) // DRAWN_A_THREAD
-        in_threads(_draw_all, threads, envs, states, DRAW_NOISE, candidates, weights)
+        in_threads(_draw_all, threads, envs, states, candidates, weights)
         skylines = [readings.scenes[env].skyline for env in envs.tolist()]
         drawn = candidates, weights, kept_shades(skylines, candidates)
         points = readings.some(envs, readings.counts[envs], MOST_KRIGED)
@@ -91,12 +91,11 @@ def _draw_all(
     counter: np.ndarray,
     envs: np.ndarray,
     states: np.ndarray,
-    noise: np.ndarray,
     candidates: np.ndarray,
     weights: np.ndarray,
 ) -> None:
     for job in jobs(counter, len(envs)):
-        drawn, shares = tempered_draws(states[envs[job]], noise)
+        drawn, shares = tempered_draws(states[envs[job]])
         for number in range(len(drawn)):
             candidates[job, number], weights[job, number] = drawn[number], shares[number]
 

@@ -42,12 +42,12 @@ BLUR_ACROSS = BLUR.T.copy()
 
 
 @kernel
-def tempered_draws(state: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The candidates and flattened weights of a survey's draws, by DRAW_NOISE.
+def tempered_draws(state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The candidates and flattened weights of a survey's draws.
 
     A draw that is left with no weight repeats the heaviest, so that it needs no field of its own.
     """
-    candidates, weights = draw_by(state[LOG_JOINT], noise, np.int64(PERIOD))
+    candidates, weights = draw_by(state[LOG_JOINT], DRAW_NOISE, np.int64(PERIOD))
     heaviest = 0
     for number in range(len(weights)):
         weights[number] **= f32(TEMPERING)

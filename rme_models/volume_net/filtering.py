@@ -24,6 +24,8 @@ class Filter:
     def __init__(self, likelihood: Likelihood, surveys: int) -> None:
         self.weights, self.readings = likelihood.compiled(), Readings(surveys)
         self.state = self.masts_m = self._roofs = np.empty(0, np.float32)
+        # Surveys of one skyline share a slot in `_roofs`, which then stays in the cache.
+        self._slots, self._skylines = np.zeros(surveys, np.int64), np.full(surveys, None)
 
     @property
     def states(self) -> dict[int, np.ndarray]:
@@ -35,10 +37,14 @@ class Filter:
         if not self.state.size:
             shapes = (STATE, skyline.masts_m.size), skyline.masts_m.shape, skyline.roofs.shape
             self.state, self.masts_m, self._roofs = (
-                np.zeros((len(self.readings.counts), *shape), np.float32) for shape in shapes
+                np.zeros((len(self._slots), *shape), np.float32) for shape in shapes
             )
         self.readings.reset(survey, scene)
-        self.masts_m[survey], self._roofs[survey] = skyline.masts_m, skyline.roofs
+        if skyline not in self._skylines:
+            free = np.bincount(np.delete(self._slots, survey), minlength=len(self._slots)).argmin()
+            self._skylines[free], self._roofs[free] = skyline, skyline.roofs
+        self._slots[survey] = np.argmax(self._skylines == skyline)
+        self.masts_m[survey] = skyline.masts_m
         self.state[survey] = [[0], [scene.usual_power], [power_variance]]
 
     def update(self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
@@ -46,14 +52,16 @@ class Filter:
         readings.add(surveys, cells, values)
         changed = np.flatnonzero(readings.counts > heard)
         threads = min(len(changed), len(surveys) // READINGS_A_THREAD)
-        known = self.weights[0], self._roofs, self.masts_m, readings.facts, readings.points
-        in_threads(_hear_all, threads, changed, heard, readings.counts, self.state, *known)
+        known = self._slots, self._roofs, self.masts_m, readings.facts, readings.points
+        in_threads(
+            _hear_all, threads, changed, heard, readings.counts, self.state, self.weights[0], *known
+        )
 
     def hear(self, survey: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Update a survey by the last of its first `count` readings, as the kernel `hear` does."""
         facts, points = self.readings.facts[survey], self.readings.points[survey, :count]
-        known = self.weights[0], self._roofs[survey], self.masts_m[survey], facts, points
-        return hear(self.state[survey], *known)
+        known = self._roofs[self._slots[survey]], self.masts_m[survey], facts, points
+        return hear(self.state[survey], self.weights[0], *known)
 
 
 @kernel
@@ -64,6 +72,7 @@ def _hear_all(
     counts: np.ndarray,
     states: np.ndarray,
     layers: Layers,
+    slots: np.ndarray,
     roofs: np.ndarray,
     masts_m: np.ndarray,
     facts: np.ndarray,
@@ -71,5 +80,6 @@ def _hear_all(
 ) -> None:
     for job in jobs(counter, len(surveys)):
         own = surveys[job]
+        known = roofs[slots[own]], masts_m[own], facts[own]
         for count in range(heard[own] + 1, counts[own] + 1):
-            hear(states[own], layers, roofs[own], masts_m[own], facts[own], points[own, :count])
+            hear(states[own], layers, *known, points[own, :count])

@@ -9,7 +9,7 @@ from torch import nn
 
 from rme_models.networks.estimator import in_chunks
 from rme_models.volume_net.correction import Correction
-from rme_models.volume_net.features import DRAW_NOISE, describe, tempered_draws
+from rme_models.volume_net.features import describe, tempered_draws
 from rme_models.volume_net.likelihood import Likelihood
 from rme_models.volume_net.readings import EARTH_M, LAYERS, SPAN, Readings
 from rme_models.volume_net.skyline import SLAB, kept_shades
@@ -37,7 +37,7 @@ class VolumeNetwork(nn.Module):
         It takes the filter's `states` after `counts` readings.
         """
         skylines = [readings.scenes[survey].skyline for survey in surveys.tolist()]
-        drawn = [tempered_draws(state, DRAW_NOISE) for state in states]
+        drawn = [tempered_draws(state) for state in states]
         candidates, weights = map(np.array, zip(*drawn, strict=True))
         shades, facts = kept_shades(skylines, candidates), readings.facts[surveys]
         altitudes_m = np.array([one.altitudes_m for one in skylines], np.float32)

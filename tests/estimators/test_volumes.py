@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from rme_models.volume_net import draws, horizons
 from rme_models.volume_net.filtering import Filter
 from tests.helpers import small_volume
 from uavradio_env import RadioVolume, draw_samples, open_maps, read_samples
+from uavradio_env.compiled import threads
 from uavradio_env.compiled.fast_math import quick_exp, quick_log
+from uavradio_env.estimation.belief import estimate_by
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.estimation.estimator import estimate_once
@@ -224,13 +227,64 @@ def test_the_compiled_filter_is_the_one_that_learns(cities):
     likelihood, values[3] = estimator.network.likelihood, 0
     running = Filter(likelihood, 1)
     running.reset(0, estimator.scene(site)[0])
-    state = torch.tensor(running.states[0])[None]
-    points, rows = running.readings.add(np.zeros(8, int), cells, values)
-    for given, point in zip(running.given(rows), points, strict=True):
-        paths = running.add(0, given, point)
-        state = likelihood(state, torch.tensor(given)[None], torch.tensor(paths)[None])
-    np.testing.assert_allclose(running.states[0], state[0], atol=0.02)
+    state = torch.tensor(running.state)
+    running.readings.add(np.zeros(8, int), cells, values)
+    for count in range(1, 9):
+        row, paths = (torch.tensor(one)[None] for one in running.hear(0, count))
+        state = likelihood(state, likelihood.coefficients(row), paths)
+    np.testing.assert_allclose(running.state, state, atol=0.02)
     assert state[0, 0].std() > 1
+
+
+@pytest.mark.parametrize("name", ["volume-net", "volume-net@a0532a08"])
+def test_the_compiled_correction_is_the_one_that_learns(name, cities):
+    estimator, counts = load_estimator(name), np.array([0, 1, 30, 300])
+    for volume in (cities[0], small_volume(2, (20, 40), range(8, 60, 9))):
+        (site, cells, values), envs = survey(volume, count=300), np.arange(len(counts))
+        cells[:2, 1:] = (0, 0), np.subtract(site.shape[1:], 1)  # beyond the outermost squares
+        belief, running = estimator.belief(len(envs)), Filter(estimator.network.likelihood, 4)
+        belief.reset(envs, [site] * len(envs))
+        for env, count in enumerate(counts):
+            running.reset(env, estimator.scene(site)[0])
+            for one in (belief, running):
+                one.update(np.full(count, env), cells[:count], values[:count])
+        learning = estimator.network(running.readings, envs, counts, running.state)
+        np.testing.assert_allclose(belief.fields(envs), learning, atol=2e-4)
+
+
+def test_threads_and_earlier_episodes_change_no_estimate(cities, monkeypatch):
+    estimator, envs = load_estimator("volume-net"), np.arange(12)
+    belief, volumes = estimator.belief(len(envs)), [cities[0], small_volume(), small_volume(2)]
+    flights = [survey(volumes[env % 3], count=4, seed=env) for env in envs]
+    alone = [estimator.from_samples(*flight) for flight in flights]
+    sites, cells, values = zip(*flights, strict=True)
+    belief.reset(envs, [small_volume(seed, (20, 24)).site for seed in envs])
+    belief.reset(envs[::-1], sites[::-1])
+    with ThreadPoolExecutor(3) as pool:
+        monkeypatch.setattr(threads, "_pool", lambda process: (pool, 3))
+        belief.update(np.tile(envs, 4), np.stack(cells, 1).reshape(-1, 3), np.ravel(values, "F"))
+        for found, expected in zip(belief.predict(envs), alone, strict=True):
+            np.testing.assert_allclose(found.mean, expected.mean, atol=1e-6)
+            np.testing.assert_array_equal(found.square_chances, expected.square_chances)
+
+
+@pytest.mark.parametrize("part", ["likelihood", "correction"])
+def test_a_belief_takes_up_new_weights_at_its_next_episode(part):
+    estimator, flight = load_estimator("volume-net"), survey(small_volume(), count=5)
+    belief = estimator.belief(1)
+    before = estimate_by(belief, *flight).mean
+    for weight in getattr(estimator.network, part).parameters():
+        weight.mul_(0.9)
+    after = estimate_by(belief, *flight).mean
+    np.testing.assert_array_equal(after, estimator.from_samples(*flight).mean)
+    assert np.abs(after - before).max() > 0.01
+
+
+@pytest.mark.parametrize("layer", [-1, 3])
+def test_a_belief_refuses_a_layer_that_its_site_lacks(layer):
+    belief, site = load_estimator("volume-net").belief(1), small_volume().site
+    with pytest.raises(ValueError, match="site's layers"):
+        estimate_by(belief, site, np.array([[layer, 0, 0]]), np.ones(1))
 
 
 def test_quick_functions_are_as_exact_as_they_say():
