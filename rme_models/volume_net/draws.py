@@ -6,6 +6,7 @@ few of the draws, and a sharp posterior is drawn exactly.
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -47,8 +48,8 @@ def fixed_noise(candidates: int, points: int) -> np.ndarray:
 
 
 @kernel
-def draw_by(log_joint: np.ndarray, noise: np.ndarray, period: int) -> tuple[np.ndarray, np.ndarray]:
-    """`draw` for a kernel, which is given the `fixed_noise`."""
+def draw_by(log_joint: np.ndarray, noise: np.ndarray, period: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`draw` with its `fixed_noise`. Give `period` as an int64, or it compiles twice."""
     (lines, points), chances = noise.shape, chances_of(log_joint)
     drawn, weights = np.empty(period**2, np.int64), np.zeros(period**2, f32)
     best, sums = np.zeros((period, points), f32), np.zeros((period, points), f32)

@@ -21,7 +21,7 @@ from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.estimation.fields import Walls
 
 SLABS_AT_ONCE = 128  # of layers. Their draws' shades take 64 kB each
-DRAWN_A_THREAD, ESTIMATED_A_THREAD = 24, 3  # the fewest environments that repay waking one
+DRAWN_A_THREAD, ESTIMATED_A_THREAD = 12, 3  # the fewest environments that repay waking one
 
 
 class VolumeEstimator(NetworkEstimator):

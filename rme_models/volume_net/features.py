@@ -130,8 +130,8 @@ def describe(
 def _mean_and_deviation(
     shades: np.ndarray, weights: np.ndarray, mean: np.ndarray, deviation: np.ndarray
 ) -> None:
-    mean.fill(0)
-    deviation.fill(0)
+    for square in range(len(mean)):
+        mean[square] = deviation[square] = 0
     for number, weight in enumerate(weights):
         for square in range(len(mean) if weight else 0):
             shade = f32(shades[number, square]) * f32(SHADE_GAIN / 255)

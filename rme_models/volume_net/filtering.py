@@ -23,7 +23,8 @@ class Filter:
 
     def __init__(self, likelihood: Likelihood, surveys: int) -> None:
         self.weights, self.readings = likelihood.compiled(), Readings(surveys)
-        self.state = self.masts_m = self._roofs = np.empty(0, np.float32)
+        none: np.ndarray = np.empty(0, np.float32)  # the first skyline gives their shapes
+        self.state = self.masts_m = self._roofs = none
         # Surveys of one skyline share a slot in `_roofs`, which then stays in the cache.
         self._slots, self._skylines = np.zeros(surveys, np.int64), np.full(surveys, None)
 
@@ -45,7 +46,7 @@ class Filter:
             self._skylines[free], self._roofs[free] = skyline, skyline.roofs
         self._slots[survey] = np.argmax(self._skylines == skyline)
         self.masts_m[survey] = skyline.masts_m
-        self.state[survey] = [[0], [scene.usual_power], [power_variance]]
+        self.state[survey] = np.array([[0], [scene.usual_power], [power_variance]], np.float32)
 
     def update(self, surveys: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
         readings, heard = self.readings, self.readings.counts.copy()
@@ -53,9 +54,8 @@ class Filter:
         changed = np.flatnonzero(readings.counts > heard)
         threads = min(len(changed), len(surveys) // READINGS_A_THREAD)
         known = self._slots, self._roofs, self.masts_m, readings.facts, readings.points
-        in_threads(
-            _hear_all, threads, changed, heard, readings.counts, self.state, self.weights[0], *known
-        )
+        news = changed, heard, readings.counts
+        in_threads(_hear_all, threads, *news, self.state, self.weights[0], *known)
 
     def hear(self, survey: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Update a survey by the last of its first `count` readings, as the kernel `hear` does."""

@@ -58,10 +58,10 @@ class Likelihood(nn.Module):
         self, state: torch.Tensor, given: torch.Tensor, paths: torch.Tensor
     ) -> torch.Tensor:
         """The (n, STATE, candidates) after one more reading each, with (n, 2, candidates) paths."""
-        log_joint, *power = state.unbind(1)
+        log_joint, power, variance = state.unbind(1)
         each = given.unsqueeze(2).unbind(1)
-        density, *power = _step(*power, *paths.unbind(1), each)
-        return torch.stack([log_joint + each[TEMPERING] * density.log(), *power], 1)
+        density, power, variance = _step(power, variance, paths[:, 0], paths[:, 1], each)
+        return torch.stack([log_joint + each[TEMPERING] * density.log(), power, variance], 1)
 
 
 @formula

@@ -13,7 +13,7 @@ from uavradio_env.compiled.formulas import ONE, at_least, at_most, f32, formula
 
 POOLED, READING_INPUTS = 24, 5
 LOG_COEFFICIENTS, LOG_DISTRUST = (f32(-11), f32(7)), (f32(-3), f32(4))  # the bounds of each
-TERM_UNIT = f32(3)  # bels
+TERM_UNIT = 3.0  # bels
 JITTER = 1e-4  # the share that is added to the covariance's diagonal, for float32
 
 

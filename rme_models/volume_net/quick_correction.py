@@ -119,7 +119,7 @@ def _at_readings(terms: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.
 
 
 @inlined
-def _between(place: f32) -> tuple[int, float]:
+def _between(place: float) -> tuple[int, float]:
     """The square before a place on the frame, and the share of the way to the next one."""
     at = min(max((place + 0.5) * SQUARES / FRAME - 0.5, 0.0), SQUARES - 1.0)
     before = min(int(at), SQUARES - 2)
@@ -154,7 +154,7 @@ def _coefficients(
             total += near * errors[other]
             crowding += near
         for term in range(TERMS):
-            seen[term] = squashed(math.tanh, own[one, term] / TERM_UNIT)
+            seen[term] = squashed(math.tanh, own[one, term] / f32(TERM_UNIT))
         for entry, value in enumerate(reading_inputs(errors[one], total, crowding)):
             seen[TERMS + entry] = squashed(math.tanh, value)
         outputs = dense.forward(of_readings, seen)

@@ -29,7 +29,7 @@ from uavradio_env.maps.resize import grown, pooled_max, shrink
 from uavradio_env.maps.site import Site
 
 PIXELS = VIEW * VIEW
-PICTURES_A_THREAD = 32
+PICTURES_A_THREAD = 32  # the fewest that repay waking one
 
 
 class VolumePicture:
@@ -65,8 +65,7 @@ class VolumePicture:
 
     def show(self, envs: np.ndarray, estimates: Estimates) -> None:
         if estimates.are_coarse:
-            grids = estimates.fields, estimates.shapes, self._estimates
-            return in_threads(_shrink_fields, len(envs) // PICTURES_A_THREAD, envs, *grids)
+            return _shrink_fields(envs, estimates.fields, estimates.shapes, self._estimates)
         for env in envs.tolist():
             mean, std = estimates[env].mean, estimates[env].std
             grids = np.array([mean, 0 * mean if std is None else std], np.float32)
@@ -76,18 +75,18 @@ class VolumePicture:
     def draw(self, state: State) -> np.ndarray:
         """A picture for each UAV, in which its position is still to be marked."""
         seen = np.empty((state.uavs.size, self.shape[0], PIXELS), np.uint8)
-        known = self._closed, self._roofs_m, self._altitudes_m, self._estimates
-        flown = state.flights, state.uavs, state.cells, state.values
-        in_threads(_draw, len(seen) // PICTURES_A_THREAD, *flown, *known, seen)
+        _draw(tuple(state), self._closed, self._roofs_m, self._altitudes_m, seen)
+        if self._estimates.size:
+            known = state.uavs, state.flights, self._estimates
+            in_threads(_draw_estimates, len(seen) // PICTURES_A_THREAD, *known, seen)
         return seen.reshape(-1, *self.shape)
 
 
 @kernel
 def _shrink_fields(
-    counter: np.ndarray, envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray, greys: np.ndarray
+    envs: np.ndarray, fields: np.ndarray, shapes: np.ndarray, greys: np.ndarray
 ) -> None:
-    for job in jobs(counter, len(envs)):
-        env = envs[job]
+    for env in envs:
         _shrink(fields[env], shapes[env], greys[env])
 
 
@@ -156,22 +155,13 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @kernel
 def _draw(
-    counter: np.ndarray,
-    flights: np.ndarray,
-    uavs: np.ndarray,
-    cells: np.ndarray,
-    values: np.ndarray,
-    closed: np.ndarray,
-    roofs: np.ndarray,
-    altitudes_m: np.ndarray,
-    estimates: np.ndarray,
-    seen: np.ndarray,
+    arrays: Arrays, closed: np.ndarray, roofs: np.ndarray, altitudes_m: np.ndarray, seen: np.ndarray
 ) -> None:
-    sums = np.empty(PIXELS, np.uint16)
-    for own in jobs(counter, len(seen)):
-        env, number = divmod(own, uavs.shape[1])
-        flight: Flight = flights[env]
-        uav: Uav = uavs[env, number]
+    state = State(*arrays)
+    for own in range(len(seen)):
+        env, number = divmod(own, state.uavs.shape[1])
+        flight: Flight = state.flights[env]
+        uav: Uav = state.uavs[env, number]
         picture, ground = seen[own], np.int32(LEVEL - round(uav.altitude_m))
         _copy(closed[env, uav.layer], picture[BUILDINGS])
         heights, greys = roofs[env], picture[ROOFS]
@@ -180,17 +170,31 @@ def _draw(
         for channel in (SAMPLES, POSITION, SAMPLE_HEIGHTS):
             picture[channel].fill(0)
         for index in range(flight.taken):
-            cell, value = cells[env, index], min(max(values[env, index], 0.0), 1.0)
+            cell, value = state.cells[env, index], min(max(state.values[env, index], 0.0), 1.0)
             pixel = int((cell[1] + 0.5) / flight.rows * VIEW) * VIEW
             pixel += int((cell[2] + 0.5) / flight.cols * VIEW)
             picture[SAMPLES, pixel] = round(SAMPLE_FLOOR + (255 - SAMPLE_FLOOR) * value)
             grey = ground + round(altitudes_m[env, cell[0], 0])
             picture[SAMPLE_HEIGHTS, pixel] = min(max(grey, 1), 255)
-        for part in range(estimates.shape[2] // PIXELS):
-            layers, first, at = estimates[env], part * PIXELS, np.int64(uav.layer)
+
+
+@kernel
+def _draw_estimates(
+    counter: np.ndarray,
+    uavs: np.ndarray,
+    flights: np.ndarray,
+    estimates: np.ndarray,
+    seen: np.ndarray,
+) -> None:
+    sums = np.empty(PIXELS, np.uint16)
+    for own in jobs(counter, len(seen)):
+        env, number = divmod(own, uavs.shape[1])
+        layers, picture, at = estimates[env], seen[own], np.int64(uavs[env, number].layer)
+        for part in range(2):
+            first, above = part * PIXELS, range(at + 1, flights[env].layers)
             _copy(layers[at, first:], picture[OWN_LAYER + part])
             _average(layers, first, range(0, at), sums, picture[BELOW + part])
-            _average(layers, first, range(at + 1, flight.layers), sums, picture[ABOVE + part])
+            _average(layers, first, above, sums, picture[ABOVE + part])
 
 
 @inlined
