@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.compiled.threads import in_threads, jobs
 from uavradio_env.envs.channels import (
     ABOVE,
     BELOW,
@@ -28,6 +29,7 @@ from uavradio_env.maps.resize import grown, pooled_max, shrink
 from uavradio_env.maps.site import Site
 
 PIXELS = VIEW * VIEW
+PICTURES_A_THREAD = 32  # the fewest that repay waking one
 
 
 class VolumePicture:
@@ -73,8 +75,10 @@ class VolumePicture:
     def draw(self, state: State) -> np.ndarray:
         """A picture for each UAV, in which its position is still to be marked."""
         seen = np.empty((state.uavs.size, self.shape[0], PIXELS), np.uint8)
-        known = self._closed, self._roofs_m, self._altitudes_m, self._estimates
-        _draw(tuple(state), *known, seen)
+        _draw(tuple(state), self._closed, self._roofs_m, self._altitudes_m, seen)
+        if self._estimates.size:
+            known = state.uavs, state.flights, self._estimates
+            in_threads(_draw_estimates, len(seen) // PICTURES_A_THREAD, *known, seen)
         return seen.reshape(-1, *self.shape)
 
 
@@ -96,21 +100,37 @@ def _shrink(grids: np.ndarray, shape: np.ndarray, greys: np.ndarray) -> None:
         for part in range(2):
             grid, gain = grids[part, layer], 255 * STD_GAIN if part else 255.0
             out = greys[layer, part * PIXELS : (part + 1) * PIXELS]
+            if 2 * rows == 2 * cols == VIEW:
+                _double(grid, cols, np.float32(gain), out.view(np.uint16))
+                continue
             for r in range(VIEW):
                 top, line = r * rows // VIEW, out[r * VIEW : (r + 1) * VIEW]
                 bottom = max((r + 1) * rows // VIEW, top + 1)
                 if r and top == (r - 1) * rows // VIEW:
                     _copy(out[(r - 1) * VIEW :], line)
                     continue
-                sums[:] = 0
+                sums.fill(0)
                 for row in range(top, bottom):
                     for c in range(cols):
                         sums[c] += grid[row, c]
                 scale = np.float32(gain / (bottom - top))
                 for c in range(cols):
-                    grey = sums[c] * scale + np.float32(0.5)
-                    levels[c] = np.int32(min(max(grey, np.float32(0)), np.float32(255)))
+                    levels[c] = _grey(sums[c] * scale)
                 _resample(levels, edges, line)
+
+
+@inlined
+def _grey(level: np.float32) -> np.int32:
+    return np.int32(min(max(level + np.float32(0.5), np.float32(0)), np.float32(255)))
+
+
+@inlined
+def _double(grid: np.ndarray, side: int, gain: np.float32, pairs: np.ndarray) -> None:
+    """The quick way for a grid of half the view's side, as `volume-net` has, two pixels at once."""
+    for r in range(side):
+        upper, lower = np.uintp(2 * r * side), np.uintp((2 * r + 1) * side)
+        for c in range(np.uintp(side)):
+            pairs[upper + c] = pairs[lower + c] = 0x0101 * _grey(grid[r, c] * gain)
 
 
 @inlined
@@ -135,14 +155,9 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @kernel
 def _draw(
-    arrays: Arrays,
-    closed: np.ndarray,
-    roofs: np.ndarray,
-    altitudes_m: np.ndarray,
-    estimates: np.ndarray,
-    seen: np.ndarray,
+    arrays: Arrays, closed: np.ndarray, roofs: np.ndarray, altitudes_m: np.ndarray, seen: np.ndarray
 ) -> None:
-    state, sums = State(*arrays), np.empty(PIXELS, np.uint16)
+    state = State(*arrays)
     for own in range(len(seen)):
         env, number = divmod(own, state.uavs.shape[1])
         flight: Flight = state.flights[env]
@@ -161,11 +176,25 @@ def _draw(
             picture[SAMPLES, pixel] = round(SAMPLE_FLOOR + (255 - SAMPLE_FLOOR) * value)
             grey = ground + round(altitudes_m[env, cell[0], 0])
             picture[SAMPLE_HEIGHTS, pixel] = min(max(grey, 1), 255)
-        for part in range(estimates.shape[2] // PIXELS):
-            layers, first, at = estimates[env], part * PIXELS, np.int64(uav.layer)
+
+
+@kernel
+def _draw_estimates(
+    counter: np.ndarray,
+    uavs: np.ndarray,
+    flights: np.ndarray,
+    estimates: np.ndarray,
+    seen: np.ndarray,
+) -> None:
+    sums = np.empty(PIXELS, np.uint16)
+    for own in jobs(counter, len(seen)):
+        env, number = divmod(own, uavs.shape[1])
+        layers, picture, at = estimates[env], seen[own], np.int64(uavs[env, number].layer)
+        for part in range(2):
+            first, above = part * PIXELS, range(at + 1, flights[env].layers)
             _copy(layers[at, first:], picture[OWN_LAYER + part])
             _average(layers, first, range(0, at), sums, picture[BELOW + part])
-            _average(layers, first, range(at + 1, flight.layers), sums, picture[ABOVE + part])
+            _average(layers, first, above, sums, picture[ABOVE + part])
 
 
 @inlined
