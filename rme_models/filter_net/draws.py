@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rme_models.filter_net.squares import GRID, SQUARES
-from uavradio_env.compiled.formulas import ZERO, at_least
+from uavradio_env.compiled.formulas import at_least, running_max
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.compiled.threads import in_threads, jobs
 
@@ -56,7 +56,7 @@ def rank(
             for lane in range(LANES):
                 at = np.uint32(row * LANES + lane)
                 priorities[row, lane] = at_least(usual[at], other[at]) + PRIORITY_NOISE[at]
-                highest[lane] = at_least(highest[lane], priorities[row, lane]) + ZERO
+                highest[lane] = running_max(highest[lane], priorities[row, lane])
         for lane in range(LANES):
             for row in range(SQUARES // LANES if highest[lane] > best[DRAWS] else 0):
                 priority, k = priorities[row, lane], DRAWS

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from rme_models.volume_net.horizons import larger
 from uavradio_env.compiled.fast_math import f32, quick_exp
-from uavradio_env.compiled.formulas import at_least
+from uavradio_env.compiled.formulas import at_least, running_max
 from uavradio_env.compiled.jit import inlined, kernel
 
 PERIOD = 4
@@ -34,7 +33,7 @@ def chances_of(log_joint: np.ndarray) -> np.ndarray:
     for line in range(len(log_joint) // 64):
         own = log_joint[line * 64 :]
         for col in range(len(tops)):
-            tops[col] = larger(tops[col], own[col])
+            tops[col] = running_max(tops[col], own[col])
     top = max(tops)
     for one in range(len(chances)):
         chances[one] = quick_exp(at_least(log_joint[one] - top, LEAST_LOG))
@@ -56,7 +55,7 @@ def draw_by(log_joint: np.ndarray, noise: np.ndarray, period: Any) -> tuple[np.n
     for line in range(lines):
         own, first = chances[line * points :], line % period
         for col in range(points):
-            best[first, col] = larger(best[first, col], own[col] * noise[line, col])
+            best[first, col] = running_max(best[first, col], own[col] * noise[line, col])
             sums[first, col] += own[col]
     for stratum in range(period**2):
         first, chosen = divmod(stratum, period)

@@ -28,11 +28,6 @@ class Filter:
         # Surveys of one skyline share a slot in `_roofs`, which then stays in the cache.
         self._slots, self._skylines = np.zeros(surveys, np.int64), np.full(surveys, None)
 
-    @property
-    def states(self) -> dict[int, np.ndarray]:
-        """The state of each survey that has begun."""
-        return {survey: self.state[survey] for survey in self.readings.scenes}
-
     def reset(self, survey: int, scene: VolumeScene) -> None:
         skyline, (_, power_variance) = scene.skyline, self.weights
         if not self.state.size:

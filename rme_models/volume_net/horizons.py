@@ -15,7 +15,7 @@ Its shade is 0 in sight and at most 1, and losses in dB are nearly in proportion
 import numpy as np
 
 from uavradio_env.compiled.fast_math import f32, quick_log, quick_log10
-from uavradio_env.compiled.formulas import at_least, at_most
+from uavradio_env.compiled.formulas import at_least, at_most, running_max
 from uavradio_env.compiled.jit import inlined, kernel
 
 FRAME, MARGIN = 128, 2
@@ -83,20 +83,11 @@ def shadow(
             for ray in range(low, high):
                 met[ray] = heights[np.uintp(offsets[ray] + shift)]
             for ray in range(LANES):
-                upper[ray] = larger(upper[ray], (met[ray] + raised) * per_step)
-                lower[ray] = larger(lower[ray], (met[ray] + lowered) * per_step)
+                upper[ray] = running_max(upper[ray], (met[ray] + raised) * per_step)
+                lower[ray] = running_max(lower[ray], (met[ray] + lowered) * per_step)
             for ray in range(2 * RAYS if layers else 0):
                 slopes[step, ray] = _whole((met[ray] - height_m) * per_step)
     return found
-
-
-@inlined
-def larger(kept: f32, new: f32) -> f32:
-    """The maximum, for an array that keeps a running one.
-
-    Without the sum it would be stored under a mask, which AMD's processors do ten times slower.
-    """
-    return at_least(new, kept) + f32(0)
 
 
 @inlined

@@ -9,7 +9,7 @@ from torch import nn
 
 from rme_models.networks.dense import Layers, dense_layers
 from rme_models.networks.perceptron import Perceptron
-from uavradio_env.compiled.formulas import ONE, at_least, at_most, f32, formula
+from uavradio_env.compiled.formulas import ONE, at_least, at_most, exp, f32, formula, tanh
 
 POOLED, READING_INPUTS = 24, 5
 LOG_COEFFICIENTS, LOG_DISTRUST = (f32(-11), f32(7)), (f32(-3), f32(4))  # the bounds of each
@@ -45,12 +45,10 @@ class LearntProcess(nn.Module):
         both = torch.cat([errors, counted], 2)
         total, crowding = both.baddbmm(self.near(apart), both, beta=-1).split(1, 2)  # of the others
         seen = torch.cat([terms / TERM_UNIT, *reading_inputs(errors, total, crowding)], 2)
-        pooled, distrust = self.readings.forward(squashed(torch.tanh, seen)).split([POOLED, 1], 2)
+        pooled, distrust = self.readings.forward(squashed(seen)).split([POOLED, 1], 2)
         pooled = (counted * pooling_weight(counted.sum(1, keepdim=True))).mT.bmm(pooled)[:, 0]
         given = self.process.forward(torch.cat([summary, pooled], 1))
-        return positive(torch.exp, given, LOG_COEFFICIENTS), positive(
-            torch.exp, distrust, LOG_DISTRUST
-        )
+        return positive(given, LOG_COEFFICIENTS), positive(distrust, LOG_DISTRUST)
 
     @staticmethod
     def factored(covariance: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
@@ -81,7 +79,7 @@ def reading_inputs(error: Any, total: Any, crowding: Any) -> Any:
 
 
 @formula
-def squashed(tanh: Any, value: Any) -> Any:
+def squashed(value: Any) -> Any:
     return f32(3) * tanh(value / f32(3))
 
 
@@ -91,5 +89,5 @@ def pooling_weight(count: Any) -> Any:
 
 
 @formula
-def positive(exp: Any, log: Any, bounds: tuple[f32, f32]) -> Any:
+def positive(log: Any, bounds: tuple[f32, f32]) -> Any:
     return exp(at_most(at_least(log, bounds[0]), bounds[1]))

@@ -154,16 +154,16 @@ def _coefficients(
             total += near * errors[other]
             crowding += near
         for term in range(TERMS):
-            seen[term] = squashed(math.tanh, own[one, term] / f32(TERM_UNIT))
+            seen[term] = squashed(own[one, term] / f32(TERM_UNIT))
         for entry, value in enumerate(reading_inputs(errors[one], total, crowding)):
-            seen[TERMS + entry] = squashed(math.tanh, value)
+            seen[TERMS + entry] = squashed(value)
         outputs = dense.forward(of_readings, seen)
         for entry in range(POOLED):
             pooled[SUMMARY + entry] += share * outputs[entry]
-        noise[one] = noise_of(own[one, NOISE], positive(math.exp, outputs[POOLED], LOG_DISTRUST))
+        noise[one] = noise_of(own[one, NOISE], positive(outputs[POOLED], LOG_DISTRUST))
     given = dense.forward(of_process, pooled)
     for entry in range(COEFFICIENTS):
-        given[entry] = positive(math.exp, given[entry], LOG_COEFFICIENTS)
+        given[entry] = positive(given[entry], LOG_COEFFICIENTS)
     return to_fixed_tuple(given, COEFFICIENTS), noise
 
 

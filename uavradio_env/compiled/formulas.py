@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from uavradio_env.compiled.fast_math import quick_log
 from uavradio_env.compiled.jit import INLINING, Function
 
 f32 = np.float32
@@ -55,7 +54,15 @@ def exp(value: Any) -> Any:
     return value.exp()
 
 
-@for_numbers(lambda value: quick_log(value))
-def log(value: Any) -> Any:
-    """The natural logarithm. A kernel's is good to 0.001."""
-    return value.log()
+@for_numbers(lambda value: np.tanh(value))
+def tanh(value: Any) -> Any:
+    return value.tanh()
+
+
+@formula
+def running_max(kept: Any, new: Any) -> Any:
+    """The maximum, for an array that keeps a running one.
+
+    Without the sum it would be stored under a mask, which AMD's processors do ten times slower.
+    """
+    return at_least(new, kept) + ZERO

@@ -53,7 +53,7 @@ class VolumeEnsemble:
             running.reset(survey, self.scene)
             own = cells[::step].copy(), values[::step].copy()
             running.update(np.full(len(own[0]), survey), *own)
-        return np.mean(list(running.states.values()), 0)
+        return running.state[: 1 + both_ways].mean(0)
 
     def inputs(
         self, state: np.ndarray, count: int, cells: np.ndarray, values: np.ndarray
