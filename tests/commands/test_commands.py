@@ -145,12 +145,13 @@ def test_a_mistake_gets_one_line_and_leaves_no_files(uavradio, line, message):
 def test_the_benchmark_measures_ours_beside_its_peers(uavradio, monkeypatch):
     monkeypatch.setattr(stepping, "MAPS_IN_MEMORY", 2)
     monkeypatch.setattr(stepping, "POOL", "urban,layouts=1,maps_per_layout=2")
+    monkeypatch.setattr(stepping, "BUILT_POOL", "urban,layouts=1,maps_per_layout=2,physics=any")
     monkeypatch.setattr(stepping, "VOLUME_POOL", "city,size=32,layouts=1,maps_per_layout=2")
     monkeypatch.setattr(stepping, "STEPS_AT_ONCE", 2)
     monkeypatch.setattr(stepping, "WARM_UP_STEPS", 2)
     monkeypatch.setattr(timing, "ROUNDS", 1)
     printed = uavradio("bench --seconds 0.01 --parts stepping volumes propagation")
-    assert printed.count("× CartPole") == 17
+    assert printed.count("× CartPole") == 18
     assert "MiniGrid" in printed
     assert "× distance_transform_edt" in printed
 

@@ -179,7 +179,7 @@ class Observer:
 
 def draw_estimate(picture: np.ndarray, estimate: Estimate) -> None:
     """Fill in the channels MEAN and STD. A coarse field is shown as if there were no walls."""
-    std, dtype = estimate.field_std, float if estimate.walls else None  # as `_draw_fields` rounds
+    std, dtype = estimate.field_std, f32 if estimate.walls else None  # as `_draw_fields` rounds
     picture[MEAN] = shrink(np.asarray(estimate.field, dtype), VIEW)
     picture[STD] = 0 if std is None else shrink(STD_GAIN * np.asarray(std, dtype), VIEW)
 
