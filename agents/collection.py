@@ -46,9 +46,11 @@ def collect(job: Recording, progress: Callable[[int], object] = lambda episodes:
     agent, task = job.agent, job.task
     arguments = task.env_arguments() | {"device": job.device}
     needs = needs_of(agent, arguments["observation"], task.task)
-    if needs != READS_NOTHING:
+    if task.observation == "features" and needs["observation"] == "map":
+        needs = needs | {"observation": "features"}  # a built-in agent draws its own picture
+    elif needs != READS_NOTHING:
         reads_another = needs["observation"] is not arguments["observation"]
-        if job.observations and task.observation and reads_another:
+        if job.observations and task.has_own_observation and reads_another:
             raise ValueError(f"{agent} needs another observation, so yours cannot be recorded.")
         arguments["observation"] = needs["observation"]
     if task.estimator == "default" and needs["estimator"]:

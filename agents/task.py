@@ -4,10 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial, update_wrapper
 from typing import Any
 
-import gymnasium
-
 from rme_models import load_estimator
-from uavradio_env import CONTINUOUS_ENV_ID, parallel_env
+from uavradio_env import CONTINUOUS_ENV_ID, make_alone_or_team
 from uavradio_env.arguments import checks, naming
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.opening import open_held_out, open_to_watch
@@ -21,6 +19,7 @@ class _FilledIn(type):
         filled = with_preset(dict(zip(cls.__match_args__, given, strict=False)) | options)
         if options.get("task") == CONTINUOUS_ENV_ID:
             filled["continuous"] = True
+        filled.pop("reuse_cities", None)  # a command chooses its own maps
         return super().__call__(**filled)
 
 
@@ -45,14 +44,23 @@ class Task(Rules, metaclass=_FilledIn):
     objective: str = "map"
     """map, locate, outage (as in outage,threshold_dbm=-90), or your own as module:name."""
     observation: str | None = None
-    """Your own as module:name, for a policy to learn from and for your agents to be shown."""
+    """features, or your own as module:name, for a policy to learn from and for your agents to be
+    shown."""
+    actions: str = field(default="legs", kw_only=True)
+    """legs, waypoints, or their discrete form, ring."""
+    reward: str = field(default="improvement", kw_only=True)
+    """improvement, final or log, for the rollouts that are recorded."""
 
     def __post_init__(self) -> None:
         checks.settings(self)  # the environment checks the values
 
     @property
     def env_id(self) -> str:
-        return env_id_of(self.task, self.continuous)
+        return env_id_of(self.task, self.continuous, self.actions)
+
+    @property
+    def has_own_observation(self) -> bool:
+        return self.observation not in (None, "features")
 
     def left_out(self) -> "Task":
         """The values that a command line need not spell out."""
@@ -60,9 +68,9 @@ class Task(Rules, metaclass=_FilledIn):
 
     def env_arguments(self) -> dict[str, Any]:
         """The arguments of `make_env`, with the user's own code imported."""
-        if self.observation and not naming.is_own(self.observation.partition(",")[0]):
+        if self.has_own_observation and not naming.is_own(str(self.observation).partition(",")[0]):
             raise ValueError(
-                "--observation takes module:name. Each agent asks for map or vector by itself."
+                "--observation takes features or module:name. Each agent asks for map or vector by itself."
             )
         return vars(self) | {
             "range_m": self.range_m or "auto",
@@ -110,5 +118,4 @@ class _WithOptions(partial[Any]):
 
 def make_env(continuous: bool = False, **arguments: Any) -> Any:
     """A Gymnasium environment, or for a team, a PettingZoo one."""
-    make = gymnasium.make if arguments.get("uavs", 1) == 1 else parallel_env
-    return make(env_id_of(arguments.get("task", PAPER), continuous), **arguments)
+    return make_alone_or_team(env_id_of(arguments.get("task", PAPER), continuous), **arguments)

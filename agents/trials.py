@@ -53,7 +53,7 @@ class AgentSpec:
 
     @cached_property
     def env(self) -> Any:
-        return make_env(**self._arguments)
+        return make_env(**self._arguments | {"reuse_cities": False})  # a trial names its map
 
     def fly(self, trial: Trial) -> Episode:
         """One episode by a new agent, with every source of randomness seeded by the trial."""

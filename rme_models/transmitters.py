@@ -1,7 +1,5 @@
 """What the posteriors over the transmitter share: drawing from one, and its best single place."""
 
-import math
-
 import numpy as np
 
 from uavradio_env.compiled.jit import kernel
@@ -28,18 +26,22 @@ def geometric_median(chances: np.ndarray) -> tuple[float, float]:
 
     It is found by Weiszfeld's iteration from the mean. A square's chance is spread over its area.
     """
-    likely, count = np.empty((chances.size, 3), np.float32), 0
+    likely, count = np.empty((3, chances.size + 1), np.float32), np.uintp(0)
+    rows, cols, masses = likely[0], likely[1], likely[2]
+    least = np.float32(0.1 / chances.size)
     for r in range(chances.shape[0]):
-        for c in range(chances.shape[1]):
-            likely[count, 0], likely[count, 1], likely[count, 2] = r, c, chances[r, c]
-            count += chances[r, c] > 0.1 / chances.size
-    row = col = np.float32(0)
+        line, found = chances[r], np.int32(0)
+        for c in range(len(line)):  # most rows have none, and this loop is vector code
+            found += np.int32(line[c] > least)
+        for c in range(len(line) if found else 0):
+            rows[count], cols[count], masses[count] = r, c, line[c]
+            count += np.uintp(line[c] > least)
+    rows, cols, masses, weights = rows[:count], cols[:count], masses[:count], masses[:count].copy()
+    row, col, ones = np.float32(0), np.float32(0), np.ones(count, np.float32)
     for turn in range(12):
-        total = rows = cols = np.float32(0)
-        for index in range(count):
-            r, c, weight = likely[index, 0], likely[index, 1], likely[index, 2]
-            if turn:
-                weight /= math.sqrt((r - row) ** 2 + (c - col) ** 2 + np.float32(0.25))
-            total, rows, cols = total + weight, rows + weight * r, cols + weight * c
-        row, col = rows / total, cols / total
+        for index in range(len(weights) if turn else 0):
+            squared = (rows[index] - row) ** 2 + (cols[index] - col) ** 2 + np.float32(0.25)
+            weights[index] = masses[index] / np.sqrt(squared)
+        total = np.dot(weights, ones)
+        row, col = np.dot(weights, rows) / total, np.dot(weights, cols) / total
     return row.item(), col.item()

@@ -15,6 +15,7 @@ from uavradio_env.files.storage import PICTURES, write_text
 Part = Literal[
     "stepping",
     "volumes",
+    "waypoints",
     "tensors",
     "propagation",
     "starting",
@@ -37,8 +38,9 @@ class Args:
     """Measure speed and memory on this machine, beside CartPole and MiniGrid. Keep it idle."""
 
     parts: tuple[Part, ...] = ("stepping", "propagation", "starting")
-    """What to measure. volumes is stepping in three dimensions, and tensors steps 4,096
-    environments on --device with arrays="torch". training (train-rme) and policy
+    """What to measure. volumes is stepping in three dimensions, waypoints times Locate's -v1 for
+    two minutes from cold, and tensors steps 4,096 environments
+    on --device with arrays="torch". training (train-rme) and policy
     (train-policy) take a minute or two each, and scaling about ten. accuracy compares the
     estimators, and unusual tries accurate on maps that break its assumptions. calibration fits the
     models to ray-traced --maps: volumes, or maps like RayVerse's. lead tries the shipped policies
@@ -98,6 +100,7 @@ def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:
     module, *arguments = {
         "stepping": ("stepping", seconds, device),
         "volumes": ("stepping", seconds, device),
+        "waypoints": ("stepping", seconds),
         "tensors": ("stepping", seconds, device),
         "propagation": ("propagation", seconds),
         "calibration": ("propagation", *maps),

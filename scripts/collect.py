@@ -19,7 +19,7 @@ class Args(Recording):
 
 def run(args: Args) -> None:
     if args.minari:
-        if args.task.uavs > 1 or args.task.observation or ":" in args.task.objective:
+        if args.task.uavs > 1 or args.task.has_own_observation or ":" in args.task.objective:
             raise ValueError(
                 "--minari goes with one UAV, and the built-in objectives and observations."
             )

@@ -46,7 +46,10 @@ class Game:
     def __init__(self, args: Args) -> None:
         if args.task.continuous or args.task.uavs > 1:
             raise ValueError("The keyboard flies one UAV, in the discrete environment only.")
-        arguments: dict[str, Any] = args.task.test_arguments() | {"observation": "vector"}
+        arguments: dict[str, Any] = args.task.test_arguments() | {
+            "observation": "vector",
+            "actions": "legs",
+        }
         self.env = make_env(**arguments)
         self.env.reset(
             seed=None if args.seed is None else checks.whole_number("seed", args.seed, 0)

@@ -9,11 +9,9 @@ Args = PolicyTraining
 
 
 def run(args: Args) -> None:
-    from agents.learning.algorithms import ALGORITHMS
     from agents.learning.trainer import train_policy
     from rme_models.run_folders.folder import flags_for
 
-    train_policy(args)
-    task = replace(args.task, split="auto", continuous=ALGORITHMS[args.algorithm].continuous)
+    task = replace(train_policy(args), split="auto")
     command = shlex.join(["uavradio", "fly", "--agent", str(args.out), *flags_for(task)])
     print(f"The policy is in {args.out}. Watch it with: {command}")

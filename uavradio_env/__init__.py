@@ -14,7 +14,15 @@ from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.maps.site import Site
 from uavradio_env.objectives.objective import Objective
-from uavradio_env.presets import CONTINUOUS_ENV_ID, ENV_ID, PRESETS, VOLUME_ENV_ID
+from uavradio_env.presets import (
+    CONTINUOUS_ENV_ID,
+    ENV_ID,
+    TASK_OF_ID,
+    V1_IDS,
+    V1_SETTINGS,
+    VOLUME,
+    VOLUME_ENV_ID,
+)
 from uavradio_env.sampling.samplers import draw_samples, read_samples
 from uavradio_env.simulation.antennas import SectorAntenna
 from uavradio_env.simulation.map_physics.dominant_path import simulate_signal
@@ -46,21 +54,19 @@ __all__ = [
     "simulate_volume",
 ]
 
-for _task, _preset in PRESETS.items():
+for _id, _task in TASK_OF_ID.items():
     _single, _vector = "single:SurveyEnv", "vector:SurveyVectorEnv"
-    if _preset.env_id == VOLUME_ENV_ID:
+    _defaults = {"task": _task} | (V1_SETTINGS if _id in V1_IDS.values() else {})
+    if _task == VOLUME:
         _single, _vector = "volume:VolumeSurveyEnv", "volume:VolumeSurveyVectorEnv"
+    elif _id == CONTINUOUS_ENV_ID:
+        _single, _vector = "continuous:ContinuousSurveyEnv", "continuous:ContinuousSurveyVectorEnv"
     gymnasium.register(
-        _preset.env_id,
+        _id,
         entry_point=f"uavradio_env.envs.{_single}",
         vector_entry_point=f"uavradio_env.envs.{_vector}",
-        kwargs={"task": _task},
+        kwargs=_defaults,
     )
-gymnasium.register(
-    CONTINUOUS_ENV_ID,
-    entry_point="uavradio_env.envs.continuous:ContinuousSurveyEnv",
-    vector_entry_point="uavradio_env.envs.continuous:ContinuousSurveyVectorEnv",
-)
 
 
 def parallel_env(env_id: str = ENV_ID, **arguments: Any) -> "SurveyParallelEnv":
@@ -71,3 +77,11 @@ def parallel_env(env_id: str = ENV_ID, **arguments: Any) -> "SurveyParallelEnv":
     from uavradio_env.envs.team import SurveyParallelEnv
 
     return SurveyParallelEnv(env_id, **arguments)
+
+
+def make_alone_or_team(env_id: str, **arguments: Any) -> Any:
+    """A Gymnasium environment, or with several `uavs` a PettingZoo one."""
+    if arguments.get("uavs", 1) != 1:
+        return parallel_env(env_id, **arguments)
+    # Given the id itself, Gymnasium would call a -v0 out of date.
+    return gymnasium.make(gymnasium.spec(env_id), **arguments)

@@ -51,7 +51,16 @@ PRESETS = {
         in_suite={"battery_j": 10_000.0},
     ),
 }
+# Each task but the paper's has a second id, which is its first with these defaults.
+V1_SETTINGS = {
+    "actions": "waypoints",
+    "observation": "features",
+    "reward": "log",
+    "reuse_cities": True,
+}
+V1_IDS = {name: one.env_id.replace("-v0", "-v1") for name, one in PRESETS.items() if name != PAPER}
 TASK_OF_ID = {CONTINUOUS_ENV_ID: PAPER} | {one.env_id: name for name, one in PRESETS.items()}
+TASK_OF_ID |= {env_id: name for name, env_id in V1_IDS.items()}
 
 
 def task_name(task: Any) -> str:
@@ -62,12 +71,14 @@ def task_name(task: Any) -> str:
 
 def with_preset(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The environment's arguments, with their task's settings for those that were left out."""
-    name = task_name(arguments.get("task", PAPER))
-    return {**PRESETS[name].settings, **arguments, "task": name}
+    given = checks.one_of("task", arguments.get("task", PAPER), [*PRESETS, *TASK_OF_ID])
+    name, interface = task_name(given), V1_SETTINGS if given in V1_IDS.values() else {}
+    return {**PRESETS[name].settings, **interface, **arguments, "task": name}
 
 
-def env_id_of(task: str, continuous: bool = False) -> str:
+def env_id_of(task: str, continuous: bool = False, actions: str = "legs") -> str:
     """With momentum, every task is flown as the continuous id with the argument `task`."""
-    if continuous or task == CONTINUOUS_ENV_ID:
-        return CONTINUOUS_ENV_ID
-    return PRESETS[task_name(task)].env_id
+    name = task_name(task)
+    if actions == "waypoints" and name in V1_IDS:
+        return V1_IDS[name]
+    return CONTINUOUS_ENV_ID if continuous or task == CONTINUOUS_ENV_ID else PRESETS[name].env_id

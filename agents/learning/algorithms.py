@@ -20,13 +20,13 @@ from agents.learning.velocity_policy import VelocityPolicy
 from agents.learning.waypoints import designs
 from agents.learning.waypoints.designs import Design
 from agents.learning.waypoints.policy import WaypointPolicy
-from agents.learning.waypoints.vec_env import WaypointVecEnv
+from agents.learning.waypoints.vec_env import ViewedVecEnv
 from agents.task import Task
 from uavradio_env.arguments import checks
 from uavradio_env.presets import VOLUME
 
 REWARD_FACTOR = 0.1  # brings returns near 1, the scale at which these settings were chosen
-REMEMBERED_STEPS = {"map": 30_000, "vector": 300_000}  # 0.35 GB and 0.5 GB with 50 samples
+REMEMBERED_STEPS = {"map": 30_000, "vector": 300_000, "features": 500_000}  # up to 0.5 GB
 RANDOM_STEPS = 2000
 OFF_POLICY = (DQN, SAC)
 
@@ -39,8 +39,9 @@ class Algorithm:
         architecture: What a saved policy calls its network.
         usual: The values of the `PolicyTraining` settings that the user leaves out.
         design: That of a `WaypointPolicy`, or None for any other.
-        observation: The environment's, or None for the user's own, which SB3's networks read.
-        steps_per_map: Enough for new maps and layouts to take a small share of the time.
+        observation: The environment's, or None for the user's own. SB3's networks read that, and
+            "features".
+        actions: The environment's. Over waypoints it is paid the reward "log".
     """
 
     model: type[BaseAlgorithm]
@@ -48,27 +49,31 @@ class Algorithm:
     architecture: str
     usual: Mapping[str, Any]
     design: Design | None = None
-    steps_per_map: int = 512
+    actions: str = "legs"
     observation: str | None = "map"
 
     @property
     def continuous(self) -> bool:
-        return self.model is SAC
+        return self.model is SAC and self.actions == "legs"
 
     @property
     def policy_options(self) -> dict[str, Any]:
+        if self.observation == "features" and self.model is PPO:
+            return {"net_arch": [128, 128], "log_std_init": -1.0}
         return {"design": self.design} if self.design else {}
 
     def make_envs(self, num_envs: int, **arguments: Any) -> VecEnv:
         """The batch to train on, from the arguments of `SurveyVecEnv`."""
+        is_legs = self.actions == "legs"
+        arguments |= {"actions": self.actions, "reward": "improvement" if is_legs else "log"}
+        envs = SurveyVecEnv(num_envs, REWARD_FACTOR if is_legs else 1.0, **arguments)
         if self.design:
-            return WaypointVecEnv(num_envs, self.design, **arguments)
-        envs = SurveyVecEnv(num_envs, REWARD_FACTOR, **arguments)
+            return ViewedVecEnv(envs, self.design)
         return CentredVecEnv(envs) if self.observation == "map" else envs
 
     def policy_for(self, space: spaces.Space[Any]) -> type[BasePolicy]:
         """The class of the network that reads these observations."""
-        if self.observation:
+        if self.observation not in (None, "features"):
             return self.policy
         parts: Any = space.values() if isinstance(space, spaces.Dict) else [space]
         images = list(filter(is_image_space, parts))
@@ -116,29 +121,46 @@ _POSTERIOR = _QUICK | {"learning_rate": 1.5e-3, "gamma": 1.0, "gae_lambda": 0.8,
 _DQN = USUAL | {"steps": 102_400, "batch_size": 64, "learning_rate": 5e-4, "gamma": 0.8}
 _SAC = USUAL | {"epochs": 16, "gamma": 0.97, "entropy": 0.002}
 
-_by_waypoints = partial(Algorithm, PPO, WaypointPolicy, steps_per_map=128)
+_FEATURES = _QUICK | {"steps": 1_024_000, "batch_size": 512, "epochs": 4, "gamma": 1.0}
+_FEATURES |= {"gae_lambda": 0.85, "entropy": 0.0, "checkpoint_every": 512_000}
+
+_viewing = partial(Algorithm, PPO, WaypointPolicy, actions="waypoints")
+_on_features = partial(Algorithm, policy=BasePolicy, actions="waypoints", observation="features")
+DEFAULT = "feature-ppo"
 ALGORITHMS = {
-    "ppo": Algorithm(PPO, SurveyPolicy, "four-views", _LEGS),
+    DEFAULT: _on_features(PPO, architecture="features", usual=_FEATURES),
+    "waypoint-ppo": _viewing("waypoints", _WAYPOINTS, designs.PLAIN),
+    "posterior-ppo": _viewing("waypoints-posterior", _POSTERIOR, designs.POSTERIOR),
+    "leg-ppo": Algorithm(PPO, SurveyPolicy, "four-views", _LEGS),
     "maskable-ppo": Algorithm(MaskablePPO, MaskedSurveyPolicy, "four-views-masked", _LEGS),
-    "waypoint-ppo": _by_waypoints("waypoints", _WAYPOINTS, designs.PLAIN),
-    "posterior-ppo": _by_waypoints("waypoints-posterior", _POSTERIOR, designs.POSTERIOR),
     "dqn": Algorithm(DQN, SurveyQPolicy, "four-views-q", _DQN),
     "sac": Algorithm(SAC, VelocityPolicy, "bearings", _SAC, observation="vector"),
 }
-FOR_VOLUMES = {name: ALGORITHMS[name] for name in ("ppo", "maskable-ppo", "dqn")} | {
-    "waypoint-ppo": _by_waypoints("waypoints-volume", _POSTERIOR, designs.VOLUME, steps_per_map=256)
+FOR_VOLUMES = {name: ALGORITHMS[name] for name in (DEFAULT, "leg-ppo", "maskable-ppo", "dqn")} | {
+    "waypoint-ppo": _viewing("waypoints-volume", _POSTERIOR, designs.VOLUME)
+}
+# On a task that is flown by waypoints, these take the place of the two of the same name.
+FOR_WAYPOINTS = {
+    "dqn": _on_features(DQN, architecture="features-q", usual=_DQN, actions="ring"),
+    "sac": _on_features(SAC, architecture="features-sac", usual=_SAC),
 }
 
 
 def _with_sb3s_network(ours: Algorithm) -> Algorithm:
     usual = ours.usual if ours.model in OFF_POLICY else USUAL
-    return replace(ours, architecture=f"sb3-{ours.model.__name__}", usual=usual, observation=None)
+    name = f"sb3-{ours.model.__name__}" + "-waypoints" * (ours.actions == "waypoints")
+    return replace(ours, architecture=name, usual=usual, observation=None)
 
 
 FOR_OWN_OBSERVATION = {
     name: _with_sb3s_network(one) for name, one in ALGORITHMS.items() if not one.design
 }
-_NAMED = [*ALGORITHMS.items(), *FOR_VOLUMES.items(), *FOR_OWN_OBSERVATION.items()]
+_NAMED = [
+    *ALGORITHMS.items(),
+    *FOR_VOLUMES.items(),
+    *FOR_WAYPOINTS.items(),
+    *FOR_OWN_OBSERVATION.items(),
+]
 # For each architecture that a saved policy may name: the name of its algorithm, and that algorithm
 ARCHITECTURES = {one.architecture: (name, one) for name, one in _NAMED}
 
@@ -146,11 +168,17 @@ ARCHITECTURES = {one.architecture: (name, one) for name, one in _NAMED}
 def algorithm_for(name: str, task: Task) -> Algorithm:
     """What `--algorithm` means on this task."""
     algorithm = ALGORITHMS[checks.one_of("algorithm", name, ALGORITHMS)]
-    if task.task == VOLUME:
+    if task.actions != "legs" and name in FOR_WAYPOINTS:
+        algorithm = FOR_WAYPOINTS[name]
+    elif task.task == VOLUME:
         algorithm = FOR_VOLUMES[checks.one_of("algorithm for 3d:", name, FOR_VOLUMES)]
-    if task.observation:
+    if task.has_own_observation:
         checks.one_of("algorithm for your own observation:", name, FOR_OWN_OBSERVATION)
         algorithm = FOR_OWN_OBSERVATION[name]
+    if task.actions != "legs" and algorithm.actions == "legs":
+        raise ValueError(
+            f"--algorithm {name} flies legs, and this task is flown by {task.actions}."
+        )
     if task.continuous and not algorithm.continuous:
         raise ValueError("Only --algorithm sac trains on the continuous environment.")
     return algorithm

@@ -7,8 +7,7 @@ from typing import Any
 from agents.collection import Recording, collect
 from agents.evaluation import fly_trials
 from agents.leaderboard import Board, summarise
-from agents.learning.algorithms import ALGORITHMS
-from agents.learning.saved import algorithm_of, kept_estimator, read_policy_config
+from agents.learning.saved import algorithm_of, kept_estimator, read_policy_config, stored_algorithm
 from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import train_policy
 from agents.registry import policy_folder
@@ -69,7 +68,7 @@ def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
             f"{settings.policy} has no weights to train. Give ppo or a policy's folder."
         )
     algorithm = algorithm_of(start)
-    if settings.task.continuous != ALGORITHMS[algorithm].continuous:
+    if settings.task.continuous != stored_algorithm(start).continuous:
         raise ValueError(f"{settings.policy} does not train in this environment. See --continuous.")
     training = open_training(settings.task.maps, settings.task.split)
     first = settings.task.estimator

@@ -19,16 +19,20 @@ class OwnEstimate:
 
     Attributes:
         name: The estimator's name, with the digest of its weights.
-        estimate: The estimate from the survey that `redrawn` was last given.
+        estimate: The estimate from the survey that it was last given.
     """
 
     def __init__(self, name: str) -> None:
         estimator = _load(name, "cpu")
         self.name, self._belief = estimator.name, FlightBelief(estimator)
 
+    def from_survey(self, survey: Survey) -> Estimate:
+        self.estimate = self._belief.estimate(survey)
+        return self.estimate
+
     def redrawn(self, picture: np.ndarray, survey: Survey) -> np.ndarray:
         """The "map" observation as an environment with this estimator would give it."""
-        self.estimate = self._belief.estimate(survey)
+        self.from_survey(survey)
         picture = picture.copy()
         if survey.blocked.ndim == 3:
             _draw_layers(picture, self.estimate, survey.position[0])

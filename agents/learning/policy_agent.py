@@ -8,16 +8,24 @@ from typing import Any
 import numpy as np
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from agents.learning.algorithms import ALGORITHMS, Algorithm
 from agents.learning.own_estimate import OwnEstimate
-from agents.learning.saved import kept_estimator, learnt_estimators, load_policy, read_policy_config
-from agents.learning.waypoints.policy import WaypointPolicy
+from agents.learning.saved import (
+    kept_estimator,
+    learnt_estimators,
+    load_policy,
+    read_policy_config,
+    stored_algorithm,
+)
 from agents.learning.waypoints.posterior_view import has_square_posterior
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, straight_to
 from agents.seeding import seeded_globals
 from rme_models.networks.precision import float32_inference
 from rme_models.registry import as_recorded
+from uavradio_env.envs.observation import shows_estimate
 from uavradio_env.envs.view import UavView
+from uavradio_env.flight.places import ring
 from uavradio_env.flight.survey import Survey
 
 
@@ -33,15 +41,20 @@ class PolicyAgent(RouteFollower):
     env: UavView
 
     def __init__(
-        self, env: UavView, rng: np.random.Generator, policy: Any, deterministic: bool | None = None
+        self,
+        env: UavView,
+        rng: np.random.Generator,
+        policy: Any,
+        deterministic: bool | None = None,
+        algorithm: Algorithm = ALGORITHMS["leg-ppo"],
     ) -> None:
         super().__init__(env, rng)
         self._config: dict[str, Any] = {"weights": [], "observes": {"observation": None}}
         if isinstance(policy, Path):
-            self._config = read_policy_config(policy)
-            policy = load_policy(policy, env.observation_space, env.action_space)
-        self.policy, self._by_waypoints = policy, isinstance(policy, WaypointPolicy)
-        is_greedy = self._by_waypoints if deterministic is None else deterministic
+            self._config, algorithm = read_policy_config(policy), stored_algorithm(policy)
+            policy = load_policy(policy, env)
+        self.policy, self._algorithm = policy, algorithm
+        is_greedy = algorithm.actions != "legs" if deterministic is None else deterministic
         self._rng = None if is_greedy else rng
         self._running = cache(OwnEstimate)  # each estimator that this agent runs, by name
 
@@ -54,11 +67,13 @@ class PolicyAgent(RouteFollower):
                 message = f"The policy learnt from {' and '.join(learnt)}, but is shown {shown}."
                 warnings.warn(message, stacklevel=2)
 
-    def act(self, observation: dict[str, np.ndarray]) -> Any:
-        return super().act(observation) if self._by_waypoints else self._next_action(observation)
+    def act(self, observation: Any) -> Any:
+        if self._algorithm.design or self._algorithm.actions != self.env.actions:
+            return super().act(observation)
+        return self._next_action(observation)
 
     @float32_inference
-    def _next_action(self, observation: dict[str, np.ndarray]) -> Any:
+    def _next_action(self, observation: Any) -> Any:
         observation = self._as_learnt(observation)
         is_masked = isinstance(self.policy, MaskableActorCriticPolicy)
         masks = {"action_masks": self.env.action_masks()} if is_masked else {}
@@ -70,7 +85,14 @@ class PolicyAgent(RouteFollower):
     @float32_inference
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
         """The way to the place that a policy over waypoints chooses."""
-        picture, design = self._as_learnt(observation)["map"], self.policy.design
+        if not (design := self._algorithm.design):
+            action = self._next_action(observation)
+            if self._algorithm.actions == "ring":
+                action = ring(survey.blocked.ndim)[action]
+            return straight_to(self.env.way_for(action))
+        if not shows_estimate(self.env.observation_space):
+            observation = {"map": self.env.picture()}
+        picture = self._as_learnt(observation)["map"]
         estimate: Any = None
         risk = None
         if design.needs_posterior:
@@ -82,14 +104,18 @@ class PolicyAgent(RouteFollower):
         choices, view = design.look(survey, picture, estimate, risk)
         return straight_to(choices.way_to(self.policy.draw(view, self._rng)))
 
-    def _as_learnt(self, observation: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        if own := self._own_estimate():
+    def _as_learnt(self, observation: Any) -> Any:
+        own = self._own_estimate()
+        if self._algorithm.observation == "features":
+            return self.env.features(own and own.from_survey(self.env.survey))
+        if own:
             return observation | {"map": own.redrawn(observation["map"], self.env.survey)}
         return observation
 
     def _own_estimate(self) -> OwnEstimate | None:
         """The estimator that the policy learnt from, where "default" now shows it another."""
-        if self._config["observes"]["observation"] != "map" or not self.env.has_default_estimator:
+        reads_estimate = self._config["observes"]["observation"] in ("map", "features")
+        if not (reads_estimate and self.env.has_default_estimator):
             return None
         name = kept_estimator(self._config, self.env.survey.site)
         return None if name == as_recorded(self.env.estimator_name) else self._running(name)

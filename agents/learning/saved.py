@@ -10,11 +10,14 @@ from agents.learning.algorithms import ARCHITECTURES, Algorithm
 from rme_models import stored
 from rme_models.default import default_estimator, fits_urban_net
 from rme_models.registry import NAMES, SHIPPED, as_recorded
-from uavradio_env import VOLUME_ENV_ID, RadioMap, Site
+from uavradio_env import RadioMap, Site
 from uavradio_env.arguments import checks
+from uavradio_env.envs.dynamics import Legs, for_task
+from uavradio_env.envs.features import feature_space
 from uavradio_env.envs.observation import shows_estimate
-from uavradio_env.flight.actions import VOLUME_ACTIONS
+from uavradio_env.envs.view import UavView
 from uavradio_env.maps.simulated import SIMULATORS
+from uavradio_env.presets import TASK_OF_ID, VOLUME
 
 FORMAT, FORMAT_VERSION = "uavradio-policy", 2
 ANY_SITE = ("family-net", "general-net")  # the first is the default where no other fits
@@ -84,23 +87,41 @@ def algorithm_of(folder: Path) -> str:
     return ARCHITECTURES[read_policy_config(folder)["architecture"]][0]
 
 
-def load_policy(folder: Path, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Any:
-    """A stored network, for an environment with these spaces."""
-    config = read_policy_config(folder)
-    _, algorithm = ARCHITECTURES[config["architecture"]]
-    climbs = config.get("env_id") == VOLUME_ENV_ID
-    if climbs != (actions == spaces.Discrete(VOLUME_ACTIONS)):
+def stored_algorithm(folder: Path) -> Algorithm:
+    return ARCHITECTURES[read_policy_config(folder)["architecture"]][1]
+
+
+def _spaces(folder: Path, env: UavView) -> tuple[Any, Any]:
+    """The spaces of a stored network. It raises an error if the network cannot fly here."""
+    config, algorithm = read_policy_config(folder), stored_algorithm(folder)
+    climbs = TASK_OF_ID.get(str(config.get("env_id"))) == VOLUME
+    if climbs != (env.task == VOLUME):
         kind = "volumes, with --task 3d" if climbs else "maps, and no volumes"
         raise ValueError(f"The policy in {folder} flies {kind}.")
-    shows_samples = isinstance(observations, spaces.Dict) and "samples" in observations.spaces
-    is_shown = shows_estimate(observations) if algorithm.observation == "map" else shows_samples
+    observations, actions = env.observation_space, env.action_space
+    if algorithm.actions != "legs":  # the agent asks its view for what it reads
+        is_shown = env.has_estimator
+        actions = for_task(Legs(), env.task, algorithm.actions).action_space()
+    elif env.actions != "legs":
+        raise ValueError(f"The policy in {folder} flies no waypoints. Use a -v0 id's own actions.")
+    elif algorithm.continuous != isinstance(actions, spaces.Box):
+        raise ValueError(f"The policy in {folder} flies the other environment only.")
+    else:
+        shows_samples = isinstance(observations, spaces.Dict) and "samples" in observations.spaces
+        is_shown = shows_estimate(observations) if algorithm.observation == "map" else shows_samples
     if algorithm.observation and not is_shown:
         wanted = ", ".join(f"{key}={value!r}" for key, value in config["observes"].items())
         raise ValueError(f"The policy in {folder} needs an environment with {wanted}.")
     if algorithm.design:
-        observations, actions = algorithm.design.spaces
-    elif algorithm.continuous != isinstance(actions, spaces.Box):
-        raise ValueError(f"The policy in {folder} flies the other environment only.")
+        return algorithm.design.spaces
+    return feature_space(
+        2 + climbs
+    ) if algorithm.observation == "features" else observations, actions
+
+
+def load_policy(folder: Path, env: UavView) -> Any:
+    """A stored network, to fly in this environment."""
+    algorithm, (observations, actions) = stored_algorithm(folder), _spaces(folder, env)
     network = algorithm.policy_for(observations)
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's seed
         policy = network(observations, actions, lambda _: 0.0, **algorithm.policy_options)

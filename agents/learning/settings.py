@@ -15,12 +15,13 @@ class PolicyTraining:
 
     out: Path = Path("runs/ppo")
     """The run's folder. Running the same command again resumes from its checkpoint."""
-    algorithm: str = "ppo"
-    """ppo, maskable-ppo or dqn choose legs. waypoint-ppo chooses each sample's place, and does
-    better. posterior-ppo also reads filter-net's posterior, and does best on the harder tasks. sac
-    flies the continuous environment. Those two take no volumes."""
+    algorithm: str | None = None
+    """feature-ppo, the default, chooses waypoints from the observation "features". waypoint-ppo and
+    posterior-ppo have richer views and are slower, and ppo is whichever of those two trained the
+    task's shipped agent. leg-ppo and maskable-ppo choose legs. So does dqn, and sac flies the
+    continuous environment, unless the task is flown by waypoints."""
     start_from: str | None = None
-    """Go on from these weights: a folder from train-policy, or ppo for the shipped waypoint-ppo."""
+    """Go on from these weights, with their algorithm: a folder from train-policy, or ppo."""
     task: Task = field(default_factory=Task)
     steps: int | None = None
     """Steps of a UAV, rounded up to whole updates. Raise it to train a finished run further."""

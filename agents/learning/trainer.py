@@ -14,16 +14,16 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from agents.learning.algorithms import USUAL, Algorithm, algorithm_for
+from agents.learning.algorithms import DEFAULT, USUAL, Algorithm, algorithm_for
 from agents.learning.policy import RANDOM_SHARE
-from agents.learning.pool import open_for_pool, renewing_pool, validation_maps
 from agents.learning.profile import Profile, TimedVecEnv
 from agents.learning.saved import algorithm_of, learnt_estimators, read_policy_config, save_policy
 from agents.learning.settings import PolicyTraining
-from agents.learning.validation import Validation
+from agents.learning.validation import Validation, validation_maps
 from agents.learning.workers import WorkersVecEnv
 from agents.registry import policy_folder
 from agents.seeding import independent_seed
+from agents.task import Task
 from rme_models import stored
 from rme_models.registry import SHIPPED, as_recorded
 from rme_models.run_folders import checkpoint
@@ -33,7 +33,8 @@ from rme_models.run_folders.log import RunLog
 from uavradio_env.devices import choose_device
 from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.locks import claiming_folder
-from uavradio_env.maps.opening import open_training, open_validation
+from uavradio_env.maps.opening import open_maps, open_training, open_validation
+from uavradio_env.maps.reuse import is_reusable, with_many_transmitters
 from uavradio_env.maps.source import MapSource
 from uavradio_env.rendering.film import film, save_video, snapshots_of
 from uavradio_env.rollouts import Episode
@@ -44,14 +45,18 @@ EXPLORING_SHARE = 0.2  # of a DQN run
 MAPS_TO_CHECK = 8
 
 
-def train_policy(settings: PolicyTraining) -> None:
-    """Train, or go on training, and leave a folder that `make_agent` opens."""
-    algorithm = algorithm_for(settings.algorithm, settings.task)
+def train_policy(settings: PolicyTraining) -> Task:
+    """Train, or go on training, and leave a folder that `make_agent` opens.
+
+    Return the task that the policy flies.
+    """
+    begun = settings_as_begun(settings.out) if _step_reached(settings.out) else {}
+    settings = replace(settings, algorithm=(name := _algorithm_name(settings, begun)))
+    algorithm = algorithm_for(name, settings.task)
     usual = {**algorithm.usual, "envs": max(algorithm.usual["envs"], settings.workers)}
     if settings.envs and settings.envs < algorithm.usual["envs"]:  # they need longer rollouts
         usual["steps_per_update"] = USUAL["steps_per_update"]
-    begun = settings_as_begun(settings.out) if _step_reached(settings.out) else {}
-    if begun.get("algorithm") == settings.algorithm:
+    if _algorithm_begun(begun) == name:
         usual |= {key: begun[key] for key in begun.keys() & usual.keys() - {*MAY_CHANGE_ON_RESUME}}
     task = replace(settings.task, continuous=algorithm.continuous)
     full = replace(settings, task=task).completed(usual)
@@ -59,6 +64,23 @@ def train_policy(settings: PolicyTraining) -> None:
     full = replace(full, steps=math.ceil(full.steps / per_update) * per_update)
     with claiming_folder(full.out):
         _set_up_and_train(algorithm, full)
+    return task
+
+
+def _algorithm_name(settings: PolicyTraining, begun: dict[str, Any]) -> str:
+    """If none is named, that of the run to go on with, or of the weights to start from."""
+    if begun and settings.algorithm in (None, begun.get("algorithm")):
+        return _algorithm_begun(begun)
+    source = (
+        "ppo" if settings.algorithm == "ppo" else settings.algorithm is None and settings.start_from
+    )
+    folder = policy_folder(source, settings.task.task) if source else None
+    return algorithm_of(folder) if folder else settings.algorithm or DEFAULT
+
+
+def _algorithm_begun(begun: dict[str, Any]) -> str:
+    """A run of 0.2.0 calls leg-ppo "ppo". No later run is stored under that name."""
+    return "leg-ppo" if begun.get("algorithm") == "ppo" else str(begun.get("algorithm"))
 
 
 def _step_reached(out: Path) -> int:
@@ -68,11 +90,13 @@ def _step_reached(out: Path) -> int:
 
 def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
     task, device = full.task, str(choose_device(full.device))
-    source = open_for_pool(task.maps)
-    training = open_training(source, task.split)
-    held_out = validation_maps(open_validation(source, training), full.evaluation_episodes)
+    training = open_training(source := open_maps(task.maps), task.split)
+    held_out = open_validation(source, training)
+    held_out = with_many_transmitters(held_out) if is_reusable(training) else held_out
+    held_out = validation_maps(held_out, full.evaluation_episodes)
     arguments = task.env_arguments() | {"device": device, "maps": training, "split": "all"}
     arguments["observation"] = algorithm.observation or arguments["observation"]
+    arguments["actions"] = algorithm.actions
     if task.estimator in ("default", *SHIPPED):
         arguments["estimator"] = _estimator_as_begun(task.estimator, full.out, held_out)
     validation = Validation(arguments | {"maps": held_out}, full.evaluation_episodes)
@@ -90,9 +114,11 @@ def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
 def _make_envs(
     algorithm: Algorithm, arguments: dict[str, Any], num_envs: int, seed: int, envs: range
 ) -> VecEnv:
-    """These `envs` of a batch of `num_envs`, on their part of the pool of maps."""
-    pool = renewing_pool(arguments["maps"], num_envs, algorithm.steps_per_map, seed, envs)
-    return algorithm.make_envs(len(envs), pool=pool, **arguments)
+    """These `envs` of a batch of `num_envs`."""
+    batch: Any = algorithm.make_envs(len(envs), reuse_cities=True, **arguments)
+    if window := batch.unwrapped.core.window:
+        window.share(envs, num_envs, seed)
+    return batch
 
 
 def _estimator_as_begun(name: str, out: Path, maps: MapSource) -> str:
@@ -124,7 +150,8 @@ def _train(
     model: Any, algorithm: Algorithm, settings: Any, validation: Validation, origin: dict[str, Any]
 ) -> None:
     total, per_update = settings.steps, model.n_envs * settings.steps_per_update
-    record = open_run("train-policy", settings, MAY_CHANGE_ON_RESUME)
+    is_same = _algorithm_begun(settings_as_begun(settings.out)) == settings.algorithm
+    record = open_run("train-policy", settings, MAY_CHANGE_ON_RESUME + ("algorithm",) * is_same)
     learners = [model.actor, model.critic] if isinstance(model, SAC) else [model.policy]
     state = (model.policy, [learner.optimizer for learner in learners])
     model.num_timesteps = done = checkpoint.restore_checkpoint(settings.out, *state)
@@ -145,7 +172,7 @@ def _train(
                 log.scalars(step, figures)
                 continue
 
-            episodes, errors = validation.evaluate(model.policy)
+            episodes, errors = validation.evaluate(model.policy, algorithm)
             log.scalars(step, figures | errors, show=(*errors, "return", "steps_per_s"))
             checkpoint.save_checkpoint(settings.out, step, *state)
             export(step)

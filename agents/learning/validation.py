@@ -1,18 +1,33 @@
 """The fixed episodes on which a policy is measured as it trains."""
 
+import math
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.policies import BasePolicy
 
+from agents.learning.algorithms import Algorithm
 from agents.learning.policy_agent import PolicyAgent
 from agents.registry import make_agent
 from agents.task import make_env
 from agents.trials import fixed_trials
 from rme_models.metrics import pooled_rmse
 from uavradio_env.envs.view import UavView
+from uavradio_env.maps.reuse import Layouts
+from uavradio_env.maps.source import MapSource, Selection
 from uavradio_env.objectives.scoreboard import ERROR_KEYS
 from uavradio_env.rollouts import Episode, record_episode
+
+LAYOUTS = 8
+
+
+def validation_maps(maps: MapSource, count: int) -> MapSource:
+    """Up to `count` maps from few layouts, so that the estimator can keep training's in memory."""
+    layouts, rng = Layouts(maps), np.random.default_rng(0)
+    each = math.ceil(count / min(LAYOUTS, len(layouts)))
+    drawn = rng.choice(len(layouts), min(count, len(layouts)), replace=False)
+    indices = [index for layout in drawn for index in layouts[layout][:each]]
+    return Selection(maps, indices[:count], maps.split)
 
 
 class Validation:
@@ -30,11 +45,13 @@ class Validation:
         self.choice = core.beliefs.choice
         self.weights = sorted({self.choice.name_for(core.maps[index]) for index, _ in self._trials})
 
-    def evaluate(self, policy: BasePolicy) -> tuple[list[Episode], dict[str, float]]:
+    def evaluate(
+        self, policy: BasePolicy, algorithm: Algorithm
+    ) -> tuple[list[Episode], dict[str, float]]:
         """The policy's flights, and their pooled RMSEs and mean error under the log's names."""
 
         def member(view: UavView, seed: int) -> PolicyAgent:
-            return PolicyAgent(view, np.random.default_rng(seed), policy)
+            return PolicyAgent(view, np.random.default_rng(seed), policy, algorithm=algorithm)
 
         episodes = [
             record_episode(self._env, make_agent(member, self._env, seed), seed, {"map": index})

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -25,8 +25,7 @@ class SurveyVecEnv(VecEnv):
     An episode that ends is reset within the same step. Its info then holds `terminal_observation`
     and, as SB3's `Monitor` would add it, `episode`. `reward_factor` scales the rewards that `step`
     returns, but not those in `episode`. Each UAV of a team is one of SB3's environments. Team i is
-    seeded with seed + i, and takes its first UAV's options. A `pool` gives, at each step, the map
-    on which each team would begin.
+    seeded with seed + i, and takes its first UAV's options.
     """
 
     def __init__(
@@ -34,10 +33,9 @@ class SurveyVecEnv(VecEnv):
         num_envs: int,
         reward_factor: float = 1.0,
         continuous: bool = False,
-        pool: Iterator[list[int]] | None = None,
         **arguments: Any,
     ) -> None:
-        self._reward_factor, self._pool = reward_factor, pool
+        self._reward_factor = reward_factor
         self.core = core = SurveyCore(PointMass() if continuous else Legs(), num_envs, **arguments)
         self._viewer, self.rows = Viewer(core), list(np.ndindex(core.state.uavs.shape))
         super().__init__(len(self.rows), core.observation_space, core.action_space)
@@ -45,11 +43,10 @@ class SurveyVecEnv(VecEnv):
         self._is_seeded = False  # until the first reset, so that copies fly their own maps
 
     def reset(self) -> Any:
-        pooled = self.next_maps() or {}
         for env, options in enumerate(self._options[:: self.core.settings.uavs]):
             if self._seeds[env] is not None or not self._is_seeded:
                 self.core.seed(env, seeding.np_random(self._seeds[env])[0])
-            self.core.reset(np.array([env]), pooled | options)
+            self.core.reset(np.array([env]), options)
         self.reset_infos, self._is_seeded = [self.core.info(*row) for row in self.rows], True
         self._reset_seeds()
         self._reset_options()
@@ -65,12 +62,11 @@ class SurveyVecEnv(VecEnv):
         infos = [core.info(*row) | {"TimeLimit.truncated": False} for row in self.rows]
         if self.render_mode == "human":
             self._viewer.render(0, "human")
-        pooled = self.next_maps()
         if ended := np.flatnonzero(dones).tolist():
             for index in ended:
                 last = copy.deepcopy(row_of(observations, index))
-                infos[index].update(terminal_observation=last, episode=self.episode_summary(index))
-            core.reset(np.flatnonzero(dones[::uavs]), pooled)
+                infos[index].update(terminal_observation=last, episode=self._episode_summary(index))
+            core.reset(np.flatnonzero(dones[::uavs]))
             for index in ended:
                 self.reset_infos[index] = core.info(*self.rows[index])
             observations = core.observe()
@@ -105,11 +101,7 @@ class SurveyVecEnv(VecEnv):
     def close(self) -> None:
         self._viewer.close()
 
-    def next_maps(self) -> dict[str, Any] | None:
-        """The options for episodes that begin in this step. Each call moves the pool on."""
-        return {"map": next(self._pool)} if self._pool else None
-
-    def episode_summary(self, index: int) -> dict[str, float]:
+    def _episode_summary(self, index: int) -> dict[str, float]:
         core, (env, _) = self.core, self.rows[index]
         earned = core.scoreboard.returns[env].item() if core.beliefs else 0.0
         steps = core.state.flights["steps"][env].item()

@@ -1,8 +1,7 @@
 """Flying to where the expected gain for each metre is greatest."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import gymnasium
 import numpy as np
 from scipy import ndimage
 
@@ -10,7 +9,7 @@ from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, evenly_along, straight_to
 from agents.routing.teamwork import territory
 from uavradio_env.envs.channels import ABOVE, BELOW, OWN_LAYER, STD, VIEW
-from uavradio_env.envs.observation import shows_estimate
+from uavradio_env.envs.view import UavView
 from uavradio_env.flight.survey import Survey
 
 LENGTH = 0.12  # the correlation length, as a share of the map's side
@@ -26,10 +25,12 @@ class Uncertainty(RouteFollower):
 
     needs: ClassVar = {"observation": "map", "estimator": "default"}
 
-    def __init__(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
+    env: UavView
+
+    def __init__(self, env: UavView, rng: np.random.Generator) -> None:
         super().__init__(env, rng)
-        if not shows_estimate(env.observation_space):
-            raise ValueError("uncertainty needs an environment with an estimator and the map view.")
+        if not env.has_estimator:
+            raise ValueError("uncertainty needs an environment with an estimator.")
 
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
         router = self.router(survey)
@@ -40,7 +41,7 @@ class Uncertainty(RouteFollower):
         if survey.home is not None:
             spare -= router.moves_from([survey.home])
 
-        gains = _gains(survey, observation["map"]) * territory(survey)
+        gains = _gains(survey, self.env.picture()) * territory(survey)
         utility = gains / (moves + LEAST_TRIP * max(moves.shape[-2:]))
         # A target that is too near would spend the samples before the range.
         rank = (moves > 0) * (1 + 2 * (spare >= 0) + (moves >= stride))

@@ -11,6 +11,7 @@ from agents.routing.leg_pilot import LegPilot
 from agents.routing.plan import Plan, around_teammates, is_beside_a_new_cell, to_a_new_cell
 from agents.routing.point_mass_pilot import PointMassPilot
 from agents.routing.routes import Router
+from agents.routing.waypoint_pilot import WaypointPilot
 from uavradio_env.flight.survey import Survey
 
 
@@ -21,7 +22,7 @@ class RouteFollower(ABC):
 
     def __init__(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
         self.env, self.rng = env, rng
-        self._pilot: LegPilot | PointMassPilot | None = None
+        self._pilot: LegPilot | PointMassPilot | WaypointPilot | None = None
 
     @abstractmethod
     def plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
@@ -51,6 +52,9 @@ class RouteFollower(ABC):
         plan = self.plan(survey, observation)
         return plan if len(plan.stops) else to_a_new_cell(survey)
 
-    def _follow(self, plan: Plan, survey: Survey) -> LegPilot | PointMassPilot:
-        self._pilot = (PointMassPilot if survey.has_momentum else LegPilot)(plan, survey)
+    def _follow(self, plan: Plan, survey: Survey) -> LegPilot | PointMassPilot | WaypointPilot:
+        if (actions := self.env.get_wrapper_attr("actions")) != "legs":
+            self._pilot = WaypointPilot(plan, survey, actions)
+        else:
+            self._pilot = (PointMassPilot if survey.has_momentum else LegPilot)(plan, survey)
         return self._pilot

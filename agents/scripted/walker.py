@@ -1,5 +1,6 @@
 """The paper's Algorithm 1 as an agent, one cell a step. In a volume it has six directions."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from agents.routing.budget import budgeted
 from uavradio_env.agent import Agent
 from uavradio_env.flight.actions import COL_STEP, NO_HEADING, ROW_STEP, encode_action
+from uavradio_env.flight.places import waypoint_action
 from uavradio_env.flight.point_mass import CELLS_PER_STEP
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.survey import Survey
@@ -70,6 +72,31 @@ class PointMassWalker(Walker):
         return np.array([*direction, 1 if measure else -1], np.float32)
 
 
+class WaypointWalker(Walker):
+    """It walks to the next sample in its head, and names that cell. The way there is no longer."""
+
+    def act(self, observation: dict[str, np.ndarray]) -> Any:
+        survey = self._env.get_wrapper_attr("survey")
+        closed, cell, moves = survey.obstacles, survey.position, 0
+        directions, rule = 6 if closed.ndim == 3 and len(closed) > 1 else 4, self._rule(survey, 0)
+        steps, sampled = (
+            walk.STEPS[:, -closed.ndim :].tolist(),
+            set(map(tuple, survey.cells.tolist())),
+        )
+        for _ in range(int(survey.range_left_m / survey.cell_m)):
+            self._heading, measure = walk.choose_move(
+                directions, *rule, self._heading, moves, self._rng_state
+            )
+            to = tuple(map(operator.add, cell, steps[self._heading]))
+            if min(to) < 0 or any(map(operator.ge, to, closed.shape)) or closed[to]:
+                self._heading = NO_HEADING
+                continue
+            cell, moves = to, moves + 1
+            if measure and cell not in sampled:
+                break
+        return waypoint_action(survey, cell, self._env.get_wrapper_attr("actions"))
+
+
 def st_tbs(
     env: Env,
     rng: np.random.Generator,
@@ -121,4 +148,6 @@ def _spacing(survey: Survey, moves_since_sample: int) -> float:
 
 
 def _walker(env: Env, rng: np.random.Generator, rule: Rule) -> Agent:
+    if env.get_wrapper_attr("actions") != "legs":
+        return WaypointWalker(env, rng, rule)
     return (PointMassWalker if env.action_space.shape == (3,) else Walker)(env, rng, rule)

@@ -67,7 +67,7 @@ class Suite:
         """All that a task's anchors depend on under one scorer, as JSON holds it."""
         task = self.task(name)
         first = task.test_arguments(scored=True)["maps"][0]
-        unused = () if task.task == VOLUME else VOLUME_RULES
+        unused = ["reward", *(() if task.task == VOLUME else VOLUME_RULES)]
         conditions = {
             "suite": SUITE_VERSION,
             "trials": TRIALS_VERSION,

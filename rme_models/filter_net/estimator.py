@@ -10,7 +10,7 @@ import numpy as np
 from rme_models.filter_net.compiled import WIDTHS, CompiledFilter
 from rme_models.filter_net.draws import DRAWS, weigh
 from rme_models.filter_net.likelihood import HYPOTHESES
-from rme_models.filter_net.posterior import FilterPosterior
+from rme_models.filter_net.posterior import FilterPosterior, located
 from rme_models.filter_net.readings import FIELDS, Readings
 from rme_models.filter_net.squares import GRID, SQUARES
 from rme_models.filter_net.tables import KEPT_LAYOUTS, Table, table_of, tables_on
@@ -19,7 +19,7 @@ from rme_models.networks.dense import has_widths
 from rme_models.scales import OnWorkingRange
 from uavradio_env import Site
 from uavradio_env.devices import HOST, Device, device_named
-from uavradio_env.estimation.belief import BatchBelief
+from uavradio_env.estimation.belief import BatchBelief, Locations
 from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.estimation.fields import unpacked
 
@@ -109,6 +109,7 @@ class FilterBelief(BatchBelief):
         self.tables, self._working_sites = np.full((2, num_envs), None)
         self._walls = np.full((num_envs, 2), None)
         self._numbers, self._log_sides = np.zeros(num_envs, int), np.zeros(num_envs, np.float32)
+        self._sizes = np.zeros((num_envs, 3))  # as `Locations` has them
 
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
         super().reset(envs, sites)
@@ -119,6 +120,7 @@ class FilterBelief(BatchBelief):
             self.tables[env], self._walls[env] = table, (walls.flush, walls.offset)
             self._numbers[env], self._log_sides[env] = table.number, table.log_side
             self.estimates.shapes[env] = 1, *table.shape
+            self._sizes[env] = *site.shape, site.cell_m
         self._working_sites[envs] = self.estimates.sites[envs]
         priors = np.array([table.log_prior for table in self.tables[envs]])
         self._log_joint[self._device.put(envs)] = self._device.put(priors)
@@ -151,6 +153,14 @@ class FilterBelief(BatchBelief):
         log_joint = self._device.get(self._log_joint[env]).reshape(HYPOTHESES, GRID, GRID)
         on_map = log_joint[:, *map(slice, table.shape)].copy()
         return FilterPosterior(on_map, table, self._working_sites[env], self._device)
+
+    def locations(self, envs: np.ndarray) -> Locations:
+        log_joint, rows, squares = self._log_joint, envs, self.estimates.shapes[envs, 1:]
+        if self._device is not HOST:
+            log_joint = self._device.get(log_joint[self._device.put(envs)])
+            rows = np.arange(len(envs))
+        grids = log_joint.reshape(-1, HYPOTHESES, GRID, GRID)
+        return located(grids, rows, squares, self._sizes[envs])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """In another process the tables have other numbers."""

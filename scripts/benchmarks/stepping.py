@@ -1,6 +1,9 @@
 """Steps a second, with random actions and resets included."""
 
 import functools
+import subprocess
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,8 +11,9 @@ import gymnasium
 
 from uavradio_env import ENV_ID, VOLUME_ENV_ID, open_maps
 from uavradio_env.flight.actions import ACTIONS
+from uavradio_env.presets import LOCATE, V1_IDS
 
-from .timing import Work, rates, settles
+from .timing import Work, rate_of, rates, settles
 
 PEER = "CartPole-v1"
 POOL = "urban,layouts=32,maps_per_layout=16"
@@ -18,6 +22,7 @@ VOLUME_POOL = "city,layouts=8,maps_per_layout=16"
 MAPS_IN_MEMORY, LARGE_BATCH = 64, 4096
 STEPS_AT_ONCE = 50
 WARM_UP_STEPS = 200  # long enough for the episodes of a batch to end at different times
+COLD_TIME = 40  # so that the usual three seconds stand for a process's first two minutes
 REWARD_TIME = 4  # the cases with a reward take this many times longer, to span enough episodes
 
 
@@ -65,6 +70,26 @@ def volumes_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
     plain |= _cases("3-D, no estimator, vector observation", [1024], **bare, observation="vector")
     pooled = _cases("3-D, a pool of 8 layouts", [64, 1], **usual, maps=VOLUME_POOL)
     yield from _rows(plain, pooled, _cases("3-D, all defaults", [1], **usual), seconds)
+
+
+def waypoints_rows(seconds: float) -> Iterator[tuple[str, ...]]:
+    """Time Locate's -v1 from cold, each case in a new process. A step is one decision."""
+    for name, envs in {"UAVRadioLocate-v1": 1, "UAVRadioLocate-v1, 64 batched": 64}.items():
+        code = f"from {__name__} import from_cold; print(*from_cold({envs}, {COLD_TIME * seconds}))"
+        rate, peer = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
+        yield name, f"{rate:,.0f} steps/s", f"{rate / peer:.3g} × CartPole"
+
+
+def from_cold(envs: int, seconds: float) -> tuple[float, float]:
+    """The rate from `gym.make` on, and CartPole's before and after."""
+    peer, steps = stepper(PEER), 0
+    before, began = rate_of(peer, seconds / 50), time.perf_counter()
+    work = stepper(
+        V1_IDS[LOCATE], envs, warm_up=False, **{"autoreset_mode": "SameStep"} if envs > 1 else {}
+    )
+    while (spent := time.perf_counter() - began) < seconds or not steps:
+        steps += work()
+    return steps / spent, (before + rate_of(peer, seconds / 50)) / 2
 
 
 def tensors_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:

@@ -14,12 +14,11 @@ from agents.learning import algorithms
 from agents.learning.algorithms import ALGORITHMS
 from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import _make_envs, train_policy
-from agents.learning.waypoints.vec_env import WaypointVecEnv
 from agents.learning.workers import WorkersVecEnv
 from agents.registry import needs_of
 from agents.task import Task, make_env
 from tests.helpers import MeanEstimator, assert_same
-from uavradio_env import Estimate, RadioMap, open_maps
+from uavradio_env import Estimate, RadioMap
 from uavradio_env.maps.site import read_only
 from uavradio_env.objectives.rmse import FreeCellRmse
 from uavradio_env.rollouts import record_episode
@@ -47,8 +46,8 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
     """Untrained, a policy measures in half of these one-step episodes, or flies at random."""
     monkeypatch.setattr(algorithms, "RANDOM_STEPS", 128)
     monkeypatch.setattr(algorithms, "REMEMBERED_STEPS", {"map": 512, "vector": 512})
-    algorithm, by_waypoints = ALGORITHMS[name], name in ("waypoint-ppo", "posterior-ppo")
-    if by_waypoints:
+    algorithm, by_waypoints = ALGORITHMS[name], ALGORITHMS[name].actions != "legs"
+    if algorithm.design:
         algorithm = replace(algorithm, design=replace(algorithm.design, width=32, blocks=1))
     task = {"samples": 1, "range_m": 1, "estimator": MeanEstimator()}
     task |= {"samples": 4, "range_m": 12, "estimator": FarIsBetter()} if by_waypoints else {}
@@ -76,7 +75,7 @@ def test_each_algorithm_learns_a_small_task(name, monkeypatch):
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name != "ppo"])
+@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name != "feature-ppo"])
 def test_each_algorithm_resumes_and_leaves_a_policy_that_flies(
     name, device, packed, tmp_path, monkeypatch, undrawn
 ):
@@ -114,19 +113,21 @@ def test_a_waypoint_policy_flies_in_training_as_it_does_alone(urban_maps):
         "max_leg_m": 9,
         "estimator": "urban-net",
     }
-    batch, env = WaypointVecEnv(3, **task), make_env(**task)
+    batch, env = ALGORITHMS["waypoint-ppo"].make_envs(3, **task), make_env(**task)
     agent = make_agent("ppo", env)
     batch.seed(7)
     seen = batch.reset()
     for _ in range(5):
         seen = batch.step(agent.policy.predict(seen, deterministic=True)[0])[0]
     for slot in range(3):
-        assert_same(batch.core.survey(slot).cells, record_episode(env, agent, 7 + slot).cells[:5])
+        assert_same(
+            batch.venv.core.survey(slot).cells, record_episode(env, agent, 7 + slot).cells[:5]
+        )
 
 
-def test_workers_give_the_episodes_of_one_batch(packed):
-    task = {"maps": open_maps(packed, "all"), "samples": 2, "noise_db": 1, "estimator": "kriging"}
-    make = partial(_make_envs, replace(ALGORITHMS["ppo"], steps_per_map=3), task, 5, 0)
+def test_workers_give_the_episodes_of_one_batch():
+    task = {"maps": "urban,size=64", "samples": 2, "noise_db": 1, "estimator": "kriging"}
+    make = partial(_make_envs, ALGORITHMS["leg-ppo"], task, 5, 0)
     alone, pooled = make(range(5)), WorkersVecEnv(make, 5, workers=2)
     assert alone.seed(3) == pooled.seed(3)
     assert_same(alone.reset(), pooled.reset())

@@ -7,10 +7,9 @@ from scipy import stats
 from uavradio_cli.benchmarks import policy_lead
 
 from agents import make_agent
-from agents.learning.waypoints.designs import PLAIN, POSTERIOR
-from agents.learning.waypoints.vec_env import WaypointVecEnv
+from agents.learning.algorithms import ALGORITHMS
 from rme_models import load_estimator
-from uavradio_env import Objective, RadioMap, draw_samples, open_maps, read_samples
+from uavradio_env import draw_samples, open_maps, read_samples
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PRESETS
 from uavradio_env.rollouts import record_episode
@@ -32,65 +31,10 @@ def test_the_expected_errors_are_those_of_the_posterior(urban_maps):
     assert outage == pytest.approx(wrong[free].mean(), rel=0.1)
 
 
-@pytest.mark.parametrize("uavs", [1, 2])
-@pytest.mark.parametrize(
-    ("design", "curve", "usual", "tolerance"),
-    [(POSTERIOR, np.sqrt, 0.36, 1e-4), (PLAIN, np.log, 0.26, 0.01)],
-    ids=["root", "logarithm"],
-)
-def test_an_episodes_rewards_add_up_to_its_last_error(
-    design, curve, usual, tolerance, uavs, urban_maps
-):
-    city = urban_maps[0]
-    half = RadioMap(city.signal[:150], city.blocked[:150], family="urban")
-    env = WaypointVecEnv(1, design, maps=half, samples=3, range_m=200, uavs=uavs)
-    env.seed(0)
-    seen, core, total, done = env.reset(), env.core, 0.0, False
-
-    def errors():
-        risk = core.objective.risk(core.estimate(0))
-        return core.scoreboard.errors[0, 0], core.objective.expected_error(risk)
-
-    first, last, reset = errors()[1], [], core.reset
-    core.reset = lambda *arguments: last.extend(errors()) or reset(*arguments)
-    while not done:
-        assert env.observation_space.contains({"view": seen["view"][0]})
-        offered = seen["view"][:, :, 0:15:5].reshape(uavs, -1)
-        seen, rewards, (done, *_), _ = env.step(offered.argmax(1))
-        total += rewards[0]
-    reached = curve(np.divide(last, first)) @ (0.2, 0.8)
-    assert total == pytest.approx(8 * (curve(usual) - reached), abs=tolerance)
-
-
-class Flatness(Objective):
-    def error(self, estimate, truth):
-        return -estimate.mean.var()
-
-
-@pytest.mark.parametrize(
-    ("objective", "estimator"),
-    [
-        ("locate", "gp"),
-        ("map", "cubic"),
-        (lambda estimate, truth: -estimate.mean.var(), "gp"),
-        (Flatness(), "gp"),
-    ],
-    ids=["no posterior", "no std", "no risk", "only the default risk"],
-)
-def test_the_true_error_pays_alone_where_none_is_expected(objective, estimator, located):
-    env = WaypointVecEnv(1, maps=located, samples=4, objective=objective, estimator=estimator)
-    env.seed(0)
-    offered = env.reset()["view"][:, :, 0:15:5].reshape(1, -1)
-    first = abs(env.core.scoreboard.errors[0, 0]) + 1e-9
-    (reward,) = env.step(offered.argmax(1))[1]
-    share = env.core.scoreboard.errors[0, 0] / first
-    assert reward == pytest.approx(8 / 2 * (np.arcsinh(26) - np.arcsinh(100 * share)), rel=1e-5)
-
-
 @pytest.mark.parametrize("estimator", ["cubic", "family-net"])
 def test_training_needs_a_posterior_on_the_filters_grid(estimator, small_maps):
     with pytest.raises(ValueError, match="filter-net"):
-        WaypointVecEnv(1, POSTERIOR, maps=small_maps[0], estimator=estimator).reset()
+        ALGORITHMS["posterior-ppo"].make_envs(1, maps=small_maps[0], estimator=estimator).reset()
 
 
 def test_the_shipped_policy_finds_transmitters_that_a_lawnmower_misses():

@@ -4,12 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 from uavradio_cli import clean_ppo
 
 from agents import make_agent
 from agents.learning.own_estimate import OwnEstimate
-from agents.learning.waypoints import rewards
 from agents.learning.waypoints.choices import RISES, Choices
 from agents.planning.lattice import Lattice
 from agents.planning.planner import SEARCHES
@@ -162,24 +160,6 @@ def test_the_planner_serves_each_objective_in_its_own_way():
     assert [len(cells) for cells in np.unique(flights, axis=0)] == [6] * 3
 
 
-def test_what_a_sample_is_paid_for_is_the_variance_that_kriging_explains():
-    rng, heights_m = np.random.default_rng(0), np.array([90.0, 200.0])
-    variances, cells = rng.random((2, 16, 16), np.float32), rng.integers((2, 16, 16), size=(7, 3))
-    every = np.argwhere(variances >= 0)
-    points = np.column_stack([heights_m[every[:, 0]], 10 * every[:, 1:]])
-    near = 1 / (1 + cdist(points, points) / rewards.LENGTH_M)
-    at = np.ravel_multi_index(cells.T, variances.shape)
-
-    def share(some):
-        among = near[np.ix_(some, some)] + rewards.NOISE * np.eye(len(some))
-        explained = (near[some] * np.linalg.solve(among, near[some])).sum(0)
-        return np.average(explained, weights=variances.ravel())
-
-    site = small_volume(0, (16, 16), heights_m / rewards.HEIGHT_STRETCH, cell_m=10).site
-    paid = rewards.explained_share(variances, site, cells.astype(np.int16), 2)
-    assert paid == pytest.approx(share(at) - share(at[:-2]), rel=1e-3)
-
-
 def test_a_policys_own_estimate_is_drawn_as_the_environment_draws_it():
     env = volume_env(small_volume(0, (64, 64)), estimator="gp")
     env.reset(seed=0)
@@ -197,7 +177,9 @@ def volumes(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "maskable-ppo", "dqn", "waypoint-ppo"])
+@pytest.mark.parametrize(
+    "algorithm", ["feature-ppo", "leg-ppo", "maskable-ppo", "dqn", "waypoint-ppo"]
+)
 def test_the_commands_train_record_and_compare(uavradio, volumes, undrawn, algorithm):
     task = f"--task 3d --maps {volumes} --samples 2 --battery-j 2000 --estimator kriging"
     tiny = "--steps 16 --envs 2 --steps-per-update 8 --batch-size 8 --evaluation-episodes 1"

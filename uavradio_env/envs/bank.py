@@ -15,8 +15,9 @@ from uavradio_env.envs.channels import VIEW
 from uavradio_env.envs.settings import Settings
 from uavradio_env.flight.airspace import closed_cells
 from uavradio_env.flight.moves import layered_free_distances
-from uavradio_env.flight.starts import start_cells
+from uavradio_env.flight.starts import start_regions
 from uavradio_env.flight.state import GRID, Grids
+from uavradio_env.maps import reuse
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.resize import shrink
 from uavradio_env.maps.site import Site
@@ -37,8 +38,9 @@ class MapBank:
     grids: Grids
     buildings: np.ndarray  # uint8 [site, row, col], as the observation shows a map's
 
-    def __init__(self, maps: MapSource, settings: Settings, axes: int) -> None:
+    def __init__(self, maps: MapSource, settings: Settings, axes: int, is_reused: bool) -> None:
         self._source, self._settings, self._axes = maps, settings, axes
+        self._is_reused = is_reused
         self._clear((0, 0, 0))
 
     def enter(
@@ -131,7 +133,7 @@ class MapBank:
                 f"and clearance_m={self._settings.clearance_m:g} above the roofs. Its layers are "
                 f"at {site.altitudes_m} m. Without heights_m, any layer may have a roof just below."
             )
-        starts = start_cells(radio_map, self._settings.samples, closed).reshape(shape)
+        starts = start_regions(radio_map, self._settings.samples, closed).reshape(shape)
         # The free distances and starts, and the obstacles if they are not the buildings.
         size = (2 * self._axes + 2) * math.prod(self.grids.signal.shape[1:]) + sum(
             one.nbytes for one in own.values()
@@ -152,12 +154,14 @@ class MapBank:
         grids.starts[cells] = starts
         if site.altitudes_m is not None:
             grids.altitudes_m[cells[:2]] = site.altitudes_m
-        elif self._settings.observation == "map":
+        else:
             self.buildings = _with_row(self.buildings, place)
             self.buildings[place] = shrink(site.obstacles, VIEW)
         return place
 
     def _take(self, kept: slots.Slots, key: Hashable, in_use: set[int], count: int) -> int:
+        if self._is_reused:  # the windows of a batch lie a little apart
+            return kept.take(key, in_use, reuse.MAPS + reuse.MAPS // 4)
         is_in_reach = count * kept.slot_bytes <= OUT_OF_REACH * slots.KEPT_BYTES
         return kept.take(key, in_use, len(self._source) * is_in_reach)
 
@@ -192,7 +196,7 @@ class MapBank:
         self.grids = Grids(
             np.zeros(0, GRID),
             np.zeros((0, *shape, 2 * self._axes), np.uint8),
-            np.zeros((0, *shape), bool),
+            np.zeros((0, *shape), np.uint8),
             np.zeros((0, *shape), np.float32),
             np.zeros((0, shape[0])),
         )

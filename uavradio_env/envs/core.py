@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from uavradio_env.arguments import checks
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.devices import HOST, Device
 from uavradio_env.envs.bank import MapBank
-from uavradio_env.envs.dynamics import Dynamics, for_task, owner_of
+from uavradio_env.envs.dynamics import Dynamics, Ring, for_task, owner_of
+from uavradio_env.envs.features import feature_space, features
 from uavradio_env.envs.observation import Observer
 from uavradio_env.envs.options import checked_options, chosen_maps, chosen_starts
 from uavradio_env.envs.own_observation import space_of, stacked
@@ -27,9 +29,11 @@ from uavradio_env.flight.rules import FIXED, Rules
 from uavradio_env.flight.starts import DRAWN, draw_maps, take_off
 from uavradio_env.flight.state import EPISODES, UAV, VOLUME_FIELDS, State, Uav
 from uavradio_env.flight.survey import Survey, survey_of
+from uavradio_env.maps import reuse
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.site import Site
+from uavradio_env.objectives.outlook import Outlook
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.objectives.scoreboard import ERROR_KEYS, NOT_SCORED, Scoreboard
 from uavradio_env.presets import PRESETS, with_preset
@@ -58,12 +62,15 @@ class SurveyCore:
         self.settings = settings = checks.call(
             "The environment", Settings, **with_preset(arguments)
         )
-        self.dynamics = dynamics = for_task(dynamics, settings.task)
+        self.dynamics = dynamics = for_task(dynamics, settings.task, settings.actions)
         for name in dynamics.foreign_rules:
             if not np.array_equal(getattr(settings, name), getattr(Rules, name)):
                 raise ValueError(f"{dynamics.env_id} has no {name}. {owner_of(name)} has.")
-        self.maps = open_maps(settings.maps, settings.split)
-        self._bank = MapBank(self.maps, settings, dynamics.axes)
+        self.maps, self.window = open_maps(settings.maps, settings.split), None
+        if settings.reuse_cities and reuse.is_reusable(self.maps):
+            self.maps = reuse.with_many_transmitters(self.maps)
+            self.window = reuse.Window(self.maps, num_envs)
+        self.bank = MapBank(self.maps, settings, dynamics.axes, self.window is not None)
 
         rules = settings.rules()
         self.rules, self.next_rules = [rules] * num_envs, [rules] * num_envs
@@ -75,17 +82,28 @@ class SurveyCore:
         self._flying, self._spare_waypoints = False, 0
 
         self.beliefs, self.objective = None, make_objective(settings.objective)
+        kind, self._outlook = settings.observation, None
+        if kind == "features" or settings.reward == "log":
+            self._outlook = Outlook(self.objective, num_envs)
         if settings.estimator is not None:
             choice = EstimatorChoice(settings.estimator, settings.device)
             self.beliefs = BeliefRunner(choice, num_envs)
-            self.scoreboard = Scoreboard(self.objective, num_envs, rules.uavs * rules.samples)
+            samples, is_log = rules.uavs * rules.samples, settings.reward == "log"
+            self.scoreboard = Scoreboard(self.objective, num_envs, samples, is_log, self._outlook)
 
         self.action_space, self._observer = dynamics.action_space(), None
-        if isinstance(kind := settings.observation, str):
-            self._observer = Observer(
-                kind, num_envs, rules, bool(self.beliefs), dynamics, settings.task
-            )
-        self.observation_space = self._observer.space if self._observer else space_of(kind)  # type: ignore[arg-type]
+        self.observation_space: Any
+        if callable(kind):
+            self.observation_space = space_of(kind)
+        elif kind == "features":
+            self.observation_space = feature_space(dynamics.axes)
+        else:
+            self._observer = self.new_observer(kind)
+            self.observation_space = self._observer.space
+
+    def new_observer(self, kind: str) -> Observer:
+        team = len(self.envs), self.rules[0]
+        return Observer(kind, *team, bool(self.beliefs), self.dynamics, self.settings.task)
 
     def observe_on(self, device: Device) -> None:
         """Keep the observation's picture on a device, for a batch of lone UAVs."""
@@ -95,6 +113,8 @@ class SurveyCore:
     def seed(self, env: int, rng: np.random.Generator) -> None:
         """Everything random in this environment's episodes follows from one draw of `rng`."""
         self.state.rng_states[env, EPISODES] = new_rng_state(rng)
+        if self.window:
+            self.window.episodes[env] = 0
 
     def change(self, envs: Iterable[int], name: str, value: Any) -> None:
         """Set a rule for the episodes that these environments begin from now on."""
@@ -115,9 +135,11 @@ class SurveyCore:
             self._score(self.beliefs, envs)
 
     def _begin(self, envs: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
-        bank, state, num_envs = self._bank, self.state, len(self.envs)
+        bank, state, num_envs = self.bank, self.state, len(self.envs)
         chosen = checked_options(options) if options else {}
-        indices = draw_maps(state.rng_states, envs, len(self.maps))
+        indices = draw_maps(state.rng_states, envs, reuse.MAPS if self.window else len(self.maps))
+        if self.window:
+            indices = self.window.indices(envs, indices)
         if "map" in chosen:
             indices = chosen_maps(chosen["map"], envs, num_envs, len(self.maps))
         was_flying, self._flying = self._flying, False  # an error below leaves no episode to step
@@ -150,8 +172,8 @@ class SurveyCore:
         The environments `restart` begin anew, and are scored in the same pass as the others.
         """
         self._require_episode()
-        dynamics, grids, returns_home = self.dynamics, self._bank.grids, self.settings.return_home
-        self.actions = actions = dynamics.checked(actions, self._everyone.shape)
+        dynamics, grids, returns_home = self.dynamics, self.bank.grids, self.settings.return_home
+        self.last_actions = actions = dynamics.checked(actions, self._everyone.shape)
         braking = sum(grids.signal.shape[1:]) if returns_home and dynamics.has_momentum else 0
         self._make_room_for_waypoints(dynamics.waypoints_per_step + braking)
         moving = self._everyone if moving is None else moving
@@ -170,6 +192,8 @@ class SurveyCore:
         if self._observer:
             return self._observer.observe(self.state)
         own: Any = self.settings.observation
+        if self._outlook and own == "features":
+            return features(self.state, self._outlook, self.bank.grids)
         rows = (
             own(self.survey(*uav), self.estimate(uav[0]))
             for uav in np.ndindex(self._everyone.shape)
@@ -210,11 +234,11 @@ class SurveyCore:
 
     def radio_map(self, env: int) -> RadioMap:
         self._require_episode()
-        return self._bank.maps[self.state.flights["entry"][env]]
+        return self.bank.maps[self.state.flights["entry"][env]]
 
     def site(self, env: int) -> Site:
         self._require_episode()
-        return self._bank.sites[self.state.flights["entry"][env]]
+        return self.bank.sites[self.state.flights["entry"][env]]
 
     def survey(self, env: int, uav: int = 0) -> Survey:
         site = self.site(env)
@@ -228,9 +252,11 @@ class SurveyCore:
         return self.beliefs.choice.name_for(self.site(env)) if self.beliefs else ""
 
     def action_masks(self, env: int, uav: int = 0) -> np.ndarray:
-        if self.dynamics.has_momentum:
+        if isinstance(self.action_space, spaces.Box):
             raise ValueError("Only the discrete environment has action masks.")
         self._require_episode()
+        if isinstance(self.dynamics, Ring):
+            return np.ones(self.dynamics.actions, bool)
         directions = 2 * self.dynamics.axes
         if self.settings.return_home or self.dynamics.axes == 3:
             return action_mask(homing.affordable_runs(tuple(self.state), env, uav, directions))
@@ -242,7 +268,7 @@ class SurveyCore:
         is_due, stale = _due(self.state.flights, board.scored_at, self.step_limit, *kinds)
         if len(stale):
             self._score(beliefs, stale)
-        return board.pay(is_due)
+        return board.pay(is_due, self.state.flights, self.step_limit)
 
     def _score(self, beliefs: BeliefRunner, envs: np.ndarray) -> None:
         try:
@@ -255,7 +281,7 @@ class SurveyCore:
             raise
 
     def _find_ways_home(self, envs: Iterable[int]) -> None:
-        grids, costs, flights = self._bank.grids, self.state.cost_to_go, self.state.flights
+        grids, costs, flights = self.bank.grids, self.state.cost_to_go, self.state.flights
         *shape, directions = grids.free_distance.shape[1:]
         needed = (*shape, directions if flights["turn_cost_m"].any() else 1)
         if (missing := np.subtract(needed, costs.shape[2:]).clip(0)).any():
@@ -270,12 +296,12 @@ class SurveyCore:
     def _fly_home(self) -> None:
         uavs = self.state.uavs
         for env in np.flatnonzero((uavs["landed"] & ~uavs["is_home"]).any(1)).tolist():
-            while found := homing.next_to_fly_home(self.state, self._bank.grids, env):
+            while found := homing.next_to_fly_home(self.state, self.bank.grids, env):
                 uav, costs, free = found
                 self._make_room_for_waypoints(
                     2 * int(max(costs[_cell(uavs[env, uav])].min(), 0)) + 3
                 )
-                homing.fly_home(self.state, self._bank.grids, env, uav, costs, free)
+                homing.fly_home(self.state, self.bank.grids, env, uav, costs, free)
 
     def _make_room_for_waypoints(self, more: int) -> None:
         """The longest flight says how many can be added before it is time to look again."""

@@ -7,8 +7,10 @@ from gymnasium import spaces
 
 from uavradio_env.flight.actions import ACTIONS, VOLUME_ACTIONS
 from uavradio_env.flight.legs import step_legs
+from uavradio_env.flight.places import ring
 from uavradio_env.flight.point_mass import TICKS, step_point_masses
 from uavradio_env.flight.rules import VOLUME_RULES
+from uavradio_env.flight.waypoints import MOST_LEGS, step_waypoints
 from uavradio_env.presets import CONTINUOUS_ENV_ID, ENV_ID, VOLUME, VOLUME_ENV_ID
 
 INT64 = np.dtype(np.int64)
@@ -56,17 +58,53 @@ class PointMass:
         return spaces.Box(-1, 1, (3,), np.float32)
 
     def checked(self, actions: Any, team: tuple[int, ...]) -> np.ndarray:
-        array = np.asarray(actions)
-        is_whole = array.shape[-1:] == (3,) and array.size == 3 * team[0] * team[1]
-        if not (is_whole and array.dtype.kind in "iuf" and np.isfinite(array).all()):
-            raise ValueError(
-                f"Expected {team[0] * team[1]} action(s) of three finite numbers (down, right, "
-                f"measure), but got {array!r}."
-            )
-        return array.reshape(*team, 3).clip(-1, 1).astype(np.float32, order="C")
+        return _checked_box(actions, team, ("down", "right", "measure"))
 
 
-Dynamics = Legs | PointMass
+class Waypoints:
+    """It has the rules of the `legs` that its ways are made of."""
+
+    has_momentum, waypoints_per_step, separation_margin = False, MOST_LEGS, 0.0
+    step = staticmethod(step_waypoints)
+
+    def __init__(self, legs: Legs) -> None:
+        self.env_id, self.axes, self.foreign_rules = legs.env_id, legs.axes, legs.foreign_rules
+
+    def action_space(self) -> spaces.Space[Any]:
+        return spaces.Box(-1, 1, (self.axes,), np.float32)
+
+    def checked(self, actions: Any, team: tuple[int, ...]) -> np.ndarray:
+        return _checked_box(actions, team, ("down", "right", "up")[: self.axes])
+
+
+class Ring(Waypoints):
+    """Each action is the number of one waypoint action."""
+
+    def __init__(self, legs: Legs) -> None:
+        super().__init__(legs)
+        self._places = ring(self.axes)
+        self.actions = len(self._places)
+
+    action_space, checked = Legs.action_space, Legs.checked  # type: ignore[assignment]
+
+    def step(self, arrays: Any, maps: Any, actions: np.ndarray, moving: np.ndarray) -> bool:  # type: ignore[override]
+        is_valid = 0 <= actions.min() <= actions.max() < self.actions
+        return is_valid and step_waypoints(arrays, maps, self._places[actions], moving)
+
+
+def _checked_box(actions: Any, team: tuple[int, ...], parts: tuple[str, ...]) -> np.ndarray:
+    """A float32 copy that is clipped to [-1, 1], and indexed [env, uav, part]."""
+    array, count = np.asarray(actions), len(parts)
+    is_whole = array.shape[-1:] == (count,) and array.size == count * team[0] * team[1]
+    if not (is_whole and array.dtype.kind in "iuf" and np.isfinite(array).all()):
+        raise ValueError(
+            f"Expected {team[0] * team[1]} action(s) of {('two', 'three')[count - 2]} finite "
+            f"numbers ({', '.join(parts)}), but got {array!r}."
+        )
+    return array.reshape(*team, count).clip(-1, 1).astype(np.float32, order="C")
+
+
+Dynamics = Legs | PointMass | Waypoints
 
 
 def owner_of(rule: str) -> str:
@@ -75,8 +113,14 @@ def owner_of(rule: str) -> str:
     return next(kind.env_id for kind in kinds if rule not in kind.foreign_rules)
 
 
-def for_task(dynamics: Dynamics, task: str) -> Dynamics:
-    """An adapter says whether the UAV has momentum, and the task whether it climbs."""
+def for_task(dynamics: Dynamics, task: str, actions: str) -> Dynamics:
+    """An adapter says whether the UAV has momentum, and the task whether it climbs.
+
+    A UAV stops at each waypoint, so with those its momentum plays no part.
+    """
+    legs = LegsAndClimbs() if task == VOLUME else Legs()
+    if actions != "legs":
+        return Ring(legs) if actions == "ring" else Waypoints(legs)
     if task == VOLUME and dynamics.has_momentum:
         raise ValueError(f"{VOLUME_ENV_ID} is flown in legs. It has no continuous form.")
-    return LegsAndClimbs() if task == VOLUME else dynamics
+    return dynamics if dynamics.has_momentum else legs

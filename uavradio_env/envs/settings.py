@@ -16,6 +16,7 @@ from uavradio_env.objectives.objective import Objective
 from uavradio_env.presets import PAPER, VOLUME
 
 RENDER_MODES = ["human", "rgb_array"]
+OBSERVATIONS = ("map", "vector", "features")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,16 +28,20 @@ class Settings(Rules):
     maps: Maps = "urban"
     """As for `open_maps`, and so is `split`."""
     split: str = "auto"
+    reuse_cities: bool = False
+    """Draw the episodes of a large train split from a few layouts at a time, which is faster."""
     no_fly: np.ndarray | None = None
     """An (H, W) mask of cells that are mapped but may not be entered. By default each map's own."""
     estimator: str | os.PathLike[str] | Estimator | Belief | None = "default"
     """A name or folder for `load_estimator`, an `Estimator`, a `Belief`, or None for no reward."""
     objective: str | Objective | Callable[..., float] = "map"
     """Or "locate", "outage,threshold_dbm=-90", or a function of (estimate, truth)."""
+    actions: str = "legs"
+    """Or "waypoints", by which a step flies to a place and measures, or their discrete "ring"."""
     reward: str = "improvement"
-    """Or "final", which pays the same sum on the last step."""
+    """Or "final", which pays the same sum on the last step, or "log"."""
     observation: str | OwnObservation = "map"
-    """Or "vector", or a function of (survey, estimate) with an attribute `space`."""
+    """Or "vector", "features", or a function of (survey, estimate) with an attribute `space`."""
     device: str = "cpu"
     """Where a neural estimator runs."""
     render_mode: str | None = None
@@ -46,9 +51,11 @@ class Settings(Rules):
         super().__post_init__()
         if self.task == VOLUME and self.battery_j is None:
             raise ValueError("battery_j must be joules or (low, high), not None.")
-        checks.one_of("reward", self.reward, ("improvement", "final"))
+        checks.one_of("reward", self.reward, ("improvement", "final", "log"))
+        checks.one_of("actions", self.actions, ("legs", "waypoints", "ring"))
+        checks.flag("reuse_cities", self.reuse_cities)
         if not callable(self.observation):
-            checks.one_of("observation", self.observation, ("map", "vector"))
+            checks.one_of("observation", self.observation, OBSERVATIONS)
         if self.render_mode is not None:
             checks.one_of("render_mode", self.render_mode, RENDER_MODES)
 

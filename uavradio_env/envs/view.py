@@ -7,9 +7,14 @@ import gymnasium
 import numpy as np
 
 from uavradio_env.envs.core import SurveyCore
+from uavradio_env.envs.features import features
+from uavradio_env.envs.observation import Observer
 from uavradio_env.estimation.estimate import Estimate
-from uavradio_env.flight.survey import Survey
+from uavradio_env.flight.state import State
+from uavradio_env.flight.survey import Survey, survey_of
+from uavradio_env.flight.waypoints import MOST_LEGS, step_waypoints
 from uavradio_env.objectives.objective import Objective
+from uavradio_env.objectives.outlook import Outlook
 from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PAPER, VOLUME
 
@@ -57,6 +62,47 @@ class UavView(gymnasium.Env[Any, Any]):
     @property
     def has_default_estimator(self) -> bool:
         return self.__core.settings.estimator == "default"
+
+    @property
+    def has_estimator(self) -> bool:
+        return self.__core.beliefs is not None
+
+    @property
+    def actions(self) -> str:
+        """The environment's argument of that name."""
+        return self.__core.settings.actions
+
+    def features(self, estimate: Estimate | None = None) -> np.ndarray:
+        """The observation "features", whichever the environment gives, from this or its estimate."""
+        core, outlook = self.__core, Outlook(self.objective, 1)
+        if estimate := estimate or self.estimate:
+            outlook.note(0, estimate)
+        return features(core.state, outlook, core.bank.grids)[self.__uav]
+
+    def picture(self) -> np.ndarray:
+        """The "map" of the observation "map", whichever the environment gives."""
+        core, observer = self.__core, self._observer
+        observer.begin(core.envs, core.bank.buildings, core.state.flights, {0: core.site(0)})
+        for envs, estimates in core.beliefs.current(core.envs, core.state) if core.beliefs else ():
+            observer.show(envs, estimates)
+        return observer.observe(core.state)["map"][self.__uav]
+
+    @cached_property
+    def _observer(self) -> Observer:
+        return self.__core.new_observer("map")
+
+    def way_for(self, action: np.ndarray) -> np.ndarray:
+        """int (moves + 1, 2 or 3): the cells through which this waypoint action would fly."""
+        core, survey = self.__core, self.survey
+        trial = State(*map(np.copy, core.state))
+        trial = trial._replace(
+            waypoints=np.zeros((*trial.uavs.shape, MOST_LEGS + 1, len(action)), np.int16)
+        )
+        trial.uavs["legs"], trial.waypoints[0, self.__uav, 0] = 0, survey.position
+        actions = np.tile(np.clip(action, -1, 1).astype(np.float32), (*trial.uavs.shape, 1))
+        moving = np.arange(core.settings.uavs)[None] == self.__uav
+        step_waypoints(tuple(trial), tuple(core.bank.grids), actions, moving)
+        return survey_of(trial, 0, self.__uav, survey.site, survey.rules, False).path
 
     def action_masks(self) -> np.ndarray:
         return self.__core.action_masks(0, self.__uav)

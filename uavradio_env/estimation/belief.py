@@ -1,7 +1,7 @@
 """Beliefs: estimators that serve a batch of environments, and are told each reading once."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -30,6 +30,22 @@ class Belief(Protocol):
     def predict(self, envs: np.ndarray) -> Sequence[Estimate]: ...
 
 
+class Locations(NamedTuple):
+    """Where n estimates of maps put the transmitter.
+
+    Attributes:
+        chances: Float32 (n, h, w): each one's `square_chances`, padded with zeros to the largest.
+        squares: Int (n, 2): the rows and columns that they fill.
+        cells: (n, 2): each one's `transmitter`.
+        sizes: (n, 3): the rows and columns of each map's cells, and the side of a cell in metres.
+    """
+
+    chances: np.ndarray
+    squares: np.ndarray
+    cells: np.ndarray
+    sizes: np.ndarray
+
+
 class Estimates:
     """The latest estimate of each of B environments, as arrays. Indexing gives one `Estimate`.
 
@@ -43,13 +59,11 @@ class Estimates:
         walls, floors, sites: (B,), as an `Estimate` has them.
     """
 
-    def __init__(
-        self, num_envs: int, posterior: Callable[[int], Any], device: Device = HOST
-    ) -> None:
+    def __init__(self, num_envs: int, belief: "BatchBelief", device: Device = HOST) -> None:
         self.device, self.fields = device, device.zeros((num_envs, 2, 0, 0, 0), np.float32)
         self.shapes, self.floors = np.zeros((num_envs, 3), np.int64), np.zeros(num_envs)
         self.walls, self.sites, self._made = np.full((3, num_envs), None)
-        self._posterior = posterior
+        self._posterior, self.locations = belief.posterior, belief.locations
 
     @property
     def are_coarse(self) -> bool:
@@ -88,7 +102,7 @@ class BatchBelief:
     """The belief that the environment works with. It keeps its predictions in `estimates`."""
 
     def __init__(self, num_envs: int, device: Device = HOST) -> None:
-        self.estimates = Estimates(num_envs, self.posterior, device)
+        self.estimates = Estimates(num_envs, self, device)
 
     def reset(self, envs: np.ndarray, sites: Sequence[Site]) -> None:
         self.estimates.sites[envs] = sites
@@ -102,6 +116,10 @@ class BatchBelief:
 
     def posterior(self, env: int) -> Any:
         """The posterior of a coarse estimate. Later readings must not change it."""
+        return None
+
+    def locations(self, envs: np.ndarray) -> Locations | None:
+        """What each `posterior` would say of the transmitter, if it can be had for all at once."""
         return None
 
     def predict(self, envs: np.ndarray) -> list[Estimate]:

@@ -34,7 +34,7 @@ def fill_cost_to_go(
             up, down, right = LAYER_STEP[way], ROW_STEP[way], COL_STEP[way]
             own = way % costs.shape[-1]
             for layer in _against(up, flight.layers):
-                cells = _move_cells(flight, altitudes_m, layer, way)
+                cells = move_cells(flight, altitudes_m, layer, way)
                 for r in _against(down, flight.rows):
                     for c in _against(right, flight.cols):
                         here = np.uintp(layer), np.uintp(r), np.uintp(c)
@@ -52,7 +52,7 @@ def _against(step: int, count: int) -> range:
 
 
 @inlined
-def _move_cells(flight: Flight, altitudes_m: np.ndarray, layer: int, way: int) -> float:
+def move_cells(flight: Flight, altitudes_m: np.ndarray, layer: int, way: int) -> float:
     if way < CLIMB:
         return 1.0
     rise = altitudes_m[layer + LAYER_STEP[way]] - altitudes_m[layer]
@@ -60,7 +60,7 @@ def _move_cells(flight: Flight, altitudes_m: np.ndarray, layer: int, way: int) -
 
 
 @inlined
-def _moved(cell: Cell, way: int, cells: int) -> Cell:
+def moved(cell: Cell, way: int, cells: int) -> Cell:
     return (
         cell[0] + LAYER_STEP[way] * cells,
         cell[1] + ROW_STEP[way] * cells,
@@ -94,8 +94,8 @@ def next_way(
     tie = ROUNDING * (free.shape[-1] > CLIMB)  # a climb's cost is no whole number of cells
     for way in range(free.shape[-1]):
         if free[cell][way]:
-            offer = _move_cells(flight, altitudes_m, cell[0], way)
-            offer += cost_home(costs, _moved(cell, way, 1), way, turn)
+            offer = move_cells(flight, altitudes_m, cell[0], way)
+            offer += cost_home(costs, moved(cell, way, 1), way, turn)
             offer += turn * right_angles(heading, way)
             if offer < least - tie or (offer <= least + tie and way == heading):
                 best, least = way, offer
@@ -115,7 +115,7 @@ def run_within_reserve(state: State, env: int, number: int, way: int, run: int) 
     if way >= CLIMB:
         each = vertical_cost_m(flight, rise_m(uav, way)) / flight.cell_m
     for cells in range(run, min(run, 1) - 1, -1):
-        cost, end = each * cells if cells else 1.0, _moved(cell_of(uav), way, cells)
+        cost, end = each * cells if cells else 1.0, moved(cell_of(uav), way, cells)
         if flight.return_home:
             cost += cost_home(state.cost_to_go[env, number], end, way, turn)
         if cost <= left:
@@ -169,6 +169,20 @@ def _can_afford(costs: np.ndarray, least_costs: np.ndarray, flight: Flight, uav:
     return cost_home(costs, cell, uav.heading, turn) <= reserve + ROUNDING
 
 
+@inlined
+def advance(state: State, grids: Grids, env: int, number: int, way: int, goes_on: bool) -> None:
+    """Move a UAV by one cell, on a new leg unless it `goes_on`. Only a climb is charged for."""
+    flight: Flight = state.flights[env]
+    uav: Uav = state.uavs[env, number]
+    if way >= CLIMB:
+        altitudes_m = grids.altitudes_m[flight.site]
+        rise = altitudes_m[uav.layer + LAYER_STEP[way]] - altitudes_m[uav.layer]
+        change_layer(uav, flight, way, rise)
+    uav.row, uav.col = uav.row + ROW_STEP[way], uav.col + COL_STEP[way]
+    uav.legs -= goes_on
+    add_waypoint(uav, state.waypoints[env, number])
+
+
 @in_place
 def fly_home(
     state: State, grids: Grids, env: int, number: int, costs: np.ndarray, free: np.ndarray
@@ -181,12 +195,7 @@ def fly_home(
     has_moved, moves, cost = False, 0, 0.0
     while costs[cell_of(uav)][0] > -np.inf:
         way = next_way(costs, flight, free, altitudes_m, cell_of(uav), heading)
-        if way >= CLIMB:
-            rise = altitudes_m[uav.layer + LAYER_STEP[way]] - altitudes_m[uav.layer]
-            change_layer(uav, flight, way, rise)
-        uav.row, uav.col = uav.row + ROW_STEP[way], uav.col + COL_STEP[way]
-        uav.legs -= has_moved and way == heading
-        add_waypoint(uav, state.waypoints[env, number])
+        advance(state, grids, env, number, way, has_moved and way == heading)
         moves, cost = (
             moves + (way < CLIMB),
             cost + (way < CLIMB) + turn * right_angles(heading, way),

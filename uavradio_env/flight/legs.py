@@ -62,7 +62,7 @@ def _step_teams(state: State, grids: Grids, actions: np.ndarray, moving: np.ndar
         for number, uav in enumerate(state.uavs[env]):
             if uav.active:
                 _fly_leg(state, grids, env, number, actions[env, number])
-                _measure(state, env, number)
+                measure(state, env, number)
         for uav in state.uavs[env]:
             uav.claim_from, uav.claim_from_m = uav.claim_to, uav.altitude_m
     end_step(state, grids, range(len(state.flights)))
@@ -81,14 +81,14 @@ def _step_alone(state: State, grids: Grids, actions: np.ndarray, moving: np.ndar
         state.queue[queued] = env
         queued += state.uavs[env, 0].sampled
     for env in state.queue[:queued]:
-        _measure(state, env, 0)
+        measure(state, env, 0)
         read_signal(state, grids, env)
     for env in range(len(state.flights)):
         look_around(state, grids, env)
 
 
 @inlined
-def _measure(state: State, env: int, number: int) -> None:
+def measure(state: State, env: int, number: int) -> None:
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
     uav.sampled = uav.sampled and take_sample(state, env, number)
@@ -103,9 +103,9 @@ def _fly_leg(state: State, grids: Grids, env: int, number: int, action: int) -> 
     """It sets `sampled` if a sample is wanted. Random actions would defeat a branch on that."""
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
-    direction, measure, length = action & 3, action & 4, 1 << (action >> 3)
+    direction, measures, length = action & 3, action & 4, 1 << (action >> 3)
     if action >= ACTIONS:
-        direction, measure, length = CLIMB + (action & 1), action & 2, 1
+        direction, measures, length = CLIMB + (action & 1), action & 2, 1
     run = free = unclaimed = int(uav.free_distance[direction])
     if state.uavs.shape[1] > 1:
         free = int(grids.free_distance[flight.site, uav.layer, uav.row, uav.col, direction])
@@ -139,5 +139,5 @@ def _fly_leg(state: State, grids: Grids, env: int, number: int, action: int) -> 
         uav.claim_to = centre(uav.row, uav.col)
     add_waypoint(uav, state.waypoints[env, number])
     uav.legs -= flown == 0
-    uav.sampled = (flown > 0) & (measure > 0)
+    uav.sampled = (flown > 0) & (measures > 0)
     uav.landed = is_short and in_cells(usable_m(uav, flight), flight) < 1

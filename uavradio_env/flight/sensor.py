@@ -13,18 +13,33 @@ DISPLACEMENTS = 100  # drawn in search of a free cell, before the reported one i
 
 
 @inlined
+def _filter_bit(cell: tuple[int, int, int]) -> tuple[int, int]:
+    """A cell's byte and bit in `taken_bits`."""
+    return divmod((cell[1] * 23 + cell[2] * 7 + cell[0] * 101) & 255, 8)
+
+
+@inlined
+def has_sample(state: State, env: int, cell: tuple[int, int, int]) -> bool:
+    """Whether the team has measured this [layer, row, col]."""
+    flight: Flight = state.flights[env]
+    cells, row, col, found = state.cells[env], np.int16(cell[1]), np.int16(cell[2]), False
+    first = np.int16(cell[0]) if has_layers(state) else row
+    byte, bit = _filter_bit(cell)
+    for index in range(flight.taken if flight.taken_bits[byte] >> bit & 1 else 0):
+        found |= (cells[index, 0] == first) & (cells[index, -2] == row) & (cells[index, -1] == col)
+    return found
+
+
+@inlined
 def take_sample(state: State, env: int, number: int) -> bool:
     """Spend one on the UAV's cell, unless its team already has one there."""
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
-    cells, row, col, found = state.cells[env], np.int16(uav.row), np.int16(uav.col), False
-    first = np.int16(uav.layer) if has_layers(state) else row
-    byte, bit = divmod((uav.row * 23 + uav.col * 7 + uav.layer * 101) & 255, 8)
-    for index in range(flight.taken if flight.taken_bits[byte] >> bit & 1 else 0):
-        found |= (cells[index, 0] == first) & (cells[index, -2] == row) & (cells[index, -1] == col)
+    cell = int(uav.layer), uav.row, uav.col
+    found = has_sample(state, env, cell)
     if not found:
-        new = np.uintp(flight.taken)
-        write_cell(uav, cells[new])
+        new, (byte, bit) = np.uintp(flight.taken), _filter_bit(cell)
+        write_cell(uav, state.cells[env, new])
         state.takers[env, new] = number
         flight.taken_bits[byte] |= 1 << bit
         flight.taken += 1

@@ -26,10 +26,12 @@ DRAWN = np.empty((0, 0, 2), np.int64)  # in place of the starts
 ATTEMPTS = 1000
 
 
-def start_cells(
+def start_regions(
     radio_map: RadioMap, samples: int, obstacles: np.ndarray | None = None
 ) -> np.ndarray:
-    """True on the free cells of every connected region that is large enough for the samples."""
+    """uint8: a number for each connected free region that is large enough for the samples, and
+    elsewhere 0. After 255 the numbers begin again.
+    """
     from scipy import ndimage  # a quarter of a second that `import uavradio_env` need not spend
 
     is_free = ~(radio_map.obstacles if obstacles is None else obstacles)
@@ -41,7 +43,8 @@ def start_cells(
             f"The largest connected free region of {radio_map!r} has {sizes.max()} cells, "
             f"which is too few for a flight of {samples} samples."
         )
-    return (sizes >= max(samples, 2)).take(regions)
+    is_large = sizes >= max(samples, 2)
+    return (is_large * ((is_large.cumsum() - 1) % 255 + 1)).astype(np.uint8).take(regions)
 
 
 @kernel

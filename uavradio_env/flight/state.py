@@ -169,7 +169,7 @@ class Grids(NamedTuple):
 
     sizes: np.ndarray  # GRID [entry]
     free_distance: np.ndarray  # uint8 [site, layer, row, col, direction], of 4 or 6
-    starts: np.ndarray  # bool [site, layer, row, col]
+    starts: np.ndarray  # uint8 [site, layer, row, col], as `start_regions` numbers them
     signal: np.ndarray  # float32 [entry, layer, row, col]
     altitudes_m: np.ndarray  # [site, layer]
 

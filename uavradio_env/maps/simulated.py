@@ -149,6 +149,14 @@ class CityMaps(SimulatedMaps):
                 setattr(radio_map, name, getattr(city, name))
         return radio_map
 
+    def with_maps_per_layout(self, count: int) -> "CityMaps":
+        chosen = copy.copy(self)
+        chosen.maps_per_layout, chosen.description = (
+            count,
+            self.description.replace(" (", f",maps_per_layout={count} ("),
+        )
+        return chosen
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cities": {}}
 

@@ -1,7 +1,12 @@
 """Finding the transmitter."""
 
+import math
+from typing import Any
+
 import numpy as np
 
+from uavradio_env.compiled.fast_math import f32
+from uavradio_env.compiled.jit import kernel
 from uavradio_env.estimation.estimate import Draws, Estimate, estimated_transmitter
 from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.objectives.objective import Objective
@@ -19,22 +24,16 @@ class Locate(Objective):
     reward_scale, label, scores_transmitter = 0.1, "Metres off the transmitter", True
 
     def error(self, estimate: Estimate, truth: RadioMap) -> float:
-        if truth.transmitters is None or not len(truth.transmitters):
-            raise ValueError(f"The objective 'locate' needs transmitters, and {truth!r} has none.")
-        guess = estimated_transmitter(estimate, getattr(truth, "altitudes_m", None))
-        misses = (truth.transmitters - guess) / [1, 1, truth.cell_m][: truth.ndim]  # in cells
-        return float(np.hypot.reduce(misses, axis=1).min()) * truth.cell_m
+        return miss_m(estimated_transmitter(estimate, getattr(truth, "altitudes_m", None)), truth)
 
     def risk(self, estimate: Estimate) -> np.ndarray:
         """The chance of the transmitter in each square, times the level metres of that miss."""
         chances, site = estimate.square_chances, estimate.site
         if chances is None or site is None:
             raise ValueError("The risk of 'locate' needs an estimator with a posterior.")
-        per_cell = np.divide(chances.shape, site.shape[-2:])
-        row, col = (np.add(estimated_transmitter(estimate)[:2], 0.5) * per_cell - 0.5).tolist()
-        down, across = np.arange(chances.shape[0]) - row, np.arange(chances.shape[1]) - col
-        misses = np.sqrt(np.add.outer(down**2 + WITHIN_A_SQUARE, across**2))
-        return (chances * misses * (site.cell_m / per_cell[0])).astype(chances.dtype)
+        grids, sizes = np.array([chances], np.float32), [[*site.shape[-2:], site.cell_m]]
+        cells = np.array([estimated_transmitter(estimate)[:2]], float)
+        return miss_risks(grids, np.array([chances.shape]), cells, np.array(sizes))[0][0]
 
     def expected_error(self, risk: np.ndarray) -> float:
         return float(risk.sum())
@@ -47,3 +46,38 @@ class Locate(Objective):
 
     def words(self, error: float, truth: RadioMap) -> str:
         return f"{error:,.0f} m"
+
+
+def miss_m(guess: Any, truth: RadioMap) -> float:
+    if truth.transmitters is None or not len(truth.transmitters):
+        raise ValueError(f"The objective 'locate' needs transmitters, and {truth!r} has none.")
+    metres = (truth.cell_m, truth.cell_m, 1)[: truth.ndim]  # to a unit of each coordinate
+    return min(
+        math.hypot(
+            *[
+                (true - guessed) * unit
+                for true, guessed, unit in zip(one, guess, metres, strict=True)
+            ]
+        )
+        for one in truth.transmitters.tolist()
+    )
+
+
+@kernel
+def miss_risks(
+    chances: np.ndarray, squares: np.ndarray, cells: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the parts of n `Locations`: each one's `Locate.risk`, and the sum of that."""
+    risks, totals = np.empty_like(chances), np.zeros(len(chances))
+    misses = np.empty(chances.shape[2], np.float32)
+    for index in range(len(chances)):
+        down, across = squares[index, 0] / sizes[index, 0], squares[index, 1] / sizes[index, 1]
+        row, col = (cells[index, 0] + 0.5) * down - 0.5, f32((cells[index, 1] + 0.5) * across - 0.5)
+        side_m = f32(sizes[index, 2] / down)
+        for r in range(chances.shape[1]):
+            squared = f32((r - row) ** 2 + WITHIN_A_SQUARE)
+            for c in range(len(misses)):
+                misses[c] = side_m * np.sqrt(squared + (f32(np.int32(c)) - col) ** 2)
+                risks[index, r, c] = chances[index, r, c] * misses[c]
+            totals[index] += np.dot(misses, chances[index, r])
+    return risks, totals

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from uavradio_env import parallel_env
+from uavradio_env import make_alone_or_team
 from uavradio_env.agent import Agent
 from uavradio_env.arguments import checks
 from uavradio_env.envs.core import SurveyCore
@@ -37,7 +37,7 @@ class Episode:
     agent: str
     weights: str  # the estimator that gave the rewards
     terminated: bool  # or else a wrapper cut it off
-    actions: np.ndarray  # (T,), or (T, 3) in the continuous environment
+    actions: np.ndarray  # (T,), or (T, 2) or (T, 3) where the action space is a Box
     rewards: np.ndarray  # (T,)
     cells: np.ndarray  # (n, 2), or (n, 3) in a volume
     values: np.ndarray  # (n,)
@@ -66,8 +66,7 @@ class Episode:
         for key in set(self.own_parts) - changes.keys():
             raise ValueError(f"This episode was flown with your own {key}. Pass {key}=.")
         settings: dict[str, Any] = self.settings | {"estimator": self.estimator} | changes
-        make = gymnasium.make if settings.get("uavs", 1) == 1 else parallel_env
-        return make(self.env_id, maps=self.radio_map, **settings)
+        return make_alone_or_team(self.env_id, maps=self.radio_map, **settings)
 
     def replay(self, env: Any) -> Iterator[tuple[Any, ...]]:
         """What `env.reset` returns, and then what each `env.step` does."""
@@ -106,7 +105,8 @@ def record_episode(
         return list(result.values()) if is_team else [result]
 
     observation, info = env.reset(seed=seed, options=options)
-    is_unwrapped = callable(core.settings.observation) or isinstance(each(observation)[0], dict)
+    is_one_array = not isinstance(core.observation_space, gymnasium.spaces.Dict)
+    is_unwrapped = is_one_array or isinstance(each(observation)[0], dict)
     if observations and not is_unwrapped:
         raise ValueError("Only the environment's observations are recorded. Take off the wrapper.")
     agent.reset()
@@ -114,7 +114,7 @@ def record_episode(
     ended = False
     while not ended:
         observation, _, terminated, truncated, info = env.step(agent.act(observation))
-        actions.append(core.actions[0] if core.settings.uavs > 1 else core.actions[0, 0])
+        actions.append(core.last_actions[0] if core.settings.uavs > 1 else core.last_actions[0, 0])
         ended = all(each(terminated)) or all(each(truncated))
         rewards.append(core.rewards.item())
         infos.append(each(info))
@@ -140,7 +140,7 @@ def record_episode(
 
 
 def _env_id(core: SurveyCore) -> str:
-    return env_id_of(core.settings.task, core.dynamics.has_momentum)
+    return env_id_of(core.settings.task, core.dynamics.has_momentum, core.settings.actions)
 
 
 def _stacked(steps: list[list[Any]]) -> dict[str, np.ndarray]:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 
+from uavradio_env import make_alone_or_team
 from uavradio_env.arguments import checks
+from uavradio_env.envs.own_observation import stacked
+from uavradio_env.maps import reuse
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.maps.simulated import is_simulated
 from uavradio_env.maps.source import MapSource
@@ -51,7 +53,7 @@ def export_minari(episodes: Sequence[Episode], dataset_id: str, maps: str | None
     arguments: dict[str, Any] = first.settings | {"maps": maps, "split": split}
     if len({episode.estimator for episode in episodes}) == 1:
         arguments["estimator"] = first.estimator
-    env = gymnasium.make(first.env_id, **arguments)
+    env = make_alone_or_team(first.env_id, **arguments)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*is set to None")  # authors and links are optional
@@ -73,6 +75,8 @@ def _split_flown(episodes: Sequence[Episode], maps: str) -> str:
     whole = open_maps(maps)
     for split in SPLITS if whole.split == "all" else ["all"]:
         source = whole if split == "all" else whole.in_split(split)
+        if episodes[0].settings.get("reuse_cities") and reuse.is_reusable(source):
+            source = reuse.with_many_transmitters(source)
         if all(_was_flown_on(source, episode) for episode in episodes):
             return split
     raise ValueError(
@@ -99,13 +103,13 @@ def _reset_options(episode: Episode) -> dict[str, Any]:
 def _buffer(episode: Episode) -> Any:
     from minari.data_collector import EpisodeBuffer
 
-    observations = episode.observations
-    if not observations:
+    observations: Any = episode.observations.get("observation", episode.observations)
+    if not len(observations):
         env = episode.make_env()
         seen = [result[0] for result in episode.replay(env)]
         if not (now := env.get_wrapper_attr("estimator_name")).startswith(episode.weights):
             raise ValueError(f"The episodes were scored by {episode.weights}, which is now {now}.")
-        observations = {key: np.array([one[key] for one in seen]) for key in seen[0]}
+        observations = stacked(env.observation_space, seen)
     is_last = np.arange(len(episode.actions)) == len(episode.actions) - 1
     return EpisodeBuffer(
         seed=episode.seed,

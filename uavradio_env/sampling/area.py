@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from uavradio_env.flight.starts import start_cells
+from uavradio_env.flight.starts import start_regions
 from uavradio_env.maps.radio_map import RadioMap
 
 
@@ -18,7 +18,7 @@ class SamplingArea:
 
     @cached_property
     def starts(self) -> np.ndarray:
-        return start_cells(self._map, self._most_samples)
+        return start_regions(self._map, self._most_samples) > 0
 
     @cached_property
     def oracle_transmitters(self) -> np.ndarray:

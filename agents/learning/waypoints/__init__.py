@@ -1,5 +1,5 @@
-"""Policies that choose where to take the next sample, and leave the way there to the router.
+"""Policies with a view of their own: a row of numbers for each of sixteen directions.
 
 `choices` offers the places, and the three views describe them to the network in `policy`.
-`designs` pairs each view with a size of network and a reward, and `vec_env` trains any of them.
+`designs` pairs each view with a size of network, and `vec_env` turns a choice into a waypoint.
 """

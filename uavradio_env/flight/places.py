@@ -1,0 +1,86 @@
+"""How a waypoint action names a place, and which action names a given one.
+
+The action (down, right) gives a direction. Its larger part a, from 0 to 1, gives the distance:
+
+    |rows| + |columns| = FARTHEST × a² × stride          stride = range left / samples left
+
+In a volume a third part h changes the layer by h³ × (layers - 1), rounded.
+"""
+
+import math
+import os
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from uavradio_env.compiled.formulas import formula
+from uavradio_env.flight.survey import Survey
+
+# In strides. A place within REACH is flown to, which covers the planners' longest hops. One beyond
+# it is approached by APPROACH. So a policy that only gives a direction keeps to an even pace.
+FARTHEST, REACH, APPROACH = 4.0, 2.5, float(os.environ.get("X_A", 1.25))
+DIRECTIONS, RING_STRIDES = 16, (0.3, 1.0, 2.0)
+
+
+@formula
+def stride_of(range_cells: float, samples_left: int, rows: int, cols: int) -> float:
+    """In cells. It is at least 1, and at most what brings the whole map within reach."""
+    return max(min(range_cells / max(samples_left, 1), (rows + cols) / REACH), 1.0)
+
+
+@formula
+def offset_of(down: float, right: float, stride: float) -> tuple[float, float]:
+    """The rows and columns from the UAV to the place that an action names."""
+    distance = FARTHEST * max(abs(down), abs(right)) ** 2 * stride
+    scale = distance / max(abs(down) + abs(right), 1e-12)
+    return down * scale, right * scale
+
+
+@formula
+def towards(rows: float, cols: float, stride: float) -> tuple[float, float]:
+    """The action that names this offset, or the farthest place in its direction."""
+    larger = math.sqrt(min((abs(rows) + abs(cols)) / (FARTHEST * stride), 1.0))
+    scale = larger / max(abs(rows), abs(cols), 1e-12)
+    return rows * scale, cols * scale
+
+
+@formula
+def rise_of(height: float, layers: int) -> int:
+    """The cube leaves nearly half of the actions level, since a climb is dear."""
+    return round(height**3 * (layers - 1))
+
+
+@formula
+def height_towards(rise: float, layers: int) -> float:
+    return math.copysign(min(abs(rise) / max(layers - 1, 1), 1.0) ** (1 / 3), rise)
+
+
+@cache
+def ring(axes: int) -> np.ndarray:
+    """The waypoint action that each action of the discrete form stands for.
+
+    Action k + DIRECTIONS × j heads k sixteenths of a turn clockwise from the right. j is the place
+    in RING_STRIDES, and in a volume 3 climbs and 4 descends, on the shortest stride.
+    """
+    angles = np.arange(DIRECTIONS) * math.tau / DIRECTIONS
+    headings = np.column_stack([np.sin(angles), np.cos(angles)])
+    headings /= np.abs(headings).sum(1, keepdims=True)
+    hops = [(strides, 0.0) for strides in RING_STRIDES]
+    hops += [(RING_STRIDES[0], height) for height in (0.63, -0.63)] * (axes - 2)
+    actions = [(*towards(*(one * far), 1.0), up) for far, up in hops for one in headings]
+    return np.array(actions, np.float32)[:, :axes]
+
+
+def waypoint_action(survey: Survey, cell: Any, actions: str = "waypoints") -> Any:
+    """The action that names this [row, col] or [layer, row, col], or heads for it if it is far.
+
+    With `actions="ring"`, it is the nearest of that form's.
+    """
+    *layers, rows, cols = survey.site.shape
+    *rise, down, right = np.subtract(cell, survey.position).tolist()
+    stride = stride_of(survey.range_left_m / survey.cell_m, survey.samples_left, rows, cols)
+    action = np.array([*towards(down, right, stride), *map(height_towards, rise, layers)], "f4")
+    if actions == "ring":
+        return int(np.square(ring(len(action)) - action).sum(1).argmin())
+    return action
