@@ -70,7 +70,8 @@ class Task(Rules, metaclass=_FilledIn):
         """The arguments of `make_env`, with the user's own code imported."""
         if self.has_own_observation and not naming.is_own(str(self.observation).partition(",")[0]):
             raise ValueError(
-                "--observation takes features or module:name. Each agent asks for map or vector by itself."
+                "--observation takes features or module:name. Each agent asks for map or vector "
+                "by itself."
             )
         return vars(self) | {
             "range_m": self.range_m or "auto",

@@ -137,7 +137,7 @@ def train(args: Args) -> None:
     check_output(args.out, args.overwrite)
     torch.manual_seed(args.seed)
     env_id = args.task if args.task in V1_IDS.values() else env_id_of(task_name(args.task))
-    maps = {"maps": args.maps} if args.maps else {}
+    maps: Any = {"maps": args.maps} if args.maps else {}
     # With SameStep, the observation after an episode's last step begins the next episode.
     options: Any = {"autoreset_mode": "SameStep", "reuse_cities": True, "device": args.device}
     envs = gym.make_vec(gym.spec(env_id), args.num_envs, **options, **maps)

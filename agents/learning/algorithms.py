@@ -9,7 +9,7 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -125,7 +125,9 @@ _FEATURES = _QUICK | {"steps": 1_024_000, "batch_size": 512, "epochs": 4, "gamma
 _FEATURES |= {"gae_lambda": 0.85, "entropy": 0.0, "checkpoint_every": 512_000}
 
 _viewing = partial(Algorithm, PPO, WaypointPolicy, actions="waypoints")
-_on_features = partial(Algorithm, policy=BasePolicy, actions="waypoints", observation="features")
+_on_features = partial(
+    Algorithm, policy=ActorCriticPolicy, actions="waypoints", observation="features"
+)
 DEFAULT = "feature-ppo"
 ALGORITHMS = {
     DEFAULT: _on_features(PPO, architecture="features", usual=_FEATURES),

@@ -107,7 +107,7 @@ class PolicyAgent(RouteFollower):
     def _as_learnt(self, observation: Any) -> Any:
         own = self._own_estimate()
         if self._algorithm.observation == "features":
-            return self.env.features(own and own.from_survey(self.env.survey))
+            return self.env.features(own.from_survey(self.env.survey) if own else None)
         if own:
             return observation | {"map": own.redrawn(observation["map"], self.env.survey)}
         return observation

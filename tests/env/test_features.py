@@ -29,13 +29,13 @@ def signed_error(estimate, truth):
 
 
 CASES = {
-    "map": ({}, 0.002),
-    "locate": ({"objective": "locate"}, 2),
-    "outage": ({"objective": "outage"}, 0.002),
-    "no posterior": ({"objective": "locate", "estimator": "gp"}, 2),
-    "no spread": ({"estimator": MeanEstimator()}, 0.002),
-    "an error of either sign": ({"objective": signed_error}, 0.002),
-    "cut off": ({"max_episode_steps": 3}, 0.002),
+    "map": ({}, 0.01),
+    "locate": ({"objective": "locate"}, 10),
+    "outage": ({"objective": "outage"}, 0.01),
+    "no posterior": ({"objective": "locate", "estimator": "gp"}, 10),
+    "no spread": ({"estimator": MeanEstimator()}, 0.01),
+    "an error of either sign": ({"objective": signed_error}, 0.01),
+    "cut off": ({"max_episode_steps": 3}, 0.01),
 }
 
 
@@ -54,8 +54,8 @@ def test_the_expected_error_takes_its_share_on_the_way(urban_maps):
     env = gym.make(LOCATE, maps=urban_maps)
     results = flown(env, steps=3)
     expected = Locate().risk(env.unwrapped.estimate).sum()
-    first, true = (math.log(results[at][-1]["error"] + 2) for at in (0, -1))
-    worth = 0.2 * true + 0.8 * math.log(expected + 2)
+    first, true = (math.log(results[at][-1]["error"] + 10) for at in (0, -1))
+    worth = 0.2 * true + 0.8 * math.log(expected + 10)
     assert sum(result[1] for result in results[1:]) == pytest.approx(first - worth, abs=1e-4)
 
 

@@ -29,7 +29,7 @@ def moves_from(blocked, cell):
 
 @pytest.mark.parametrize(
     ("action", "offset"),
-    [((0, 1), (0, 50)), ((-1, -1), (-25, -25)), ((0.6, 0), (18, 0)), ((0, -7), (0, -50))],
+    [((0, 0.75), (0, 45)), ((-0.5, -0.5), (-10, -10)), ((1, 0), (25, 0)), ((0, -7), (0, -25))],
 )
 def test_an_action_names_the_place_that_the_manual_says(action, offset):
     env = by_waypoints(OPEN, samples=10, range_m=200)

@@ -85,9 +85,9 @@ class Ring(Waypoints):
         self._places = ring(self.axes)
         self.actions = len(self._places)
 
-    action_space, checked = Legs.action_space, Legs.checked  # type: ignore[assignment]
+    action_space, checked = Legs.action_space, Legs.checked
 
-    def step(self, arrays: Any, maps: Any, actions: np.ndarray, moving: np.ndarray) -> bool:  # type: ignore[override]
+    def step(self, arrays: Any, maps: Any, actions: np.ndarray, moving: np.ndarray) -> bool:
         is_valid = 0 <= actions.min() <= actions.max() < self.actions
         return is_valid and step_waypoints(arrays, maps, self._places[actions], moving)
 

@@ -29,10 +29,6 @@ DIRECTIONS = 8
 CHANCE_AHEAD, RISK_AHEAD, GAP_AHEAD, SIZE = range(32, 64, DIRECTIONS)
 LAYER, UP_TO_TRANSMITTER, UP_TO_RISK, CLIMB_COST, VOLUME_SIZE = range(SIZE, SIZE + 5)
 
-import os
-
-FADE = float(os.environ.get("X_F", 0))
-RINGS = float(os.environ.get("X_R", 1))
 LATEST_SAMPLES = 128  # earlier ones leave no mark on the gaps
 BLUR = np.exp(-np.square(np.subtract.outer(*[range(BLOCKS)] * 2)) / (2 * 1.5**2)).astype(f32)
 _ANGLES = np.arange(DIRECTIONS) * math.tau / DIRECTIONS
@@ -201,10 +197,7 @@ def _surroundings(
     )
     hop = max(stride, side / BLOCKS)
     _distances(terms, downs, rights, *transmitter)
-    spread = np.dot(chances, terms)
-    row[SPREAD] = _log_length(spread, flight)
-    for at in (TO_TRANSMITTER, TO_TRANSMITTER + 1):  # a median between two likely places misleads
-        row[at] /= 1 + (FADE * spread / side) ** 4
+    row[SPREAD] = _log_length(np.dot(chances, terms), flight)
 
     for block in range(BLOCKS**2):  # how open, new and near each one is
         way = (abs(downs[block]) + abs(rights[block])) * f32(0.25 / hop)
@@ -218,12 +211,12 @@ def _surroundings(
         _distances(terms, downs, rights, 1.5 * down, 1.5 * right)
         for block in range(BLOCKS**2):
             terms[block] = at_least(ONE - terms[block] * f32(1 / (1.5 * hop)), ZERO)
-        row[CHANCE_AHEAD + way] = RINGS * 4 * math.sqrt(np.dot(chances, terms))
-        row[RISK_AHEAD + way] = RINGS * 4 * math.sqrt(np.dot(risks, terms))
+        row[CHANCE_AHEAD + way] = 4 * math.sqrt(np.dot(chances, terms))
+        row[RISK_AHEAD + way] = 4 * math.sqrt(np.dot(risks, terms))
         _distances(terms, downs, rights, 0.8 * down, 0.8 * right)
         for block in range(BLOCKS**2):
             terms[block] = at_least(gaps[block] - terms[block], ZERO) * opens[block]
-        row[GAP_AHEAD + way] = RINGS * np.dot(risks, terms)
+        row[GAP_AHEAD + way] = np.dot(risks, terms)
     gains = row[GAP_AHEAD:SIZE]
     gains[:] = 2 * (gains - gains.mean()) / (gains.max() + 1e-6)
 

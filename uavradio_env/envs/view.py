@@ -73,7 +73,7 @@ class UavView(gymnasium.Env[Any, Any]):
         return self.__core.settings.actions
 
     def features(self, estimate: Estimate | None = None) -> np.ndarray:
-        """The observation "features", whichever the environment gives, from this or its estimate."""
+        """The observation "features" of this estimate or the environment's, whatever it gives."""
         core, outlook = self.__core, Outlook(self.objective, 1)
         if estimate := estimate or self.estimate:
             outlook.note(0, estimate)

@@ -8,7 +8,6 @@ In a volume a third part h changes the layer by h³ × (layers - 1), rounded.
 """
 
 import math
-import os
 from functools import cache
 from typing import Any
 
@@ -19,7 +18,7 @@ from uavradio_env.flight.survey import Survey
 
 # In strides. A place within REACH is flown to, which covers the planners' longest hops. One beyond
 # it is approached by APPROACH. So a policy that only gives a direction keeps to an even pace.
-FARTHEST, REACH, APPROACH = 4.0, 2.5, float(os.environ.get("X_A", 1.25))
+FARTHEST, REACH, APPROACH = 4.0, 2.5, 1.25
 DIRECTIONS, RING_STRIDES = 16, (0.3, 1.0, 2.0)
 
 
@@ -68,7 +67,7 @@ def ring(axes: int) -> np.ndarray:
     headings /= np.abs(headings).sum(1, keepdims=True)
     hops = [(strides, 0.0) for strides in RING_STRIDES]
     hops += [(RING_STRIDES[0], height) for height in (0.63, -0.63)] * (axes - 2)
-    actions = [(*towards(*(one * far), 1.0), up) for far, up in hops for one in headings]
+    actions = [(*towards(far * r, far * c, 1.0), up) for far, up in hops for r, c in headings]
     return np.array(actions, np.float32)[:, :axes]
 
 

@@ -6,6 +6,7 @@ that cost as much, rounded up.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -74,11 +75,7 @@ def shortest_way(
             stack = stack + 1 if stack + 1 < stacks else 0
         at = tops[stack]
         tops[stack], waiting = entries[at, BENEATH], waiting - 1
-        layer, row, col = (
-            np.int64(entries[at, LAYER]),
-            np.int64(entries[at, ROW]),
-            np.int64(entries[at, COL]),
-        )
+        layer, row, col = _cell_in(entries[at])
         here = np.uintp(layer), np.uintp(row), np.uintp(col)
         if is_reached[here]:
             continue
@@ -120,6 +117,11 @@ def shortest_way(
         first -= 1
         moves[first], best = entries[best, MOVE], entries[best, BEFORE]
     return first
+
+
+@inlined
+def _cell_in(entry: np.ndarray) -> Any:
+    return np.int64(entry[LAYER]), np.int64(entry[ROW]), np.int64(entry[COL])
 
 
 @inlined

@@ -67,7 +67,7 @@ def _fly_and_measure(
             break
         goal, share = cell_of(uav), 1 / uav.samples_left
         if flight.return_home:
-            goal = np.int64(uav.home_layer), int(uav.home.real), int(uav.home.imag)
+            goal = uav.home_layer + 0, int(uav.home.real), int(uav.home.imag)
     for index in range(moves):
         level_m = (way[index] < CLIMB) * flight.cell_m
         spend(uav, level_m + flight.turn_cost_m * right_angles(uav.heading, way[index]))
@@ -83,7 +83,7 @@ def _fly_and_measure(
 def _goal(
     state: State, grids: Grids, env: int, number: int, action: np.ndarray, scratch: Scratch
 ) -> Cell:
-    """The cell that an action names, or if that is out of reach, the one by which it is approached."""
+    """The cell that an action names, or if that is out of reach, one on the way to it."""
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
     stride = stride_of(uav.range_left_m / flight.cell_m, uav.samples_left, flight.rows, flight.cols)
@@ -142,7 +142,7 @@ def _affordable(
     """
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
-    cell, heading, turn = cell_of(uav), np.int64(uav.heading), flight.turn_cost_m / flight.cell_m
+    cell, heading, turn = cell_of(uav), uav.heading + 0, flight.turn_cost_m / flight.cell_m
     left, legs, moves = in_cells(usable_m(uav, flight), flight), 0, 0
     for index, direction in enumerate(way):
         left -= move_cells(flight, grids.altitudes_m[flight.site], cell[0], direction)

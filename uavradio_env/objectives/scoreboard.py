@@ -15,16 +15,9 @@ from uavradio_env.objectives.rmse import BatchRmse, FreeCellRmse
 
 ERROR_KEYS = ("error", "rmse", "rmse_free")
 NOT_SCORED = -1  # in place of a count of samples
-
-
-import os
-
-NEGLIGIBLE = float(
-    os.environ.get("X_N", 0.2)
-)  # over the reward's scale: an error of 0.002 on a map, or of 2 m on Locate
-import os
-
-EXPECTED_SHARE = float(os.environ.get("X_S", 0.8))
+# Over the reward's scale, this is an error of 0.01 on a map, or of 10 m on Locate.
+NEGLIGIBLE = 1.0
+EXPECTED_SHARE = 0.8
 
 
 class Scoreboard:

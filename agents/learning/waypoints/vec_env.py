@@ -33,7 +33,8 @@ class ViewedVecEnv(VecEnvWrapper):
     def _look(self, observations: Any) -> dict[str, np.ndarray]:
         """Offer each UAV its choices, and return the views of them."""
         self._surveys = self.venv.get_attr("survey")
-        estimates = risks = [None] * self.num_envs
+        estimates: Any = [None] * self.num_envs
+        risks: Any = estimates
         if self._design.needs_posterior:
             estimates = self.venv.get_attr("estimate")
             if not all(map(has_square_posterior, estimates)):
