@@ -21,6 +21,7 @@ Part = Literal[
     "starting",
     "training",
     "policy",
+    "stock",
     "scaling",
     "accuracy",
     "unusual",
@@ -39,9 +40,9 @@ class Args:
 
     parts: tuple[Part, ...] = ("stepping", "propagation", "starting")
     """What to measure. volumes is stepping in three dimensions, waypoints times Locate's -v1 for
-    two minutes from cold, and tensors steps 4,096 environments
-    on --device with arrays="torch". training (train-rme) and policy
-    (train-policy) take a minute or two each, and scaling about ten. accuracy compares the
+    two minutes from cold, and tensors steps 4,096 environments on --device with arrays="torch".
+    training (train-rme) and policy (train-policy) take a few minutes, and scaling about ten. stock
+    gives Stable-Baselines3's defaults fifteen runs of five minutes. accuracy compares the
     estimators, and unusual tries accurate on maps that break its assumptions. calibration fits the
     models to ray-traced --maps: volumes, or maps like RayVerse's. lead tries the shipped policies
     with another map's readings, and under another estimator. coverage and locating test what
@@ -55,7 +56,8 @@ class Args:
     """For accuracy and calibration. A dataset's test split is used unless you give --split."""
     split: str = "auto"
     flights: int = 40
-    """For each row of accuracy, unusual, lead, coverage, locating and loop."""
+    """For each row of accuracy, unusual, lead, coverage, locating and loop. stock flies ten
+    times as many."""
     picture: Path | None = None
     """A PNG file for the best, the median and the worst of accurate's flights."""
     out: Path | None = None
@@ -107,6 +109,7 @@ def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:
         "starting": ("starting",),
         "training": ("training", 4 * seconds, device),
         "policy": ("policy_training", seconds, device),
+        "stock": ("stock", seconds, 10 * args.flights),
         "scaling": ("scaling", seconds),
         "accuracy": ("accuracy", *maps, args.flights, args.picture),
         "unusual": ("accuracy", args.flights),

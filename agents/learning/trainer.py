@@ -71,9 +71,10 @@ def _algorithm_name(settings: PolicyTraining, begun: dict[str, Any]) -> str:
     """If none is named, that of the run to go on with, or of the weights to start from."""
     if begun and settings.algorithm in (None, begun.get("algorithm")):
         return _algorithm_begun(begun)
-    source = (
-        "ppo" if settings.algorithm == "ppo" else settings.algorithm is None and settings.start_from
-    )
+    source = None if settings.algorithm else settings.start_from
+    if settings.algorithm == "ppo" and settings.task.has_own_observation:
+        return DEFAULT  # no shipped agent reads a user's observation
+    source = "ppo" if settings.algorithm == "ppo" else source
     folder = policy_folder(source, settings.task.task) if source else None
     return algorithm_of(folder) if folder else settings.algorithm or DEFAULT
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from agents.learning.algorithms import ALGORITHMS, DEFAULT
 from agents.learning.profile import PARTS
 from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import train_policy
@@ -18,7 +19,7 @@ from rme_models.run_folders import log
 from .stepping import PEER, stepper
 from .timing import rate_of
 
-STEPS = 204_800
+STEPS = ALGORITHMS[DEFAULT].usual["steps"]
 
 
 def policy_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
