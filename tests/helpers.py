@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from rme_models.registry import ESTIMATORS
-from uavradio_env import ENV_ID, VOLUME_ENV_ID, Estimate, RadioMap, RadioVolume
+from uavradio_env import ENV_ID, Estimate, RadioMap, RadioVolume
 
 # On small maps "accurate" runs "accurate-family", which is slow, and the RadioUNets refuse them.
 MAP_ESTIMATORS = [
@@ -44,7 +44,7 @@ def small_volume(seed=0, shape=(24, 30), altitudes_m=(10, 18, 40), cell_m=4.0):
 
 def maps_for(env_id, maps):
     """These maps, or for the id that needs them, volumes of several sizes and layers."""
-    if env_id != VOLUME_ENV_ID:
+    if "3D" not in env_id:
         return maps
     return [
         small_volume(),

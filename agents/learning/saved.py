@@ -114,9 +114,9 @@ def _spaces(folder: Path, env: UavView) -> tuple[Any, Any]:
         raise ValueError(f"The policy in {folder} needs an environment with {wanted}.")
     if algorithm.design:
         return algorithm.design.spaces
-    return feature_space(
-        2 + climbs
-    ) if algorithm.observation == "features" else observations, actions
+    if algorithm.observation == "features":
+        return feature_space(2 + climbs), actions
+    return observations, actions
 
 
 def load_policy(folder: Path, env: UavView) -> Any:

@@ -62,8 +62,12 @@ def test_it_spends_the_samples_and_the_range_together(name, range_m, small_maps)
 def test_only_the_adaptive_agents_heed_their_readings(name, small_maps):
     truth = small_maps[2]
     turned = dataclasses.replace(truth, signal=truth.signal[::-1, ::-1].clip(0.2))
-    one, other = (flown(name, m, range_m=100, samples=12).cells for m in (truth, turned))
-    assert np.array_equal(one, other) == (name in ("lawnmower", "spiral", "coverage"))
+    flights = (  # a planner may find its first route still the best, so there are three pairs
+        [flown(name, one, seed, range_m=100, samples=12).cells for one in (truth, turned)]
+        for seed in range(3)
+    )
+    is_blind = all(np.array_equal(*pair) for pair in flights)
+    assert is_blind == (name in ("lawnmower", "spiral", "coverage"))
 
 
 @pytest.mark.parametrize("name", ROUTED)

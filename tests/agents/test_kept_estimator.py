@@ -41,7 +41,7 @@ def pictures_read(name, env, monkeypatch):
     monkeypatch.setattr(agent, "_as_learnt", lambda seen: read.append(as_learnt(seen)) or read[-1])
     record_episode(env, agent, 0)
     agent.act(env.reset(seed=1)[0])
-    return np.array([seen["map"] for seen in read])
+    return np.array([seen["map"] if isinstance(seen, dict) else seen for seen in read])
 
 
 @pytest.mark.parametrize("is_shipped", [True, False])

@@ -21,8 +21,9 @@ def logits(policy, observation):
 def test_a_policy_round_trips_with_unpickling_broken(small_maps, tmp_path, monkeypatch):
     env = bare_env(small_maps, estimator="default")
     policy = SurveyPolicy(env.observation_space, env.action_space, lambda _: 0.0)
-    save_policy(tmp_path, policy, ALGORITHMS["ppo"], "default", weights=[])
+    save_policy(tmp_path, policy, ALGORITHMS["leg-ppo"], "default", weights=[])
     observation, _ = env.reset(seed=0)
+    expected = logits(policy, observation)  # numba unpickles its own cache of kernels
     for module, name in [
         (pickle, "load"),
         (pickle, "loads"),
@@ -31,7 +32,7 @@ def test_a_policy_round_trips_with_unpickling_broken(small_maps, tmp_path, monke
     ]:
         monkeypatch.setattr(module, name, None)
     loaded = make_agent(tmp_path, env).policy
-    torch.testing.assert_close(logits(loaded, observation), logits(policy, observation))
+    torch.testing.assert_close(logits(loaded, observation), expected)
 
 
 def test_a_policys_files_name_its_weights_and_no_python_module(policy_folder):
@@ -43,7 +44,7 @@ def test_a_policys_files_name_its_weights_and_no_python_module(policy_folder):
 
 
 def test_a_policy_says_what_it_needs_to_observe(policy_folder, small_maps):
-    with pytest.raises(ValueError, match="observation='map', estimator='default'"):
+    with pytest.raises(ValueError, match="observation='features', estimator='default'"):
         make_agent(policy_folder, bare_env(small_maps))
     env = bare_env(small_maps, estimator="gp")
     env.reset()

@@ -129,7 +129,7 @@ def test_play_flies_by_the_keys(uavradio, packed, monkeypatch):
         ("train-policy --estimator none", "no reward"),
         ("train-policy --algorithm a2c", "Unknown algorithm"),
         ("train-policy --continuous", "--algorithm sac"),
-        ("train-policy --start-from ppo", "same --algorithm"),
+        ("train-policy --start-from ppo --algorithm dqn", "same --algorithm"),
         ("train-rme --start-from runs/a,network=lab:Net", "FOLDER --network"),
         ("train-joint --policy spiral", "no weights"),
         ("train-joint --estimator kriging", "Unknown estimator"),

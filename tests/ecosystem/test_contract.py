@@ -24,7 +24,7 @@ from tests.helpers import (
     run_python,
 )
 from uavradio_env import ENV_ID, VOLUME_ENV_ID, RadioMap
-from uavradio_env.presets import PRESETS
+from uavradio_env.presets import TASK_OF_ID
 
 both_ids = pytest.mark.parametrize("env_id", [ENV_ID, VOLUME_ENV_ID])
 
@@ -40,10 +40,11 @@ def test_both_checkers_pass_with_no_warning(arguments):
         sb3_check_env(gym.make(ENV_ID, **arguments))
 
 
-@pytest.mark.parametrize("env_id", [one.env_id for one in PRESETS.values() if one.env_id != ENV_ID])
+@pytest.mark.parametrize("env_id", [one for one, task in TASK_OF_ID.items() if task != "paper"])
 def test_every_other_task_passes_them_too(env_id, urban_maps):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*-v0 is out of date")  # as is any id that has a -v1
         check_env(gym.make(env_id, split="test").unwrapped, skip_render_check=True)
         sb3_check_env(gym.make(env_id, maps=maps_for(env_id, urban_maps)))
 

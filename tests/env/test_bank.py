@@ -82,7 +82,7 @@ def test_the_cap_holds_for_all_environments_together(monkeypatch):
     envs = [bare_env(Counted(4)) for _ in range(2)]
     for env in envs:
         visit(env, 0, 1, 2, 3)
-    assert [len(env.unwrapped.core._bank.maps) for env in envs] == [4, 2]
+    assert [len(env.unwrapped.core.bank.maps) for env in envs] == [4, 2]
 
 
 def test_a_large_dataset_keeps_its_layouts_but_not_its_maps(monkeypatch):

@@ -141,7 +141,7 @@ def test_bad_samples_are_refused(cells, values, message):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_are_small_and_say_how_they_were_made(name):
     config = json.loads((SHIPPED_FOLDER / name / "config.json").read_text())
-    assert config["command"].startswith("uavradio train-rme")
+    assert config["command"].split(" && ")[-1].startswith("uavradio train-rme")
     assert all(map(is_simulated, config["settings"]["maps"]))
     assert config["steps_done"] == config["settings"]["steps"]
     assert (SHIPPED_FOLDER / name / "weights.safetensors").stat().st_size < 8e6

@@ -66,7 +66,7 @@ def test_runs_with_neighbouring_seeds_fly_other_episodes(tmp_path, packed, monke
     starts = []
 
     def noting(model, *_):
-        starts.append({tuple(state) for state in np.round(model.env.reset()["state"], 4)})
+        starts.append({tuple(state) for state in np.round(model.env.reset(), 4)})
         raise KeyboardInterrupt
 
     monkeypatch.setattr(trainer, "_update", noting)

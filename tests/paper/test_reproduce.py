@@ -1,10 +1,12 @@
 import dataclasses
 import json
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tyro
 
 import rme_models
 from rme_models.comparison.scores import Scores
@@ -14,6 +16,7 @@ from rme_models.reproduction.held_out import open_test_sets
 from rme_models.reproduction.plan import ALSO, BOTH, RANDOM, URBAN, Cell, Model, all_cells, trained
 from rme_models.reproduction.runner import ExperimentRunner, Training, drawing_for
 from rme_models.reproduction.study import Study
+from rme_models.training.settings import EstimatorTraining
 from tests.helpers import small_map
 from uavradio_env import open_maps, pack_maps
 from uavradio_env.files.locks import claiming_folder
@@ -117,7 +120,7 @@ def test_an_edit_to_the_package_makes_every_result_stale(tmp_path, monkeypatch):
     assert paths().isdisjoint(before)
 
 
-def test_figure_6_trains_alike_and_the_shipped_radiounets_are_table_is():
+def test_figure_6_trains_alike_and_the_shipped_radiounets_began_as_table_is():
     runner = ExperimentRunner(Study("cpu"))
     steps = {
         runner.settings(Training(cell.model, False))["steps"]
@@ -128,7 +131,9 @@ def test_figure_6_trains_alike_and_the_shipped_radiounets_are_table_is():
     for sampling in BOTH:
         config = SHIPPED_FOLDER / f"radiounet-{sampling.sampler}" / "config.json"
         wanted = json.loads(json.dumps(runner.settings(Training(trained(sampling), False))))
-        assert wanted.items() <= json.loads(config.read_text())["settings"].items()
+        line = json.loads(config.read_text())["started_from"]["command"]
+        began = vars(tyro.cli(EstimatorTraining, args=shlex.split(line)[2:]))
+        assert wanted.items() <= json.loads(json.dumps(began, default=str)).items()
 
 
 def test_a_second_study_in_one_folder_is_refused(uavradio):

@@ -46,6 +46,8 @@ def episode(env_id):
             column.append(value)
         if terminated:
             break
+    if not isinstance(observation, dict):
+        return steps | {"features": observation.tolist()}
     return steps | {"channel_means": (observation["map"].mean((1, 2)) / 255).tolist()}
 
 
