@@ -43,11 +43,19 @@ def test_its_examples_and_commands_run_in_turn(page, uavradio, packed, monkeypat
     for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
         if named := re.match(r"# (\w+\.py)\n", code):
             Path(named[1]).write_text(code)
-        if language == "python":
+        if language == "python" and not code.startswith("# needs "):
             exec(compile(code, page.name, "exec"), names)
         for words in commands_in(code.replace("path/to/RadioMapSeer", str(packed))):
             if ELSEWHERE.isdisjoint(words):
                 assert uavradio("", *words, *TINY[words[0]].split())
+
+
+@pytest.mark.parametrize("library", ["torchrl", "supersuit"])
+def test_the_example_for_another_library_runs(library):
+    pytest.importorskip(library)
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    (code,) = re.findall(rf"```python\n# needs {library}\n(.*?)```", manual, re.S)
+    exec(compile(code, library, "exec"), {})
 
 
 @each_page

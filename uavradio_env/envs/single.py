@@ -68,7 +68,10 @@ class SurveyEnv(gymnasium.Env[Any, Any]):
     defaults, which `uavradio_env.presets.PRESETS` holds.
 
     ## Version history
-    - v0: the first.
+    - v1: the same tasks with `actions="waypoints"`, `observation="features"`, `reward="log"` and
+      `reuse_cities=True`. An action is `Box(-1, 1, (2,))` and names a place, to which the UAV flies
+      to measure. The observation is one flat vector. docs/waypoints.md has both.
+    - v0: the first, which the sections above describe.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
