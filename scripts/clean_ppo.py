@@ -47,6 +47,8 @@ class Args:
     update_epochs: int = 4
     learning_rate: float = 1e-3
     """It falls to 0 over the run."""
+    reward_scale: float | None = None
+    """By default the network's own."""
     gamma: float = 0.99
     gae_lambda: float = 0.9
     clip_coef: float = 0.2
@@ -166,7 +168,7 @@ def train(args: Args) -> None:
                 policy, value = network(obs)
                 action = policy.sample()
                 seen, reward, ended, _, info = envs.step(action.cpu().numpy())  # never truncated
-                paid = network.reward_scale * tensor(reward).float()
+                paid = (args.reward_scale or network.reward_scale) * tensor(reward).float()
                 observations.append(obs)
                 steps.append((action, policy.log_prob(action), value, paid, tensor(~ended)))
                 obs = tensors(seen)
