@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agents.registry import READS_NOTHING, needs_of
+from agents.registry import AGENTS, READS_NOTHING, needs_of
 from agents.task import Task
 from agents.trials import AgentSpec, fixed_trials, in_groups
 from rme_models.parallel.jobs import spread
 from rme_models.run_folders.folder import flags_for
 from rme_models.run_folders.lineage import with_inputs
+from uavradio_env.arguments.naming import is_own
 from uavradio_env.files.digests import code_digest, maps_digest, package_digest
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.parts import Parts
@@ -46,8 +47,9 @@ def collect(job: Recording, progress: Callable[[int], object] = lambda episodes:
     agent, task = job.agent, job.task
     arguments = task.env_arguments() | {"device": job.device}
     needs = needs_of(agent, arguments["observation"], task.task)
-    if task.observation == "features" and needs["observation"] == "map":
-        needs = needs | {"observation": "features"}  # a built-in agent draws its own picture
+    is_ours = not is_own(agent.partition(",")[0]) and (agent in AGENTS or task.actions != "legs")
+    if task.observation == "features" and is_ours and needs["observation"] == "map":
+        needs = needs | {"observation": "features"}  # such an agent draws its own picture
     elif needs != READS_NOTHING:
         reads_another = needs["observation"] is not arguments["observation"]
         if job.observations and task.has_own_observation and reads_another:

@@ -150,19 +150,12 @@ FOR_WAYPOINTS = {
 
 def _with_sb3s_network(ours: Algorithm) -> Algorithm:
     usual = ours.usual if ours.model in OFF_POLICY else USUAL
-    name = f"sb3-{ours.model.__name__}" + "-waypoints" * (ours.actions == "waypoints")
+    name = f"sb3-{ours.model.__name__}" + "-waypoints" * (ours.actions != "legs")
     return replace(ours, architecture=name, usual=usual, observation=None)
 
 
-FOR_OWN_OBSERVATION = {
-    name: _with_sb3s_network(one) for name, one in ALGORITHMS.items() if not one.design
-}
-_NAMED = [
-    *ALGORITHMS.items(),
-    *FOR_VOLUMES.items(),
-    *FOR_WAYPOINTS.items(),
-    *FOR_OWN_OBSERVATION.items(),
-]
+_NAMED = [*ALGORITHMS.items(), *FOR_VOLUMES.items(), *FOR_WAYPOINTS.items()]
+_NAMED += [(name, _with_sb3s_network(one)) for name, one in _NAMED if not one.design]
 # For each architecture that a saved policy may name: the name of its algorithm, and that algorithm
 ARCHITECTURES = {one.architecture: (name, one) for name, one in _NAMED}
 
@@ -175,12 +168,15 @@ def algorithm_for(name: str, task: Task) -> Algorithm:
     elif task.task == VOLUME:
         algorithm = FOR_VOLUMES[checks.one_of("algorithm for 3d:", name, FOR_VOLUMES)]
     if task.has_own_observation:
-        checks.one_of("algorithm for your own observation:", name, FOR_OWN_OBSERVATION)
-        algorithm = FOR_OWN_OBSERVATION[name]
+        able = [name for name, one in ALGORITHMS.items() if not one.design]
+        checks.one_of("algorithm for your own observation:", name, able)
+        algorithm = _with_sb3s_network(algorithm)
     if task.actions != "legs" and algorithm.actions == "legs":
         raise ValueError(
             f"--algorithm {name} flies legs, and this task is flown by {task.actions}."
         )
     if task.continuous and not algorithm.continuous:
-        raise ValueError("Only --algorithm sac trains on the continuous environment.")
+        raise ValueError(
+            "Only --algorithm sac trains on the continuous environment, by velocities."
+        )
     return algorithm

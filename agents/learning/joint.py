@@ -7,7 +7,14 @@ from typing import Any
 from agents.collection import Recording, collect
 from agents.evaluation import fly_trials
 from agents.leaderboard import Board, summarise
-from agents.learning.saved import algorithm_of, kept_estimator, read_policy_config, stored_algorithm
+from agents.learning.algorithms import algorithm_for
+from agents.learning.saved import (
+    algorithm_of,
+    check_same_actions,
+    kept_estimator,
+    read_policy_config,
+    stored_algorithm,
+)
 from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import train_policy
 from agents.registry import policy_folder
@@ -70,6 +77,7 @@ def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
     algorithm = algorithm_of(start)
     if settings.task.continuous != stored_algorithm(start).continuous:
         raise ValueError(f"{settings.policy} does not train in this environment. See --continuous.")
+    check_same_actions(start, algorithm_for(algorithm, settings.task))
     training = open_training(settings.task.maps, settings.task.split)
     first = settings.task.estimator
     if first == "default":

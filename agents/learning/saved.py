@@ -91,6 +91,12 @@ def stored_algorithm(folder: Path) -> Algorithm:
     return ARCHITECTURES[read_policy_config(folder)["architecture"]][1]
 
 
+def check_same_actions(folder: Path, algorithm: Algorithm) -> None:
+    """Before a policy trains on. `dqn` and `sac` have other networks by waypoints than by legs."""
+    if (learnt := stored_algorithm(folder).actions) != algorithm.actions:
+        raise ValueError(f"The policy in {folder} trains only with --actions {learnt}.")
+
+
 def _spaces(folder: Path, env: UavView) -> tuple[Any, Any]:
     """The spaces of a stored network. It raises an error if the network cannot fly here."""
     config, algorithm = read_policy_config(folder), stored_algorithm(folder)

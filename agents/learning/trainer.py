@@ -17,7 +17,13 @@ from stable_baselines3.common.vec_env import VecEnv
 from agents.learning.algorithms import DEFAULT, USUAL, Algorithm, algorithm_for
 from agents.learning.policy import RANDOM_SHARE
 from agents.learning.profile import Profile, TimedVecEnv
-from agents.learning.saved import algorithm_of, learnt_estimators, read_policy_config, save_policy
+from agents.learning.saved import (
+    algorithm_of,
+    check_same_actions,
+    learnt_estimators,
+    read_policy_config,
+    save_policy,
+)
 from agents.learning.settings import PolicyTraining
 from agents.learning.validation import Validation, validation_maps
 from agents.learning.workers import WorkersVecEnv
@@ -69,7 +75,8 @@ def train_policy(settings: PolicyTraining) -> Task:
 
 def _algorithm_name(settings: PolicyTraining, begun: dict[str, Any]) -> str:
     """If none is named, that of the run to go on with, or of the weights to start from."""
-    if begun and settings.algorithm in (None, begun.get("algorithm")):
+    is_same = _algorithm_begun(vars(settings)) == _algorithm_begun(begun)
+    if begun and (is_same or not settings.algorithm):
         return _algorithm_begun(begun)
     source = None if settings.algorithm else settings.start_from
     if settings.algorithm == "ppo" and settings.task.has_own_observation:
@@ -108,7 +115,7 @@ def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
         model = algorithm.build(TimedVecEnv(envs), full, device)
         model.set_random_seed(seed)
         model.set_logger(Logger(None, []))
-        origin = _start_from(full, model) if full.start_from else {}
+        origin = _start_from(full, algorithm, model) if full.start_from else {}
         _train(model, algorithm, full, validation, origin)
 
 
@@ -139,10 +146,11 @@ def _estimator_as_begun(name: str, out: Path, maps: MapSource) -> str:
     return begun.pop()
 
 
-def _start_from(full: Any, model: BaseAlgorithm) -> dict[str, Any]:
+def _start_from(full: Any, algorithm: Algorithm, model: BaseAlgorithm) -> dict[str, Any]:
     folder = policy_folder(name := full.start_from, full.task.task)
     if folder is None or algorithm_of(folder) != full.algorithm:
         raise ValueError(f"--start-from needs a policy of the same --algorithm, and {name} is not.")
+    check_same_actions(folder, algorithm)
     stored.load_weights(folder, model.policy)
     return origin_of(folder)
 

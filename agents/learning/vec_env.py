@@ -45,7 +45,7 @@ class SurveyVecEnv(VecEnv):
     def reset(self) -> Any:
         for env, options in enumerate(self._options[:: self.core.settings.uavs]):
             if self._seeds[env] is not None or not self._is_seeded:
-                self.core.seed(env, seeding.np_random(self._seeds[env])[0])
+                self.core.seed(env, seeding.np_random(self._seeds[env])[0], self._seeds[env])
             self.core.reset(np.array([env]), options)
         self.reset_infos, self._is_seeded = [self.core.info(*row) for row in self.rows], True
         self._reset_seeds()

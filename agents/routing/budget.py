@@ -6,9 +6,8 @@ import numpy as np
 
 from agents.routing.moves import NO_CLIMBS
 from uavradio_env.flight.energy import ROUNDING
+from uavradio_env.flight.places import MOST_HOVERING
 from uavradio_env.flight.survey import Survey
-
-MOST_HOVERING = 0.6  # of the battery. Any further samples would lie too close to be worth taking
 
 
 def budgeted(survey: Survey) -> Survey:

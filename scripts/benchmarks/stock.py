@@ -18,10 +18,10 @@ from uavradio_env import ENV_ID
 from uavradio_env.presets import V1_IDS
 
 OPTIONS = {"actions": "waypoints", "observation": "features", "reward": "log"}
-BLIND = ("lawnmower", "spiral", "coverage")
+BLIND = ["lawnmower", "spiral", "coverage"]
 # The algorithm, the id, and the agents whose best it is compared with
 CASES = [("PPO", V1_IDS[name], BLIND) for name in ("locate", "sparse", "outage")]
-CASES += [("PPO", ENV_ID, ("st-tbs",)), ("SAC", V1_IDS["locate"], ("random",))]
+CASES += [("PPO", ENV_ID, ["st-tbs"]), ("SAC", V1_IDS["locate"], ["random"])]
 SEEDS, TRAINING_TIME = 3, 100  # so that the usual three seconds stand for five minutes
 
 

@@ -1,7 +1,9 @@
 """Agents, policies and commands on the environment's waypoints."""
 
 import json
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -9,7 +11,10 @@ import pytest
 from stable_baselines3.common.env_checker import check_env
 
 from agents import make_agent
+from agents.learning.algorithms import ARCHITECTURES, algorithm_for
 from agents.registry import AGENTS, BOUNDS, SHIPPED_FOLDER
+from agents.scripted.random_actions import RandomAgent
+from agents.task import Task
 from tests.helpers import assert_same, small_volume
 from uavradio_env import ENV_ID, parallel_env
 from uavradio_env.presets import V1_IDS
@@ -94,3 +99,29 @@ def test_the_commands_record_export_and_draw(uavradio, located, monkeypatch, tmp
     assert np.shape(stored.observations) == (4, *env.observation_space.shape)
     uavradio("fly --rollout rollouts.h5 --save one.png")
     assert "spiral" in uavradio(f"evaluate {task} --agents spiral random --episodes 1")
+
+
+def test_a_recorded_agent_gets_the_observation_that_it_needs(uavradio, located, monkeypatch):
+    class Mapper(RandomAgent):
+        needs = {"observation": "map"}  # noqa: RUF012
+
+        def __init__(self, env, seed):
+            super().__init__(env, np.random.default_rng(seed))
+
+    monkeypatch.setitem(sys.modules, "mapping", SimpleNamespace(Mapper=Mapper))
+    line = f"collect --task {LOCATE} --maps {located} --samples 2 --episodes 1 --observations"
+    uavradio(line, "--agent", "mapping:Mapper")
+    assert "map" in Rollouts("rollouts.h5")[0].observations
+
+
+def test_sac_goes_on_only_with_the_actions_that_it_learnt(uavradio, located, undrawn):
+    line = f"train-policy {TINY} --maps {located} --task"
+    uavradio(f"{line} {LOCATE} --algorithm sac --out p")
+    assert "--actions waypoints" in uavradio(f"{line} locate --start-from p", status=1)
+
+
+@pytest.mark.parametrize("name", ["sac", "dqn"])
+def test_your_own_observation_goes_with_waypoints(name):
+    algorithm = algorithm_for(name, Task(task=LOCATE, observation="mine:look"))
+    assert (algorithm.observation, algorithm.actions == "legs") == (None, False)
+    assert ARCHITECTURES[algorithm.architecture] == (name, algorithm)

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from tests.helpers import MeanEstimator, assert_same, small_volume
+from tests.helpers import MeanEstimator, assert_same, maps_for, small_volume
 from uavradio_env import ENV_ID, RadioMap, parallel_env
 from uavradio_env.envs import features
 from uavradio_env.envs.view import UavView
@@ -48,6 +48,24 @@ def test_any_task_has_features_and_a_return_that_its_true_errors_decide(name, ur
     first, last = (results[at][-1]["error"] for at in (0, -1))
     worth = [math.copysign(math.log1p(abs(one) / negligible), one) for one in (first, last)]
     assert sum(result[1] for result in results[1:]) == pytest.approx(worth[0] - worth[1])
+
+
+def test_a_negative_scale_pays_for_a_rise(small_maps):
+    def gain(estimate, truth):
+        return signed_error(estimate, truth)
+
+    gain.reward_scale = -100
+    task = {"maps": small_maps, "samples": 3, "estimator": MeanEstimator(), **V1_SETTINGS}
+    paid = [flown(gym.make(ENV_ID, objective=one, **task))[1][1] for one in (gain, signed_error)]
+    assert paid[0] == -paid[1] != 0
+
+
+@pytest.mark.parametrize("task", ["locate", "3d"])
+def test_with_no_estimator_no_transmitter_is_pointed_to(task, small_maps):
+    env = gym.make(V1_IDS[task], maps=maps_for(V1_IDS[task], small_maps), estimator=None)
+    seen = flown(env, steps=2)[-1][0]
+    assert env.observation_space.contains(seen)
+    assert not seen[[*range(features.TO_TRANSMITTER, features.TO_CHANCE), features.SPREAD]].any()
 
 
 def test_the_expected_error_takes_its_share_on_the_way(urban_maps):

@@ -62,3 +62,11 @@ def test_only_an_endless_train_split_is_reused(maps, split, is_reused):
         layouts.add(env.unwrapped.radio_map.layout)
     assert (len(layouts) <= reuse.LAYOUTS + 1) == is_reused
     assert env.reset(seed=0)[1]["map_index"] == first
+
+
+def test_seeding_every_episode_does_not_hold_the_window_still():
+    env = gym.make(ENV_ID, maps="urban,size=64", estimator=None, reuse_cities=True)
+    early, late = (
+        {env.reset(seed=first + seed)[1]["map_index"] for seed in range(60)} for first in (0, 3000)
+    )
+    assert not early & late

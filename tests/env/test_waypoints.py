@@ -1,5 +1,7 @@
 """Flight by waypoints, against shortest ways that scipy finds."""
 
+import math
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -104,8 +106,12 @@ def test_every_step_measures_and_keeps_the_rules(uavs, env_id, rules, actions):
             env.step({name: space.sample() * (seed > 0) for name in env.agents})
             for name, survey in env.surveys.items():
                 is_wasted = survey.samples_left == before[name].samples_left
-                wasted[name] += is_wasted and not before[name].landed
-                assert survey.landed or not is_wasted
+                wasted[name] += is_wasted and survey.landed and not before[name].landed
+                if is_wasted and not survey.landed:  # it waits where a teammate shuts it in
+                    others = [*before.values(), *env.surveys.values()]
+                    gaps = [math.dist(one.position, survey.position) for one in others]
+                    assert survey.position == before[name].position
+                    assert min(filter(None, gaps)) < survey.rules.separation_m + 1
         for survey in env.surveys.values():
             assert not survey.obstacles[tuple(survey.path.T)].any()
             assert survey.flown_m <= survey.range_m - survey.range_left_m + 1e-6
@@ -127,6 +133,34 @@ def test_a_uav_flies_round_its_teammate():
     assert path[-1].tolist() == [100, 120]
     assert np.hypot(*(path - 100).T).min() >= 5
     assert len(path) - 1 == 40 + 2 * 5
+
+
+def test_a_uav_that_is_shut_in_waits_for_its_teammate():
+    corridor = RadioMap(np.full((1, 60), 0.5))
+    env = parallel_env(V1_IDS["locate"], maps=corridor, uavs=2, samples=5, estimator=None)
+    env.reset(options={"start": [(0, 0), (0, 5)]})
+    while env.agents:
+        env.step({"uav_0": [0, 0.3], "uav_1": [0, 0.4]})
+    assert len(env.surveys["uav_0"].cells) == 10
+
+
+@pytest.mark.parametrize("layers", [2, 4, 13])
+def test_the_ring_climbs_and_descends_one_layer(layers):
+    volume = small_volume(altitudes_m=100 + np.arange(layers))
+    env = by_waypoints(volume, VOLUME_ENV_ID, actions="ring", battery_j=1e5, ceiling_m=200)
+    env.reset(options={"start": (0, 10, 10)})
+    heights = [env.step(action)[-1]["position"][0] for action in [48] * (layers - 1) + [72]]
+    assert heights == [*range(1, layers), layers - 2]
+
+
+def test_on_a_small_battery_a_stride_spends_it_with_the_samples_that_it_pays_for():
+    volume = small_volume(shape=(200, 200), altitudes_m=(100,))
+    env = by_waypoints(volume, VOLUME_ENV_ID, battery_j=10_000)
+    env.reset(options={"start": (0, 100, 0)})
+    while not env.step([0, 0.5, 0])[2]:
+        pass
+    survey = env.unwrapped.survey
+    assert len(survey.cells) * survey.rules.costs.sample_j == pytest.approx(6000, rel=0.1)
 
 
 def test_the_ring_is_waypoints_by_number(small_maps):

@@ -65,7 +65,8 @@ class SurveyCore:
         self.dynamics = dynamics = for_task(dynamics, settings.task, settings.actions)
         for name in dynamics.foreign_rules:
             if not np.array_equal(getattr(settings, name), getattr(Rules, name)):
-                raise ValueError(f"{dynamics.env_id} has no {name}. {owner_of(name)} has.")
+                who = dynamics.env_id if settings.actions == "legs" else "Flight by waypoints"
+                raise ValueError(f"{who} has no {name}. {owner_of(name)} has.")
         self.maps, self.window = open_maps(settings.maps, settings.split), None
         if settings.reuse_cities and reuse.is_reusable(self.maps):
             self.maps = reuse.with_many_transmitters(self.maps)
@@ -110,11 +111,13 @@ class SurveyCore:
         if self._observer and device is not HOST:
             self._observer.keep_on(device)
 
-    def seed(self, env: int, rng: np.random.Generator) -> None:
-        """Everything random in this environment's episodes follows from one draw of `rng`."""
+    def seed(self, env: int, rng: np.random.Generator, seed: int | None = None) -> None:
+        """Everything random in this environment's episodes follows from one draw of `rng`, and the
+        `seed` that made it, if the user gave one.
+        """
         self.state.rng_states[env, EPISODES] = new_rng_state(rng)
         if self.window:
-            self.window.episodes[env] = 0
+            self.window.begin(env, seed or 0)
 
     def change(self, envs: Iterable[int], name: str, value: Any) -> None:
         """Set a rule for the episodes that these environments begin from now on."""

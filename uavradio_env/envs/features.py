@@ -13,7 +13,7 @@ from uavradio_env.compiled.formulas import ONE, ZERO, at_least, at_most, f32
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.compiled.threads import in_threads, jobs
 from uavradio_env.flight.homing import cell_of, cost_home
-from uavradio_env.flight.places import height_towards, stride_of, towards
+from uavradio_env.flight.places import height_towards, stride_in, towards
 from uavradio_env.flight.state import Arrays, Flight, Grids, State, Uav
 from uavradio_env.objectives.outlook import BLOCKS, CHANCE, RISK, Outlook
 
@@ -76,8 +76,7 @@ def _fill(
         flight: Flight = state.flights[env]
         uav: Uav = state.uavs[env, number]
         row, (down, right, metres) = rows[index], transmitters[env]
-        range_cells = uav.range_left_m / flight.cell_m
-        stride = stride_of(range_cells, uav.samples_left, flight.rows, flight.cols)
+        stride = stride_in(uav, flight)
         _budgets(row, state, env, number, stride)
         _readings(row, state, env, number, stride)
         _point(row, TO_TRANSMITTER, down - uav.row, right - uav.col, stride, flight)
@@ -88,12 +87,13 @@ def _fill(
         if len(row) > SIZE:
             layers_m = altitudes_m[flight.site, : flight.layers]
             row[LAYER] = 2 * (uav.layer + 0.5) / flight.layers - 1
-            rise = np.abs(layers_m - metres).argmin() - uav.layer
+            rise = np.abs(layers_m - metres).argmin() - uav.layer if math.isfinite(down) else 0
             row[UP_TO_TRANSMITTER] = height_towards(rise, flight.layers)
             row[UP_TO_RISK] = height_towards(risk_layers[env] - uav.layer, flight.layers)
             climb_m = (uav.next_altitudes_m[0] - uav.altitude_m) * flight.climb_cost
             row[CLIMB_COST] = 10 * climb_m / (uav.range_left_m + flight.cell_m)
         for column in range(len(row)):
+            row[column] = 0 if math.isnan(row[column]) else row[column]  # nothing was estimated
             row[column] = min(max(row[column], -LIMIT), LIMIT)
 
 

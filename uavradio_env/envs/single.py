@@ -112,7 +112,7 @@ class SurveyEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         if self._seeded_by is not self.np_random:
             self._seeded_by = self.np_random
-            self.core.seed(0, self.np_random)
+            self.core.seed(0, self.np_random, seed)
         heed_wrappers(self, self.core)
         self.core.reset(self.core.envs, options or {})
         self._over = False

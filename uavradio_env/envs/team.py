@@ -87,7 +87,7 @@ class SurveyParallelEnv(ParallelEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: Each | None = None) -> tuple[Each, Each]:
         if seed is not None or not self._is_seeded:
-            self.core.seed(0, seeding.np_random(seed)[0])
+            self.core.seed(0, seeding.np_random(seed)[0], seed)
             self._is_seeded = True
         # PettingZoo's own test passes the option "options", and expects it to be ignored.
         self.core.reset(

@@ -89,7 +89,7 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         envs = np.flatnonzero(chosen)
         for env in envs.tolist():
             if seeds[env] is not None:
-                self.core.seed(env, seeding.np_random(seeds[env])[0])
+                self.core.seed(env, seeding.np_random(seeds[env])[0], seeds[env])
             elif not self._seeded[env]:
                 self.core.seed(env, self.np_random)
         self._seeded |= chosen

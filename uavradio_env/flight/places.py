@@ -4,7 +4,8 @@ The action (down, right) gives a direction. Its larger part a, from 0 to 1, give
 
     |rows| + |columns| = FARTHEST × a² × stride          stride = range left / samples left
 
-In a volume a third part h changes the layer by h³ × (layers - 1), rounded.
+On a battery, the stride counts only the samples that it pays for, and leaves out their hovering. In
+a volume, a third part h from 0.5 to 1 climbs from one layer to all of them, and -h descends.
 """
 
 import math
@@ -14,18 +15,32 @@ from typing import Any
 import numpy as np
 
 from uavradio_env.compiled.formulas import formula
+from uavradio_env.compiled.jit import inlined
+from uavradio_env.flight.energy import ROUNDING
+from uavradio_env.flight.state import Flight, Uav
 from uavradio_env.flight.survey import Survey
 
 # In strides. A place within REACH is flown to, which covers the planners' longest hops. One beyond
 # it is approached by APPROACH. So a policy that only gives a direction keeps to an even pace.
 FARTHEST, REACH, APPROACH = 4.0, 2.5, 1.25
 DIRECTIONS, RING_STRIDES = 16, (0.3, 1.0, 2.0)
+LEVEL = 0.5  # half of the actions keep their layer, since a climb is dear
+MOST_HOVERING = 0.6  # of a battery. Any further samples would lie too close to be worth taking
 
 
 @formula
-def stride_of(range_cells: float, samples_left: int, rows: int, cols: int) -> float:
-    """In cells. It is at least 1, and at most what brings the whole map within reach."""
-    return max(min(range_cells / max(samples_left, 1), (rows + cols) / REACH), 1.0)
+def stride_of(range_cells: float, samples_left: int, hover_cells: float, span: int) -> float:
+    """In cells. It is at least 1, and at most what brings `span`, the rows plus the columns of the
+    map, within reach.
+    """
+    paid = MOST_HOVERING * range_cells / max(hover_cells, ROUNDING)
+    return max(min(range_cells / max(min(samples_left, paid), 1) - hover_cells, span / REACH), 1.0)
+
+
+@inlined
+def stride_in(uav: Uav, flight: Flight) -> float:
+    left, hover = uav.range_left_m / flight.cell_m, flight.sample_cost_m / flight.cell_m
+    return stride_of(left, uav.samples_left, hover, flight.rows + flight.cols)
 
 
 @formula
@@ -46,13 +61,15 @@ def towards(rows: float, cols: float, stride: float) -> tuple[float, float]:
 
 @formula
 def rise_of(height: float, layers: int) -> int:
-    """The cube leaves nearly half of the actions level, since a climb is dear."""
-    return round(height**3 * (layers - 1))
+    beyond = (abs(height) - LEVEL) / (1 - LEVEL)
+    return int(math.copysign(1 + int(beyond * (layers - 1)), height)) if beyond >= 0 else 0
 
 
 @formula
 def height_towards(rise: float, layers: int) -> float:
-    return math.copysign(min(abs(rise) / max(layers - 1, 1), 1.0) ** (1 / 3), rise)
+    """The third part of the action that climbs so many layers."""
+    beyond = min((abs(rise) - 0.5) / max(layers - 1, 1), 1.0)
+    return math.copysign(LEVEL + (1 - LEVEL) * beyond, rise) if beyond > 0 else 0.9 * rise
 
 
 @cache
@@ -60,13 +77,13 @@ def ring(axes: int) -> np.ndarray:
     """The waypoint action that each action of the discrete form stands for.
 
     Action k + DIRECTIONS × j heads k sixteenths of a turn clockwise from the right. j is the place
-    in RING_STRIDES, and in a volume 3 climbs and 4 descends, on the shortest stride.
+    in RING_STRIDES, and in a volume 3 climbs a layer and 4 descends, on the shortest stride.
     """
     angles = np.arange(DIRECTIONS) * math.tau / DIRECTIONS
     headings = np.column_stack([np.sin(angles), np.cos(angles)])
     headings /= np.abs(headings).sum(1, keepdims=True)
     hops = [(strides, 0.0) for strides in RING_STRIDES]
-    hops += [(RING_STRIDES[0], height) for height in (0.63, -0.63)] * (axes - 2)
+    hops += [(RING_STRIDES[0], height) for height in (LEVEL, -LEVEL)] * (axes - 2)
     actions = [(*towards(far * r, far * c, 1.0), up) for far, up in hops for r, c in headings]
     return np.array(actions, np.float32)[:, :axes]
 
@@ -78,7 +95,8 @@ def waypoint_action(survey: Survey, cell: Any, actions: str = "waypoints") -> An
     """
     *layers, rows, cols = survey.site.shape
     *rise, down, right = np.subtract(cell, survey.position).tolist()
-    stride = stride_of(survey.range_left_m / survey.cell_m, survey.samples_left, rows, cols)
+    left, hover = survey.range_left_m / survey.cell_m, survey.rules.sample_cost_m / survey.cell_m
+    stride = stride_of(left, survey.samples_left, hover, rows + cols)
     action = np.array([*towards(down, right, stride), *map(height_towards, rise, layers)], "f4")
     if actions == "ring":
         return int(np.square(ring(len(action)) - action).sum(1).argmin())

@@ -14,7 +14,7 @@ from uavradio_env.flight.energy import in_cells, spend, usable_m
 from uavradio_env.flight.homing import Cell, advance, cell_of, cost_home, move_cells, moved
 from uavradio_env.flight.legs import measure
 from uavradio_env.flight.moves import right_angles
-from uavradio_env.flight.places import APPROACH, REACH, offset_of, rise_of, stride_of
+from uavradio_env.flight.places import APPROACH, REACH, offset_of, rise_of, stride_in
 from uavradio_env.flight.search import Scratch, is_clear, new_scratch, shortest_way
 from uavradio_env.flight.sensor import has_sample
 from uavradio_env.flight.state import Arrays, Flight, Grids, State, Uav, centre
@@ -46,9 +46,12 @@ def _step(
     state, grids = State(*arrays), Grids(*maps)
     for env in jobs(counter, len(actions)):
         begin_step(state, env, moving)
+        taken = state.flights[env].taken
         for number in range(actions.shape[1]):
             if state.uavs[env, number].active:
                 _fly_and_measure(state, grids, env, number, actions[env, number], scratch)
+        for uav in state.uavs[env]:  # if none could measure, waiting would change nothing
+            uav.landed |= uav.active and state.flights[env].taken == taken
         end_step(state, grids, (env,))
 
 
@@ -56,7 +59,9 @@ def _step(
 def _fly_and_measure(
     state: State, grids: Grids, env: int, number: int, action: np.ndarray, scratch: Scratch
 ) -> None:
-    """If it can afford no new cell on the way, it takes the nearest, or one on the way home."""
+    """If it can afford no new cell on the way, it takes the nearest, or one on the way home. If
+    no way leads to any, it waits for its teammates to move.
+    """
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
     goal, share = _goal(state, grids, env, number, action, scratch), 1.0
@@ -75,7 +80,7 @@ def _fly_and_measure(
         uav.heading, uav.flown_m = way[index], uav.flown_m + level_m
     uav.claim_from = uav.claim_to = centre(uav.row, uav.col)
     uav.claim_from_m, uav.sampled = uav.altitude_m, moves > 0
-    uav.landed = not moves or in_cells(usable_m(uav, flight), flight) < 1
+    uav.landed = (not moves and len(way) > 0) or in_cells(usable_m(uav, flight), flight) < 1
     measure(state, env, number)
 
 
@@ -86,7 +91,7 @@ def _goal(
     """The cell that an action names, or if that is out of reach, one on the way to it."""
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
-    stride = stride_of(uav.range_left_m / flight.cell_m, uav.samples_left, flight.rows, flight.cols)
+    stride = stride_in(uav, flight)
     down, right = offset_of(np.float64(action[0]), np.float64(action[1]), stride)
     named = (
         min(max(uav.layer + rise_of(action[-1], flight.layers), 0), flight.layers - 1),

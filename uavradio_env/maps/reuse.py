@@ -15,6 +15,7 @@ from uavradio_env.maps.source import MapSource
 MAPS, LAYOUTS = 256, 16  # in the window
 MAPS_PER_LAYOUT = 256  # at most, before the layout gives way to another
 PACE = 16  # after n episodes, the window has moved by PACE × √n maps
+SEEDS_PER_MAP = 8  # it begins further on for a later seed, in case every episode is seeded
 
 
 class Layouts:
@@ -57,10 +58,14 @@ class Window:
     """
 
     def __init__(self, maps: MapSource, num_envs: int) -> None:
-        self._layouts, self.episodes = Layouts(maps), np.zeros(num_envs, np.int64)
+        self._layouts = Layouts(maps)
+        self._episodes, self._starts = np.zeros((2, num_envs), np.int64)
         self._stay = min(len(maps) // len(self._layouts), MAPS_PER_LAYOUT)
         self._first_layout, self._weight = 0, 1
         self._slots: np.ndarray | None = None
+
+    def begin(self, env: int, seed: int) -> None:
+        self._episodes[env], self._starts[env] = 0, seed // SEEDS_PER_MAP % 2**40
 
     def share(self, envs: range, num_envs: int, seed: int) -> None:
         """Serve these `envs` of one learner's batch, which begins on layouts of the seed's own.
@@ -73,10 +78,11 @@ class Window:
 
     def indices(self, envs: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The maps at these places in the windows of the environments that begin an episode."""
-        numbers = places + (PACE * np.sqrt(self._weight * self.episodes[envs])).astype(int)
+        numbers = places + (PACE * np.sqrt(self._weight * self._episodes[envs])).astype(int)
+        numbers += self._starts[envs]
         if self._slots is not None:
             numbers += self._slots[envs] - numbers % LAYOUTS
-        self.episodes[envs] += 1
+        self._episodes[envs] += 1
         return np.array(list(map(self._index, numbers.tolist())), np.int64)
 
     def _index(self, number: int) -> int:

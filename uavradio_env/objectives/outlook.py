@@ -19,7 +19,7 @@ class Outlook:
     Attributes:
         blocks: Float32 (B, 2, BLOCKS, BLOCKS): each block's share of the CHANCE of the
             transmitter, and of the objective's RISK.
-        transmitters: (B, 3): the estimated row and column, and in a volume the metres.
+        transmitters: (B, 3): the estimated row and column, or NaN, and in a volume the metres.
         risk_layers: (B,): the mean layer of the risk.
         expected: (B,): the error that the estimate expects of itself, or NaN.
         scale: What brings that error near 1.
@@ -28,7 +28,7 @@ class Outlook:
     def __init__(self, objective: Objective, num_envs: int) -> None:
         self._objective, self.scale = objective, abs(float(objective.reward_scale)) or 1.0
         self.blocks = np.full((num_envs, 2, BLOCKS, BLOCKS), BLOCKS**-2, np.float32)
-        self.transmitters = np.zeros((num_envs, 3))
+        self.transmitters = np.tile([np.nan, np.nan, 0], (num_envs, 1))
         self.risk_layers, self.expected = np.zeros(num_envs), np.full(num_envs, np.nan)
 
     def update(self, envs: np.ndarray, estimates: Estimates, found: Locations | None) -> None:

@@ -125,7 +125,7 @@ def _pay_log(
         if is_under_way and math.isfinite(expected[env]):
             worth += EXPECTED_SHARE * (_signed_log(expected[env] / unit) - worth)
         if flight.taken:
-            rewards[env] = _signed_log(paid_at[env] / unit) - worth
+            rewards[env] = np.sign(scale) * (_signed_log(paid_at[env] / unit) - worth)
             paid_at[env] = math.copysign(math.expm1(abs(worth)), worth) * unit
             returns[env] += rewards[env]
     return rewards
