@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 from dataclasses import replace
@@ -18,6 +19,7 @@ from uavradio_cli.main import main  # noqa: E402
 
 from tests.helpers import ROOT, small_map  # noqa: E402
 from uavradio_env import open_maps, pack_maps  # noqa: E402
+from uavradio_env.compiled import threads  # noqa: E402
 
 
 def pytest_collection_modifyitems(items):
@@ -124,3 +126,11 @@ def quick_accurate(monkeypatch):
 @pytest.fixture
 def short_search(monkeypatch):
     monkeypatch.setattr("agents.missions.route.EDITS", 1000)
+
+
+@pytest.fixture
+def three_threads(monkeypatch):
+    """Kernels share their work among three threads, whatever the machine has."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setattr(threads.multiprocessing, "parent_process", lambda: None)
+    monkeypatch.setattr(threads, "_pool", functools.cache(threads._pool.__wrapped__))

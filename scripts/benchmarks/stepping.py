@@ -29,7 +29,8 @@ REWARD_TIME = 4  # the cases with a reward take this many times longer, to span 
 def stepper(env_id: str, envs: int = 1, warm_up: bool = True, **arguments: Any) -> Work:
     """Return work that takes random steps in one environment, or in a batch of `envs`."""
     make = gymnasium.make if envs == 1 else functools.partial(gymnasium.make_vec, num_envs=envs)
-    env, steps = make(env_id, **arguments), STEPS_AT_ONCE if envs == 1 else 1
+    spec = gymnasium.registry.get(env_id, env_id)  # by its id, a -v0 would be called out of date
+    env, steps = make(spec, **arguments), STEPS_AT_ONCE if envs == 1 else 1
     env.reset(seed=0)
     env.action_space.seed(0)
 

@@ -51,7 +51,7 @@ def test_make_vec_matches_sync_vector_env(small_maps, urban_maps, arguments):
 
 @pytest.mark.parametrize("arguments", CASES)
 def test_make_vec_env_matches_dummy_vec_env(small_maps, arguments):
-    arguments = {"maps": maps_for(arguments.get("task"), small_maps), "samples": 4, **arguments}
+    arguments = {"maps": maps_for(arguments.get("task", ""), small_maps), "samples": 4, **arguments}
     native = make_vec_env(3, seed=5, **arguments)
     dummy = DummyVecEnv([partial(gym.make, ENV_ID, **arguments)] * 3)
     dummy.seed(5)

@@ -1,7 +1,6 @@
 import dataclasses
 import json
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -15,7 +14,6 @@ from rme_models.volume_net import draws, horizons
 from rme_models.volume_net.filtering import Filter
 from tests.helpers import small_volume
 from uavradio_env import RadioVolume, draw_samples, open_maps, read_samples
-from uavradio_env.compiled import threads
 from uavradio_env.compiled.fast_math import quick_exp, quick_log
 from uavradio_env.estimation.belief import estimate_by
 from uavradio_env.estimation.choice import EstimatorChoice
@@ -252,7 +250,7 @@ def test_the_compiled_correction_is_the_one_that_learns(name, cities):
         np.testing.assert_allclose(belief.fields(envs), learning, atol=2e-4)
 
 
-def test_threads_and_earlier_episodes_change_no_estimate(cities, monkeypatch):
+def test_threads_and_earlier_episodes_change_no_estimate(cities, three_threads):
     estimator, envs = load_estimator("volume-net"), np.arange(12)
     belief, volumes = estimator.belief(len(envs)), [cities[0], small_volume(), small_volume(2)]
     flights = [survey(volumes[env % 3], count=4, seed=env) for env in envs]
@@ -260,12 +258,10 @@ def test_threads_and_earlier_episodes_change_no_estimate(cities, monkeypatch):
     sites, cells, values = zip(*flights, strict=True)
     belief.reset(envs, [small_volume(seed, (20, 24)).site for seed in envs])
     belief.reset(envs[::-1], sites[::-1])
-    with ThreadPoolExecutor(3) as pool:
-        monkeypatch.setattr(threads, "_pool", lambda process: (pool, 3))
-        belief.update(np.tile(envs, 4), np.stack(cells, 1).reshape(-1, 3), np.ravel(values, "F"))
-        for found, expected in zip(belief.predict(envs), alone, strict=True):
-            np.testing.assert_allclose(found.mean, expected.mean, atol=1e-6)
-            np.testing.assert_array_equal(found.square_chances, expected.square_chances)
+    belief.update(np.tile(envs, 4), np.stack(cells, 1).reshape(-1, 3), np.ravel(values, "F"))
+    for found, expected in zip(belief.predict(envs), alone, strict=True):
+        np.testing.assert_allclose(found.mean, expected.mean, atol=1e-6)
+        np.testing.assert_array_equal(found.square_chances, expected.square_chances)
 
 
 @pytest.mark.parametrize("part", ["likelihood", "correction"])

@@ -46,7 +46,7 @@ def features(state: State, outlook: Outlook, grids: Grids) -> np.ndarray:
     known = outlook.blocks, outlook.transmitters, outlook.risk_layers, outlook.expected
     in_threads(
         _fill,
-        len(rows) // 48,
+        len(rows) // 24,
         tuple(state),
         *known,
         outlook.scale,

@@ -31,9 +31,9 @@ class Locate(Objective):
         chances, site = estimate.square_chances, estimate.site
         if chances is None or site is None:
             raise ValueError("The risk of 'locate' needs an estimator with a posterior.")
-        grids, sizes = np.array([chances], np.float32), [[*site.shape[-2:], site.cell_m]]
-        cells = np.array([estimated_transmitter(estimate)[:2]], float)
-        return miss_risks(grids, np.array([chances.shape]), cells, np.array(sizes))[0][0]
+        cell = np.array(estimated_transmitter(estimate)[:2], float)
+        size = np.array([*site.shape[-2:], site.cell_m], float)
+        return miss_risk(chances.astype(f32, "C"), np.array(chances.shape), cell, size)[0]
 
     def expected_error(self, risk: np.ndarray) -> float:
         return float(risk.sum())
@@ -64,20 +64,18 @@ def miss_m(guess: Any, truth: RadioMap) -> float:
 
 
 @kernel
-def miss_risks(
-    chances: np.ndarray, squares: np.ndarray, cells: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """From the parts of n `Locations`: each one's `Locate.risk`, and the sum of that."""
-    risks, totals = np.empty_like(chances), np.zeros(len(chances))
-    misses = np.empty(chances.shape[2], np.float32)
-    for index in range(len(chances)):
-        down, across = squares[index, 0] / sizes[index, 0], squares[index, 1] / sizes[index, 1]
-        row, col = (cells[index, 0] + 0.5) * down - 0.5, f32((cells[index, 1] + 0.5) * across - 0.5)
-        side_m = f32(sizes[index, 2] / down)
-        for r in range(chances.shape[1]):
-            squared = f32((r - row) ** 2 + WITHIN_A_SQUARE)
-            for c in range(len(misses)):
-                misses[c] = side_m * np.sqrt(squared + (f32(np.int32(c)) - col) ** 2)
-                risks[index, r, c] = chances[index, r, c] * misses[c]
-            totals[index] += np.dot(misses, chances[index, r])
-    return risks, totals
+def miss_risk(
+    chances: np.ndarray, squares: np.ndarray, cell: np.ndarray, size: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """From one row of `Locations`: its `Locate.risk`, and the sum of that."""
+    risk, total, misses = np.empty_like(chances), 0.0, np.empty(chances.shape[1], np.float32)
+    down, across = squares[0] / size[0], squares[1] / size[1]
+    row, col = (cell[0] + 0.5) * down - 0.5, f32((cell[1] + 0.5) * across - 0.5)
+    side_m = f32(size[2] / down)
+    for r in range(len(chances)):
+        squared = f32((r - row) ** 2 + WITHIN_A_SQUARE)
+        for c in range(len(misses)):
+            misses[c] = side_m * np.sqrt(squared + (f32(np.int32(c)) - col) ** 2)
+            risk[r, c] = chances[r, c] * misses[c]
+        total += np.dot(misses, chances[r])
+    return risk, total

@@ -3,9 +3,10 @@
 import numpy as np
 
 from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.threads import in_threads, jobs
 from uavradio_env.estimation.belief import Estimates, Locations
 from uavradio_env.estimation.estimate import Estimate, estimated_transmitter
-from uavradio_env.objectives.locate import Locate, miss_risks
+from uavradio_env.objectives.locate import Locate, miss_risk
 from uavradio_env.objectives.objective import Objective
 
 BLOCKS = 16  # along each side of the map
@@ -34,10 +35,10 @@ class Outlook:
     def update(self, envs: np.ndarray, estimates: Estimates, found: Locations | None) -> None:
         if found is not None:
             self.transmitters[envs, :2] = found.cells
-            _pool(self.blocks, envs, CHANCE, found.chances, found.squares)
-            if type(self._objective) is Locate:
-                risks, self.expected[envs] = miss_risks(*found)
-                _pool(self.blocks, envs, RISK, risks, found.squares)
+            is_locate = type(self._objective) is Locate
+            known = self.blocks, self.expected, envs, is_locate
+            in_threads(_note_locations, len(envs) // 24, *known, *found)
+            if is_locate:
                 return
         for env in envs.tolist():
             (self.note if found is None else self._note_risk)(env, estimates[env])
@@ -61,27 +62,42 @@ class Outlook:
         self._keep(env, RISK, risk)
 
     def _keep(self, env: int, part: int, grid: np.ndarray | None) -> None:
-        grids = np.array(EVERYWHERE if grid is None else grid, np.float32, order="C", ndmin=3)
-        _pool(self.blocks, np.array([env]), part, grids, np.array([grids.shape[1:]]))
+        grid = np.array(EVERYWHERE if grid is None else grid, np.float32, order="C")
+        _pool(self.blocks[env, part], grid, np.array(grid.shape))
 
 
 @kernel
-def _pool(
-    blocks: np.ndarray, envs: np.ndarray, part: int, grids: np.ndarray, shapes: np.ndarray
+def _note_locations(
+    counter: np.ndarray,
+    blocks: np.ndarray,
+    expected: np.ndarray,
+    envs: np.ndarray,
+    is_locate: bool,
+    chances: np.ndarray,
+    squares: np.ndarray,
+    cells: np.ndarray,
+    sizes: np.ndarray,
 ) -> None:
-    """Sum each grid over the blocks, as shares of its whole. It fills a corner of that shape."""
-    line = np.empty(grids.shape[2], np.float32)
-    for index, env in enumerate(envs):
-        (rows, cols), own = shapes[index], blocks[env, part]
-        edges = np.arange(BLOCKS + 1) * cols // BLOCKS
-        for down in range(BLOCKS):
-            line[:], first = 0, down * rows // BLOCKS
-            for r in range(first, max((down + 1) * rows // BLOCKS, first + 1)):
-                for c in range(cols):
-                    line[c] += grids[index, r, c]
-            for across in range(BLOCKS):
-                total = np.float32(1e-20)
-                for c in range(edges[across], max(edges[across + 1], edges[across] + 1)):
-                    total += line[np.uintp(c)]
-                own[down, across] = total if total > 0 else 1e-20
-        own *= np.float32(1) / own.sum()
+    for at in jobs(counter, len(envs)):
+        _pool(blocks[envs[at], CHANCE], chances[at], squares[at])
+        if is_locate:
+            risk, expected[envs[at]] = miss_risk(chances[at], squares[at], cells[at], sizes[at])
+            _pool(blocks[envs[at], RISK], risk, squares[at])
+
+
+@kernel
+def _pool(blocks: np.ndarray, grid: np.ndarray, shape: np.ndarray) -> None:
+    """Sum a grid over the blocks, as shares of its whole. It fills a corner of that shape."""
+    (rows, cols), line = shape, np.empty(grid.shape[1], np.float32)
+    edges = np.arange(BLOCKS + 1) * cols // BLOCKS
+    for down in range(BLOCKS):
+        line[:], first = 0, down * rows // BLOCKS
+        for r in range(first, max((down + 1) * rows // BLOCKS, first + 1)):
+            for c in range(cols):
+                line[c] += grid[r, c]
+        for across in range(BLOCKS):
+            total = np.float32(1e-20)
+            for c in range(edges[across], max(edges[across + 1], edges[across] + 1)):
+                total += line[np.uintp(c)]
+            blocks[down, across] = total if total > 0 else 1e-20
+    blocks *= np.float32(1) / blocks.sum()

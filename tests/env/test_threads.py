@@ -1,0 +1,34 @@
+"""Sharing work among threads."""
+
+import threading
+
+import pytest
+
+from uavradio_env.compiled import threads
+
+pytestmark = pytest.mark.usefixtures("three_threads")
+
+
+def test_a_call_returns_once_every_thread_that_began_has_ended():
+    together, ended, caller = threading.Barrier(3, timeout=30), [], threading.get_ident()
+
+    def work(counter):
+        together.wait()
+        threading.Event().wait(0.05 * (threading.get_ident() != caller))
+        ended.append(threading.get_ident())
+
+    threads.in_threads(work, 8)
+    assert len(set(ended)) == 3
+
+
+def test_a_helpers_error_reaches_the_caller_and_the_helper_works_on():
+    together, caller = threading.Barrier(3, timeout=30), threading.get_ident()
+
+    def fail(counter):
+        together.wait()
+        if threading.get_ident() != caller:
+            raise MemoryError("a helper's")
+
+    for _ in range(2):
+        with pytest.raises(MemoryError, match="a helper's"):
+            threads.in_threads(fail, 3)
