@@ -1,5 +1,6 @@
-"""The outputs that must not move by accident. `python -m tests.pinned.outputs` records them anew.
+"""The outputs that must not move by accident.
 
+`OMP_NUM_THREADS=1 python -m tests.pinned.outputs` records them anew, rounded as the tests round.
 A commit that changes outputs.json says why each of them moved. Before a refactor on another kind of
 processor than the last, record them and the anchors first, so that the searches are pinned too.
 """
