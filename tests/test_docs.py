@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from uavradio_cli.main import parse_settings
 
@@ -65,6 +66,11 @@ def test_every_command_that_it_mentions_has_those_options(page):
     for command, *options in commands_in(text) + mentioned:
         settings = import_module(f"uavradio_cli.{command.replace('-', '_')}").Args
         assert isinstance(parse_settings(settings, command, options), settings)
+
+
+@each_page
+def test_every_id_that_it_mentions_is_registered(page):
+    assert set(re.findall(r"UAVRadio\w*-v\d+", page.read_text("utf-8"))) <= set(gym.registry)
 
 
 @each_page
