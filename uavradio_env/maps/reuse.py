@@ -15,6 +15,7 @@ from uavradio_env.maps.source import MapSource
 MAPS, LAYOUTS = 256, 16  # in the window
 MAPS_PER_LAYOUT = 256  # at most, before the layout gives way to another
 PACE = 16  # after n episodes, the window has moved by PACE × √n maps
+MOST_REUSE = 16  # or by n / MOST_REUSE if that is more, so that a long run learns no map by heart
 SEEDS_PER_MAP = 8  # it begins further on for a later seed, in case every episode is seeded
 
 
@@ -78,8 +79,9 @@ class Window:
 
     def indices(self, envs: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The maps at these places in the windows of the environments that begin an episode."""
-        numbers = places + (PACE * np.sqrt(self._weight * self._episodes[envs])).astype(int)
-        numbers += self._starts[envs]
+        flown = self._weight * self._episodes[envs]
+        moved = np.maximum(PACE * np.sqrt(flown), flown / MOST_REUSE).astype(int)
+        numbers = places + moved + self._starts[envs]
         if self._slots is not None:
             numbers += self._slots[envs] - numbers % LAYOUTS
         self._episodes[envs] += 1
