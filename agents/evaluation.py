@@ -1,11 +1,14 @@
 """Flying several agents over the same episodes, and scoring their samples."""
 
 import itertools
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from agents.registry import needs_of
 from agents.trials import AgentLike, AgentSpec, Trial, in_groups
@@ -21,12 +24,12 @@ TRIALS_PER_GPU_JOB = 8  # Ray starts a new process for each job that has a GPU
 
 EstimatorLike = str | os.PathLike[str] | Estimator
 Specs = dict[tuple[str, float | None], AgentSpec]  # by the name of the agent, and any range
-Scorers = dict[str, EstimatorChoice]
+Scorers = dict[str, EstimatorChoice | None]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One flight, as one estimator scored it."""
+    """One flight, as one estimator scored it. Without one, it has only the objective's error."""
 
     agent: str
     range_m: float
@@ -35,9 +38,9 @@ class Outcome:
     map: str
     layout: str
     seed: int
-    rmse: float
-    rmse_free: float
-    error_db: float  # rmse_free in dB
+    rmse: float | None
+    rmse_free: float | None
+    error_db: float | None  # rmse_free in dB
     cells: int
     free_cells: int
     samples: int  # this and the metres are the whole team's
@@ -46,6 +49,11 @@ class Outcome:
     headline: str = "rmse"  # the map's, or "error" under any but the paper's objective and task
     is_swept: bool = True  # whether the comparison set the range, and not the environment
     error: float | None = None  # the objective's
+    error_in_unit: float = math.nan  # the same in the objective's `unit`
+    actions: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "actions"}
 
 
 def fly_trials(
@@ -53,7 +61,7 @@ def fly_trials(
     trials: Sequence[Trial],
     arguments: Mapping[str, Any],
     ranges_m: Sequence[float] = (),
-    scorers: Mapping[str, EstimatorLike] | None = None,
+    scorers: Mapping[str, EstimatorLike | None] | None = None,
     observed: EstimatorLike | None = None,
     workers: int = 0,
     ray: str | None = None,
@@ -86,7 +94,9 @@ def fly_trials(
         needs |= {} if range_m is None else {"range_m": range_m}
         specs[name, range_m] = AgentSpec(contender, {**arguments, **needs})
     device = arguments.get("device", "cpu")
-    choices = {name: EstimatorChoice(scorer, device) for name, scorer in scorers.items()}
+    choices = {
+        name: None if one is None else EstimatorChoice(one, device) for name, one in scorers.items()
+    }
     wants_gpu = ray is not None and str(device) != "cpu"
     jobs = in_groups(trials, TRIALS_PER_GPU_JOB if wants_gpu else 1)
     fly = partial(_fly_group, specs, choices)
@@ -112,25 +122,32 @@ def _outcomes(specs: Specs, scorers: Scorers, trial: Trial) -> Iterator[Outcome]
         team = [core.survey(0, uav) for uav in range(core.settings.uavs)]
         is_papers = (core.settings.task, core.settings.objective) == (PAPER, "map")
         for scorer, choice in scorers.items():
-            estimate = episode.estimate(choice.for_map(truth))
-            rmse, rmse_free = estimate_errors(estimate.mean, truth)
+            estimate, rmse, rmse_free = None, None, None
+            if choice:
+                estimate = episode.estimate(choice.for_map(truth))
+                rmse, rmse_free = estimate_errors(estimate.mean, truth)
+            elif not core.objective.has_flight_error:
+                raise ValueError("This objective needs an estimator other than none to score it.")
+            error = error_of(core.objective, estimate, episode.cells, truth)
             yield Outcome(
                 agent=agent,
                 range_m=team[0].range_m,
                 scorer=scorer,
-                weights=choice.name_for(truth),
+                weights=choice.name_for(truth) if choice else "",
                 map=truth.name,
                 layout=truth.layout,
                 seed=trial.seed,
                 rmse=rmse,
                 rmse_free=rmse_free,
-                error_db=rmse_free * truth.span_db,
+                error_db=rmse_free and rmse_free * truth.span_db,
                 cells=truth.blocked.size,
                 free_cells=int((~truth.blocked).sum()),
                 samples=len(episode.cells),
                 flown_m=sum(survey.flown_m for survey in team),
                 decide_s=spec.decide_s,
                 headline=truth.headline if is_papers else "error",
-                error=error_of(core.objective, estimate, truth),
+                error=error,
+                error_in_unit=core.objective.in_unit(error, truth),
+                actions=episode.actions,
                 is_swept=range_m is not None,
             )

@@ -51,28 +51,36 @@ class Board:
 
     @property
     def metrics(self) -> list[str]:
-        """The headline, and the metric that is shown beside it."""
-        return [self.headline, "rmse" if self.headline == "rmse_free" else "rmse_free"]
+        """The headline, and the metric that is shown beside it if an estimator scored."""
+        other = "rmse" if self.headline == "rmse_free" else "rmse_free"
+        return [self.headline, other] if any(self.weights) else [self.headline]
 
     @property
     def scored_by(self) -> str:
         """The weights alone would not tell apart two estimators that differ in their options."""
-        weights = ", ".join(self.weights)
-        is_told = self.scorer in ("default", weights, weights.partition("@")[0])
+        weights = ", ".join(self.weights) or "where the readings were taken"
+        is_told = self.scorer in ("default", "none", weights, weights.partition("@")[0])
         return weights if is_told else f"{self.scorer} ({weights})"
 
-    def rows(self) -> list[list[str]]:
-        """The headings of its table, and a row for each agent, which is compared with the first."""
-        first, (lead, other) = next(iter(self.agents)), self.metrics
-        errors = (f"{METRICS[lead].heading} [95%]", f"against {first}")
-        rows = [["agent", *errors, METRICS[other].short, "dB", "samples", "metres", "s"]]
-        styles = {other: ".4f", "error_db": ".1f", "samples": ".1f", "flown_m": ",.0f"}
-        styles["decide_s"] = ".2f"
+    def rows(self, unit: str = "") -> list[list[str]]:
+        """The headings of its table, and a row for each agent, which is compared with the first.
+
+        `unit` is that of the objective's error.
+        """
+        first, (lead, *other) = next(iter(self.agents)), self.metrics
+        columns = {key: (METRICS[key].short, ".4f") for key in other}
+        columns |= {"error_db": ("dB", ".1f")} if other else {}
+        columns |= {"samples": ("samples", ".1f"), "flown_m": ("metres", ",.0f")}
+        columns["decide_s"] = "s", ".2f"
+        is_metres = lead == "error" and unit == "m"
+        errors = (f"{METRICS[lead].heading}{', m' * is_metres} [95%]", f"against {first}")
+        rows = [["agent", *errors, *(heading for heading, _ in columns.values())]]
+        style, ends = (".1f", ".1f") if is_metres else (".4f", ".3f")
         for agent, figures in self.agents.items():
-            error = f"{figures[lead]:.4f}{bracket(figures[f'{lead}_interval'], '.3f')}"
+            error = f"{figures[lead]:{style}}{bracket(figures[f'{lead}_interval'], ends)}"
             change = figures[METRICS[lead].change].get(first)
             share = change and f"{change['share']:+.0%}{bracket(change['interval'], '+.0%')}"
-            rest = [format(figures[key], style) for key, style in styles.items()]
+            rest = [format(figures[key], form) for key, (_, form) in columns.items()]
             rows.append([_label(agent), error, share or "", *rest])
         return rows
 
@@ -102,7 +110,8 @@ def _board(outcomes: list[Outcome], headline: str) -> Board:
             _add_metric(agents, metric, scores)
     for name, figures in agents.items():
         columns = scores[name].columns
-        figures["error_db"] = pooled_rmse(columns["error_db"], columns["free_cells"])
+        if "rmse_free" in figures:
+            figures["error_db"] = pooled_rmse(columns["error_db"], columns["free_cells"])
         figures |= {key: float(np.mean(columns[key])) for key in ("samples", "flown_m")}
         figures["decide_s"] = float(np.median(columns["decide_s"]))  # the first also compiles
     ranges_m, weights = {one.range_m for one in outcomes}, {one.weights for one in outcomes}
@@ -111,7 +120,7 @@ def _board(outcomes: list[Outcome], headline: str) -> Board:
 
 
 def _scores(flights: list[Outcome]) -> Scores:
-    columns = {key: [getattr(one, key) for one in flights] for key in vars(flights[0])}
+    columns = {key: [getattr(one, key) for one in flights] for key in flights[0].as_json()}
     return Scores(columns, columns["layout"])
 
 
@@ -140,7 +149,7 @@ def draw_boards(boards: Sequence[Board], path: Path) -> None:
     height = 7.6 if has_curves else 1.8 + 0.56 * len(labels)
     figure = Figure((1.8 + 4.6 * len(scorers), height), layout="constrained")
     sharing: dict[str, Any] = {"sharex": has_curves or "row", "sharey": "row"}
-    panels = figure.subplots(2, len(scorers), squeeze=False, **sharing)
+    panels = figure.subplots(len(boards[0].metrics), len(scorers), squeeze=False, **sharing)
     for column, scorer in zip(panels.T, scorers, strict=True):
         own = [board for board in boards if board.scorer == scorer]
         for axes, metric in zip(column, own[0].metrics, strict=True):
@@ -181,4 +190,4 @@ def _draw_curves(axes: Any, boards: Sequence[Board], metric: str) -> None:
 
 
 def _label(agent: str) -> str:
-    return agent + " (bound)" * is_bound(agent)
+    return agent + " (reference)" * is_bound(agent)

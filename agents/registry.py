@@ -13,6 +13,7 @@ from uavradio_env.agent import Agent
 from uavradio_env.arguments import checks, naming
 from uavradio_env.envs.single import SurveyEnv
 from uavradio_env.envs.view import UavView
+from uavradio_env.objectives.registry import OBJECTIVES
 from uavradio_env.presets import CONTINUOUS_ENV_ID, PAPER, PRESETS, task_name
 
 if TYPE_CHECKING:
@@ -33,9 +34,9 @@ AGENTS: dict[str, str | None] = {
     "planner": "agents.planning.planner:Planner",
     "ppo": None,
 }
-# Bounds are no agents. Each is called as factory(env, rng, transmitters, **options), where
-# `transmitters()` gives the true (n, 2) or (n, 3) places in the episode under way.
-BOUNDS = {"oracle": "agents.planning.planner:Oracle"}
+# References, which are no agents. Each is called as factory(env, rng, transmitters, **options),
+# where `transmitters()` gives the true (n, 2) or (n, 3) places in the episode under way.
+BOUNDS = {"oracle": "agents.planning.planner:oracle"}
 READS_NOTHING: dict[str, Any] = {"observation": "map", "estimator": None}
 AGENT_STREAM = 0xA6E27  # keeps an agent's random numbers apart from an env's of the same seed
 
@@ -91,7 +92,7 @@ def is_bound(name: Any) -> bool:
 def _agent(
     name: Any, view: UavView, seed: int | None, options: dict[str, Any], core: Any = None
 ) -> Agent:
-    found, written = (name, {}) if callable(name) else _find(name, view.task)
+    found, written = (name, {}) if callable(name) else _find(name, view.task, *view.variant)
     options = written | options
     if _is_own(name):
         agent = checks.call(f"{name}(env, seed)", found, view, seed, **options)
@@ -105,14 +106,16 @@ def _agent(
     if not is_bound(name):
         return checks.call(str(name), found, view, rng, **options)
     if core is None:
-        raise ValueError(f"{name} is a bound that is told the transmitter. No agent may use it.")
+        raise ValueError(
+            f"{name} is a reference that is told the transmitter. No agent may use it."
+        )
     return checks.call(name, found, view, rng, partial(_transmitters, core), **options)
 
 
 def _transmitters(core: Any) -> np.ndarray:
     truth = core.radio_map(0)
     if truth.transmitters is None or not len(truth.transmitters):
-        raise ValueError(f"A bound is told the transmitters, and {truth!r} has none.")
+        raise ValueError(f"The oracle is told the transmitters, and {truth!r} has none.")
     return truth.transmitters.copy()
 
 
@@ -124,14 +127,14 @@ def needs_of(agent: Any, observation: Any = "map", task: str = PAPER) -> dict[st
     """The environment arguments that give an agent the observation that it reads.
 
     A factory says so in its attribute `needs`. Without one, a built-in agent reads no estimate, and
-    a user's own gets the default estimator and this `observation`.
+    a user's own gets the task's estimator and this `observation`.
     """
     found = agent if callable(agent) else _find(agent, task)[0]
     if isinstance(found, Path):
         from agents.learning.saved import read_policy_config
 
-        observes = read_policy_config(found)["observes"]
-        if observes["observation"] != "vector" and not observes["estimator"]:
+        observes = (config := read_policy_config(found))["observes"]
+        if observes["observation"] != "vector" and config["weights"] and not observes["estimator"]:
             observes["estimator"] = "default"  # it learnt from an object, which no file can name
         if observes["observation"] is None:
             if not callable(observation):
@@ -141,7 +144,8 @@ def needs_of(agent: Any, observation: Any = "map", task: str = PAPER) -> dict[st
             observes["observation"] = observation
         return observes
     is_built_in = isinstance(agent, str) and agent.partition(",")[0] in AGENTS | BOUNDS
-    usual = READS_NOTHING if is_built_in else {"observation": observation, "estimator": "default"}
+    estimator = PRESETS[task_name(task)].settings.get("estimator", "default")
+    usual = READS_NOTHING if is_built_in else {"observation": observation, "estimator": estimator}
     needs = getattr(found, "needs", {})
     if not isinstance(needs, dict) or needs.keys() - usual.keys():
         raise ValueError(
@@ -151,8 +155,8 @@ def needs_of(agent: Any, observation: Any = "map", task: str = PAPER) -> dict[st
     return usual | needs
 
 
-def policy_folder(name: str, task: str = PAPER) -> Path | None:
-    found, _ = _find(name, task)
+def policy_folder(name: str, task: str = PAPER, objective: Any = "", uavs: int = 1) -> Path | None:
+    found, _ = _find(name, task, objective, uavs)
     return found if isinstance(found, Path) else None
 
 
@@ -173,7 +177,7 @@ def make_vec_env(num_envs: int = 16, seed: int | None = None, **arguments: Any) 
     return env
 
 
-def _find(name: Any, task: str) -> tuple[Any, dict[str, Any]]:
+def _find(name: Any, task: str, objective: Any = "", uavs: int = 1) -> tuple[Any, dict[str, Any]]:
     """A policy's folder or a factory, and the options that were written after its name."""
     if not isinstance(name, str | os.PathLike) or name == "":
         raise ValueError(f"An agent is given by a name or a folder, not {name!r}.")
@@ -190,11 +194,19 @@ def _find(name: Any, task: str) -> tuple[Any, dict[str, Any]]:
             "your own and give it as module:Class. See docs/agents.md."
         )
     found = known[checks.one_of("agent or folder", name, known)]
-    return resolve_name(found) if found else _shipped_policy(task_name(task)), options
+    return resolve_name(found) if found else _shipped_policy(
+        task_name(task), objective, uavs
+    ), options
 
 
-def _shipped_policy(task: str) -> Path:
-    if not (folder := SHIPPED_FOLDER / PRESETS[task].policy).is_dir():
+def _shipped_policy(task: str, objective: Any, uavs: int) -> Path:
+    """The task's own, unless one ships that learnt it as a team or for this objective."""
+    folder = SHIPPED_FOLDER / PRESETS[task].policy
+    objective = objective.partition(",")[0] if isinstance(objective, str) else ""
+    for variant in ["team"] * (uavs > 1) + [objective] * (objective in OBJECTIVES):
+        if (own := folder.with_name(f"{folder.name}-{variant}")).is_dir():
+            return own
+    if not folder.is_dir():
         raise ValueError(
             f"No ppo is shipped for {PRESETS[task].env_id}. Train one with `uavradio train-policy "
             f"--task {task}`, and give its folder."

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial, update_wrapper
+from pathlib import Path
 from typing import Any
 
+from agents.registry import policy_folder
 from rme_models import load_estimator
 from uavradio_env import CONTINUOUS_ENV_ID, make_alone_or_team
 from uavradio_env.arguments import checks, naming
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.opening import open_held_out, open_to_watch
+from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PAPER, env_id_of, with_preset
 
 
@@ -19,6 +22,8 @@ class _FilledIn(type):
         filled = with_preset(dict(zip(cls.__match_args__, given, strict=False)) | options)
         if options.get("task") == CONTINUOUS_ENV_ID:
             filled["continuous"] = True
+        if filled.get("estimator", "") is None:
+            filled["estimator"] = "none"
         filled.pop("reuse_cities", None)  # a command chooses its own maps
         return super().__call__(**filled)
 
@@ -28,7 +33,7 @@ class Task(Rules, metaclass=_FilledIn):
     """The survey to fly. With --task before it, --help shows that task's defaults."""
 
     task: str = field(default=PAPER, kw_only=True)
-    """paper, sparse, locate, outage, 3d, or an environment's id. It sets whatever is left out."""
+    """paper, sparse, locate, outage, hunt, 3d, or an id. It sets whatever is left out."""
     maps: str = "urban"
     """urban, aerial, city, a RadioMapSeer or SpectrumNet folder or zip, .h5, .npz or GeoTIFF."""
     split: str = "auto"
@@ -42,7 +47,7 @@ class Task(Rules, metaclass=_FilledIn):
     """default, filter-net, family-net, volume-net, accurate, radiounet-random,
     radiounet-st-tbs, kriging, cubic, gp, a trained folder, none, or your own as module:Class."""
     objective: str = "map"
-    """map, locate, outage (as in outage,threshold_dbm=-90), or your own as module:name."""
+    """map, locate, outage (as in outage,threshold_dbm=-90), hunt, or your own as module:name."""
     observation: str | None = None
     """features, or your own as module:name, for a policy to learn from and for your agents to be
     shown."""
@@ -61,6 +66,16 @@ class Task(Rules, metaclass=_FilledIn):
     @property
     def has_own_observation(self) -> bool:
         return self.observation not in (None, "features")
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether its flights have an error, and so a reward."""
+        objective = make_objective(_function_from("objective", self.objective))
+        return self.estimator != "none" or objective.has_flight_error
+
+    def policy_folder(self, name: str) -> Path | None:
+        """Where the weights are that this agent flies the task with, if it has any."""
+        return policy_folder(name, self.task, self.objective, self.uavs)
 
     def left_out(self) -> "Task":
         """The values that a command line need not spell out."""

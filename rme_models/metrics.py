@@ -70,13 +70,13 @@ def bootstrapped_mean(
     return means
 
 
-def resampled_runs(scores: np.ndarray) -> np.ndarray:
-    """The stratified bootstrap of Agarwal et al. 2021: each task's runs are drawn on their own.
+def resampled_runs(scores: np.ndarray, seed: int) -> np.ndarray:
+    """The stratified bootstrap of Agarwal et al. 2021: one task's runs, drawn by its own `seed`.
 
-    `scores` and the result are indexed [resample, run, task]. `scores` may have a single resample.
+    `scores` and the result are indexed [resample, run]. `scores` may have a single resample.
     """
-    _, runs, tasks = scores.shape
-    draws = np.random.default_rng(1).integers(runs, size=(RESAMPLES, runs, tasks))
+    runs = scores.shape[1]
+    draws = np.random.default_rng([1, seed]).integers(runs, size=(RESAMPLES, runs))
     return np.take_along_axis(scores, draws, 1)
 
 
@@ -88,8 +88,8 @@ def interquartile_mean(scores: np.ndarray) -> np.ndarray:
 
 
 def performance_profile(scores: np.ndarray, thresholds: Numbers) -> np.ndarray:
-    """The share of all runs on all tasks that score above each threshold, on a new last axis."""
-    return np.stack([(scores > threshold).mean((-2, -1)) for threshold in thresholds], -1)
+    """The share of all runs on all tasks that score below each threshold, on a new last axis."""
+    return np.stack([(scores < threshold).mean((-2, -1)) for threshold in thresholds], -1)
 
 
 def interval(resampled: np.ndarray) -> tuple[Any, Any]:

@@ -115,7 +115,8 @@ class Agent(RouteFollower):
     def __init__(self, env: Any, seed: int | None, weights: str) -> None:
         super().__init__(env, np.random.default_rng(seed))
         tensors, axes = read_tensors(Path(weights)), 2 + (env.task == VOLUME)
-        self.network: nn.Module = FeatureNetwork(feature_space(axes).shape[0], axes)
+        (size,) = feature_space(axes, env.objective).shape
+        self.network: nn.Module = FeatureNetwork(size, axes)
         if "log_std" not in tensors and env.actions == "legs":
             self.network = MapNetwork(env.observation_space, env.action_space)
         try:

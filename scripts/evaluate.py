@@ -1,10 +1,9 @@
 """`uavradio evaluate`: the leaderboard of one task, or with --suite the scores on all of them."""
 
 import shlex
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,24 +13,25 @@ from tyro.conf import Suppress
 from agents.evaluation import fly_trials
 from agents.leaderboard import RANGES_CELLS, Board, draw_boards, summarise
 from agents.registry import AGENTS, is_bound
-from agents.suite import report
-from agents.suite.anchors import ORACLE, write_anchors
 from agents.suite.entries import entries_from
-from agents.suite.flights import SUITE_VERSION, Suite, TaskResult
-from agents.suite.scores import ORACLE_ROW, THRESHOLDS, standings
+from agents.suite.flights import ORACLE, Suite
+from agents.suite.results import write_anchors, write_results
+from agents.suite.scores import standings
+from agents.suite.tasks import TASKS, is_standard
 from agents.task import Task, estimator_from
 from agents.trials import TRIALS_VERSION, fixed_trials
 from rme_models.run_folders.versions import versions
+from uavradio_env.arguments import checks
 from uavradio_env.files.locks import claiming
-from uavradio_env.files.storage import PICTURES, write_json, write_text
+from uavradio_env.files.storage import PICTURES, write_json
 from uavradio_env.maps.opening import open_maps
 from uavradio_env.objectives.registry import make_objective
-from uavradio_env.presets import PAPER, PRESETS, VOLUME, task_name
+from uavradio_env.presets import PAPER, VOLUME, task_name
 
+from .leaderboard import show
 from .output import console, counting, print_table, unused_name, with_progress
 
 LEADERBOARD_FORMAT = {"format": "uavradio-evaluation", "format_version": 2}
-SUITE_FORMAT = {"format": "uavradio-suite", "format_version": 1}
 EPISODES = 40
 
 
@@ -44,9 +44,13 @@ class Args:
     """Names, all, folders from train-policy, or your own as module:function of (env, seed). With
     --suite, one entry may hold several runs: mine=runs/a+runs/b, or 'mine=runs/{task}/seed-*'."""
     suite: bool = False
-    """Score them on every task, or the one --task, between the best blind route and the oracle."""
+    """Score them on every task, or the one --task, against the best blind route. --estimator is
+    then the entries' own, which puts them on that track."""
     without: tuple[str, ...] = ()
     """With --suite, tasks to leave out, such as 3d where the maps or a policy are flat."""
+    training_steps: int | None = None
+    """With --suite, the steps that each run of your own code trained for. With an estimator of your
+    own, count each reading that it learnt from as one more."""
     task: Task = field(default_factory=Task)
     also_score: tuple[str, ...] = ()
     """More estimators to score the same flights, beside --estimator."""
@@ -58,7 +62,7 @@ class Args:
     device: str = "cpu"
     """Where the estimators run."""
     out: Path | None = None
-    """A JSON file for every figure and episode."""
+    """A JSON file for every figure and episode. The suite's holds the flights too."""
     plot: Path | None = None
     """A PNG, PDF or SVG file. If left out: leaderboard.png for several ranges, or suite.png."""
     markdown: Path | None = None
@@ -77,12 +81,19 @@ class Args:
 
 
 def run(args: Args) -> None:
-    if not args.agents or "none" in (args.task.estimator, args.observe, *args.also_score):
+    if not (args.agents and args.task.is_scored) or "none" in (args.observe, *args.also_score):
         raise ValueError("A comparison needs at least one agent, and estimators other than none.")
-    if not args.suite and (args.markdown or args.write_anchors or args.without):
-        raise ValueError("--markdown, --without and --write-anchors go with --suite.")
-    if args.suite and args.headline:
-        raise ValueError("The suite scores each task's own objective, so it takes no --headline.")
+    if not args.suite and (
+        args.markdown or args.write_anchors or args.without or args.training_steps
+    ):
+        raise ValueError(
+            "--markdown, --without, --training-steps and --write-anchors go with --suite."
+        )
+    if args.suite and (args.headline or args.also_score):
+        raise ValueError(
+            "The suite scores each task's own objective by one estimator, so it takes no "
+            "--headline or --also-score."
+        )
     names = [name for one in args.agents for name in (AGENTS if one == "all" else [one])]
     with (
         claiming(args.markdown, args.write_anchors, args.out, overwrite=args.overwrite),
@@ -101,7 +112,7 @@ def print_boards(boards: Sequence[Board], task: Task) -> None:
         ends = " to ".join(f"{end:,g}" for end in np.ravel(budget))
         title = f"{ends} {'J' if task.battery_j else 'm'}" if ends else "Full range"
         console.print(f"\n{title}, scored by {board.scored_by}", soft_wrap=True)
-        print_table(board.rows())
+        print_table(board.rows(make_objective(task.env_arguments()["objective"]).unit))
 
 
 def _run_leaderboard(args: Args, names: list[str]) -> None:
@@ -137,7 +148,7 @@ def _run_leaderboard(args: Args, names: list[str]) -> None:
             "observed": args.observe,
             "bounds": list(filter(is_bound, names)),
             "boards": list(map(vars, boards)),
-            "episodes": [vars(outcome) for outcomes in flown for outcome in outcomes],
+            "episodes": [outcome.as_json() for outcomes in flown for outcome in outcomes],
         }
         write_json(args.out, record, indent=1)
     if args.plot or is_swept:
@@ -147,52 +158,23 @@ def _run_leaderboard(args: Args, names: list[str]) -> None:
 
 
 def _run_suite(args: Args, names: list[str]) -> None:
-    suite, measure_anchors = _suite_of(args), bool(args.write_anchors)
-    entries = {} if measure_anchors else entries_from(names)
-    if not (entries or measure_anchors):
-        raise ValueError("Name an agent. The oracle is a bound, which is always shown.")
-    with counting(suite.episodes * len(suite.tasks)) as advance:
-        results = suite.fly(entries, measure_anchors, args.device, args.workers, args.ray, advance)
+    suite, measure_references = _suite_of(args), bool(args.write_anchors)
+    entries = {} if measure_references else entries_from(names)
+    if not (entries or measure_references):
+        raise ValueError("Name an agent. The oracle is a reference, which is always shown.")
+    with counting(sum(map(suite.episodes_of, suite.tasks))) as advance:
+        results = suite.fly(entries, measure_references, advance)
     command = shlex.join(["uavradio", "evaluate", *args.typed])
-    if args.write_anchors:
-        anchors = [one.anchors for tasks in results.values() for one in tasks.values()]
-        write_anchors(args.write_anchors, anchors, command)
-
-    boards = {scorer: standings(tasks) for scorer, tasks in results.items()}
     if args.out:
-        record = SUITE_FORMAT | {
-            "command": command,
-            "is_standard": suite.is_standard,
-            "versions": versions() | {"suite": SUITE_VERSION},
-            "entries": entries,
-            "thresholds": THRESHOLDS.tolist(),
-            "standings": boards,
-            "results": {
-                scorer: {name: asdict(one) for name, one in tasks.items()}
-                for scorer, tasks in results.items()
-            },
-        }
-        write_json(args.out, record, indent=None)
-
-    page = []
-    for scorer, board in boards.items():
-        heading = _heading(suite, results[scorer])
-        console.print(heading, soft_wrap=True)
-        page.append(report.as_text(heading))
-        for rows in (report.score_rows(board), report.error_rows(board)):
-            console.print()
-            print_table(rows)
-            page.append(report.markdown(rows))
-        console.print()
-        if lost := [task for task, one in board[ORACLE_ROW]["tasks"].items() if not one["score"]]:
-            message = f"On {', '.join(lost)}, the oracle did not beat the best blind route"
-            warnings.warn(f"{message}, so there is no score. Fly more --episodes.", stacklevel=1)
-    if args.markdown:
-        write_text(args.markdown, "\n\n".join(page) + "\n")
-    if not args.write_anchors:
-        with nullcontext(args.plot) if args.plot else unused_name("suite.png") as plot:
-            report.draw_standings(boards, plot)
-        console.print(f"Drew the scores and performance profiles in {plot}.", soft_wrap=True)
+        standard = all(is_standard(one.conditions) for one in results.values())
+        write_results(
+            args.out, results, command, is_standard=standard, standings=standings(results)
+        )
+    if args.write_anchors:
+        write_anchors(args.write_anchors, results, command)
+    has_name = args.plot or args.write_anchors
+    with nullcontext(args.plot) if has_name else unused_name("suite.png") as plot:
+        show(results, args.markdown, plot)
 
 
 def _suite_of(args: Args) -> Suite:
@@ -203,28 +185,20 @@ def _suite_of(args: Args) -> Suite:
     changes: dict[str, Any] = {
         key: value for key, value in vars(args.task).items() if key in typed or value != usual[key]
     }
-    episodes = Suite.episodes if args.episodes is None else args.episodes
-    task = changes.pop("task", None)
+    task, estimator = changes.pop("task", None), changes.pop("estimator", None)
     left_out = set(map(task_name, args.without))
     if "maps" in changes and not task:  # maps serve the flat tasks, and volumes the other
         are_volumes = open_maps(changes["maps"])[0].ndim == 3
-        left_out |= {one for one in PRESETS if (one == VOLUME) != are_volumes}
-    if not (tasks := [one for one in ([task] if task else PRESETS) if one not in left_out]):
+        left_out |= {one for one in TASKS if (one == VOLUME) != are_volumes}
+    if not (tasks := [one for one in ([task] if task else TASKS) if one not in left_out]):
         raise ValueError("--without leaves no task to fly.")
-    return Suite(tasks, changes, episodes, args.seed, args.also_score, args.observe)
-
-
-def _heading(suite: Suite, tasks: Mapping[str, TaskResult]) -> str:
-    changes = [f"{key}={value}" for key, value in (suite.changes or {}).items()]
-    weights = dict.fromkeys(one.anchors.conditions["weights"] for one in tasks.values())
-    blind = [f"{one.anchors.blind} on {name}" for name, one in tasks.items()]
-    are_shipped = all(one.anchors_are_shipped for one in tasks.values())
-    parts = [
-        f"Suite {SUITE_VERSION}" + ", not as published" * (not suite.is_standard),
-        *changes,
-        f"{suite.episodes:,} episodes of each task (seed {suite.seed})",
-        f"scored by {', '.join(weights)}",
-        f"the anchors {'are shipped' if are_shipped else 'were flown now'}",
-        f"the best blind route is {', '.join(blind)}",
-    ]
-    return "; ".join(parts) + ". Intervals are 95%, over runs and layouts."
+    if args.training_steps is not None:
+        checks.whole_number("--training-steps", args.training_steps, 0)
+    entry = (
+        None if estimator in ("default", "none") else estimator,
+        args.observe,
+        args.training_steps,
+    )
+    return Suite(
+        tasks, changes, args.episodes, args.seed, *entry, args.device, args.workers, args.ray
+    )

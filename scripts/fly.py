@@ -101,13 +101,18 @@ def _has_std(episode: Episode, choice: EstimatorChoice) -> bool:
 def _summary(episode: Episode, choice: EstimatorChoice | None, objective: Any) -> str:
     truth = episode.radio_map
     summary = f"{episode.agent} took {len(episode.cells)} samples on {truth.name}"
-    if not choice:
+    objective, estimate = (
+        make_objective(objective),
+        choice and episode.estimate(choice.for_map(truth)),
+    )
+    if not (estimate or objective.has_flight_error):
         return summary
-    estimate = episode.estimate(choice.for_map(truth))
-    rmse, free = estimate_errors(estimate.mean, truth)
-    objective = make_objective(objective)
-    if (error := error_of(objective, estimate, truth)) != free:  # or it is about to be said
+    error = error_of(objective, estimate, episode.cells, truth)
+    rmse, free = estimate_errors(estimate.mean, truth) if estimate else (None, None)
+    if error != free:  # or it is about to be said
         summary += f", for an error of {objective.words(error, truth)}"
+    if free is None:
+        return summary
     on_free = f"on free cells {free:.4f} ({free * truth.span_db:.1f} dB)"
     if truth.headline == "rmse_free":
         return f"{summary}: RMSE {on_free}, over all cells {rmse:.4f}"

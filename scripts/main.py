@@ -26,6 +26,8 @@ SUBCOMMANDS = {
     "train-joint": "train a policy and its estimator in turn",
     "curves": "draw the learning curves of training runs",
     "evaluate": "rank agents on the same episodes, at several ranges or over the suite of tasks",
+    "verify": "fly a result file of the suite again, and check its scores",
+    "leaderboard": "join result files of the suite into one table and plot",
     "compare": "rank estimators on the same samples, under any sampler, count and noise",
     "reproduce": "rerun the paper's experiments, and write a report",
     "reconstruct": "map a site from real flight logs, with its coverage, as a GeoTIFF and a report",

@@ -18,10 +18,9 @@ from uavradio_env.presets import (
     CONTINUOUS_ENV_ID,
     ENV_ID,
     TASK_OF_ID,
-    V1_IDS,
-    V1_SETTINGS,
     VOLUME,
     VOLUME_ENV_ID,
+    v1_settings,
 )
 from uavradio_env.sampling.samplers import draw_samples, read_samples
 from uavradio_env.simulation.antennas import SectorAntenna
@@ -56,7 +55,7 @@ __all__ = [
 
 for _id, _task in TASK_OF_ID.items():
     _single, _vector = "single:SurveyEnv", "vector:SurveyVectorEnv"
-    _defaults = {"task": _task} | (V1_SETTINGS if _id in V1_IDS.values() else {})
+    _defaults = {"task": _task, **v1_settings(_id)}
     if _task == VOLUME:
         _single, _vector = "volume:VolumeSurveyEnv", "volume:VolumeSurveyVectorEnv"
     elif _id == CONTINUOUS_ENV_ID:

@@ -1,7 +1,7 @@
 """The registered tasks: each is the one environment, with these settings for those left out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from uavradio_env.arguments import checks
@@ -9,7 +9,7 @@ from uavradio_env.arguments import checks
 ENV_ID = "UAVRadioMap-v0"
 CONTINUOUS_ENV_ID = "UAVRadioMapContinuous-v0"
 VOLUME_ENV_ID = "UAVRadioMap3D-v0"
-PAPER, LOCATE, VOLUME = "paper", "locate", "3d"
+PAPER, LOCATE, HUNT, VOLUME = "paper", "locate", "hunt", "3d"
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,8 @@ class Preset:
     env_id: str
     policy: str  # the folder in agents/weights that "ppo" stands for
     settings: Mapping[str, Any]
-    in_suite: Mapping[str, Any] = field(default_factory=dict)  # what the suite sets besides
+    v1: Mapping[str, Any] | None = None  # what its -v1 id sets besides, if it has one
     range_cells: int = 1500  # what range_m="auto" stands for
-    blind: tuple[str, ...] = ("lawnmower", "spiral", "coverage")  # the best of them scores 0
 
 
 _UNKNOWNS = "placement=anywhere,power_std_db=6,shadowing_db=2"
@@ -35,30 +34,41 @@ _WIDE_SURVEY = {
     "noise_db": 1.0,
     "clip_readings": False,
 }
-PRESETS = {
-    PAPER: Preset(ENV_ID, "ppo", {}, in_suite={"range_m": 125.0}),
-    "sparse": Preset("UAVRadioMapSparse-v0", "ppo-sparse", _WIDE_SURVEY, range_cells=1200),
-    LOCATE: Preset(
-        "UAVRadioLocate-v0", "ppo-locate", _SEARCH | {"objective": "locate"}, range_cells=600
-    ),
-    "outage": Preset(
-        "UAVRadioOutage-v0", "ppo-outage", _WIDE_SURVEY | {"objective": "outage"}, range_cells=1200
-    ),
-    VOLUME: Preset(
-        VOLUME_ENV_ID,
-        "ppo-3d",
-        {"maps": "city", "battery_j": 40_000.0},
-        in_suite={"battery_j": 10_000.0},
-    ),
-}
-# Each task but the paper's has a second id, which is its first with these defaults.
-V1_SETTINGS = {
+# The interface on which stock algorithms learn
+V1_SETTINGS: dict[str, Any] = {
     "actions": "waypoints",
     "observation": "features",
     "reward": "log",
     "reuse_cities": True,
 }
-V1_IDS = {name: one.env_id.replace("-v0", "-v1") for name, one in PRESETS.items() if name != PAPER}
+_HUNT = {
+    "maps": "urban,size=256,transmitters=2,extra_transmitters=2,placement=anywhere,"
+    "power_std_db=3,shadowing_db=2",
+    "noise_db": 1.0,
+    "samples": 48,
+    "objective": "hunt",
+    "estimator": None,
+}
+# Mapping a volume gains little from the readings or from height, and finding its transmitter does.
+_SEARCH_ALOFT = {"objective": "locate,cap_m=50", "samples": 16, "battery_j": 18_000.0}
+PRESETS = {
+    PAPER: Preset(ENV_ID, "ppo", {}),
+    "sparse": Preset("UAVRadioMapSparse-v0", "ppo-sparse", _WIDE_SURVEY, V1_SETTINGS, 1200),
+    LOCATE: Preset(
+        "UAVRadioLocate-v0", "ppo-locate", _SEARCH | {"objective": "locate"}, V1_SETTINGS, 600
+    ),
+    "outage": Preset(
+        "UAVRadioOutage-v0", "ppo-outage", _WIDE_SURVEY | {"objective": "outage"}, V1_SETTINGS, 1200
+    ),
+    VOLUME: Preset(
+        VOLUME_ENV_ID,
+        "ppo-3d",
+        {"maps": "city", "battery_j": 40_000.0},
+        V1_SETTINGS | _SEARCH_ALOFT,
+    ),
+    HUNT: Preset("UAVRadioHunt-v0", "ppo-hunt", _SEARCH | _HUNT | V1_SETTINGS, range_cells=1200),
+}
+V1_IDS = {name: one.env_id.replace("-v0", "-v1") for name, one in PRESETS.items() if one.v1}
 TASK_OF_ID = {CONTINUOUS_ENV_ID: PAPER} | {one.env_id: name for name, one in PRESETS.items()}
 TASK_OF_ID |= {env_id: name for name, env_id in V1_IDS.items()}
 
@@ -72,8 +82,13 @@ def task_name(task: Any) -> str:
 def with_preset(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The environment's arguments, with their task's settings for those that were left out."""
     given = checks.one_of("task", arguments.get("task", PAPER), [*PRESETS, *TASK_OF_ID])
-    name, interface = task_name(given), V1_SETTINGS if given in V1_IDS.values() else {}
-    return {**PRESETS[name].settings, **interface, **arguments, "task": name}
+    name = task_name(given)
+    return {**PRESETS[name].settings, **v1_settings(given), **arguments, "task": name}
+
+
+def v1_settings(env_id: str) -> Mapping[str, Any]:
+    """What a -v1 id sets beyond its task's settings. Any other id sets nothing."""
+    return PRESETS[task_name(env_id)].v1 or {} if env_id in V1_IDS.values() else {}
 
 
 def env_id_of(task: str, continuous: bool = False, actions: str = "legs") -> str:

@@ -57,6 +57,10 @@ class Algorithm:
         return self.model is SAC and self.actions == "legs"
 
     @property
+    def needs_estimator(self) -> bool:
+        return self.observation == "map" and self.design is not designs.READINGS
+
+    @property
     def policy_options(self) -> dict[str, Any]:
         if self.observation == "features" and self.model is PPO:
             return {"net_arch": [128, 128], "log_std_init": -1.0}
@@ -118,6 +122,7 @@ _QUICK = USUAL | {"envs": 64, "steps_per_update": 32, "epochs": 2}
 _LEGS = _QUICK | {"learning_rate": 3e-3, "checkpoint_every": 102_400}
 _WAYPOINTS = _QUICK | {"learning_rate": 7e-4, "gamma": 1.0, "gae_lambda": 0.85}
 _POSTERIOR = _QUICK | {"learning_rate": 1.5e-3, "gamma": 1.0, "gae_lambda": 0.8, "batch_size": 512}
+_READINGS = _POSTERIOR | {"gamma": 0.97}
 _DQN = USUAL | {"steps": 102_400, "batch_size": 64, "learning_rate": 5e-4, "gamma": 0.8}
 _SAC = USUAL | {"epochs": 16, "gamma": 0.97, "entropy": 0.002}
 
@@ -133,6 +138,7 @@ ALGORITHMS = {
     DEFAULT: _on_features(PPO, architecture="features", usual=_FEATURES),
     "waypoint-ppo": _viewing("waypoints", _WAYPOINTS, designs.PLAIN),
     "posterior-ppo": _viewing("waypoints-posterior", _POSTERIOR, designs.POSTERIOR),
+    "reading-ppo": _viewing("waypoints-readings", _READINGS, designs.READINGS),
     "leg-ppo": Algorithm(PPO, SurveyPolicy, "four-views", _LEGS),
     "maskable-ppo": Algorithm(MaskablePPO, MaskedSurveyPolicy, "four-views-masked", _LEGS),
     "dqn": Algorithm(DQN, SurveyQPolicy, "four-views-q", _DQN),
@@ -171,6 +177,10 @@ def algorithm_for(name: str, task: Task) -> Algorithm:
         able = [name for name, one in ALGORITHMS.items() if not one.design]
         checks.one_of("algorithm for your own observation:", name, able)
         algorithm = _with_sb3s_network(algorithm)
+    if task.estimator == "none" and algorithm.needs_estimator and task.is_scored:
+        raise ValueError(
+            f"--algorithm {name} needs an --estimator. {DEFAULT} and reading-ppo do not."
+        )
     if task.actions != "legs" and algorithm.actions == "legs":
         raise ValueError(
             f"--algorithm {name} flies legs, and this task is flown by {task.actions}."

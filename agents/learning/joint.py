@@ -17,7 +17,6 @@ from agents.learning.saved import (
 )
 from agents.learning.settings import PolicyTraining
 from agents.learning.trainer import train_policy
-from agents.registry import policy_folder
 from agents.seeding import independent_seed
 from agents.task import Task
 from agents.trials import fixed_trials
@@ -70,7 +69,7 @@ def train_jointly(settings: JointTraining) -> tuple[Path, Path, list[Board]]:
     the boards that compare the last policy with the first."""
     checks.field_values(settings)
     checks.positive("learning_rate", settings.learning_rate)
-    if (start := policy_folder(settings.policy, settings.task.task)) is None:
+    if (start := settings.task.policy_folder(settings.policy)) is None:
         raise ValueError(
             f"{settings.policy} has no weights to train. Give ppo or a policy's folder."
         )

@@ -106,10 +106,12 @@ def _spaces(folder: Path, env: UavView) -> tuple[Any, Any]:
         raise ValueError(f"The policy in {folder} flies {kind}.")
     observations, actions = env.observation_space, env.action_space
     if algorithm.actions != "legs":  # the agent asks its view for what it reads
-        is_shown = env.has_estimator
+        is_shown = env.has_estimator or not (config["weights"] or algorithm.needs_estimator)
         actions = for_task(Legs(), env.task, algorithm.actions).action_space()
     elif env.actions != "legs":
-        raise ValueError(f"The policy in {folder} flies no waypoints. Use a -v0 id's own actions.")
+        raise ValueError(
+            f"The policy in {folder} flies no waypoints. Use a -v0 id, or --actions legs."
+        )
     elif algorithm.continuous != isinstance(actions, spaces.Box):
         raise ValueError(f"The policy in {folder} flies the other environment only.")
     else:
@@ -121,7 +123,7 @@ def _spaces(folder: Path, env: UavView) -> tuple[Any, Any]:
     if algorithm.design:
         return algorithm.design.spaces
     if algorithm.observation == "features":
-        return feature_space(2 + climbs), actions
+        return feature_space(2 + climbs, env.objective), actions
     return observations, actions
 
 

@@ -69,6 +69,6 @@ class PolicyTraining:
         checks.number("gamma", full.gamma, 0, 1)
         checks.number("gae_lambda", full.gae_lambda, 0, 1)
         checks.number("entropy", full.entropy, 0)
-        if full.task.estimator == "none":
+        if not full.task.is_scored:
             raise ValueError("Without an estimator there is no reward to learn from.")
         return full

@@ -27,7 +27,6 @@ from agents.learning.saved import (
 from agents.learning.settings import PolicyTraining
 from agents.learning.validation import Validation, validation_maps
 from agents.learning.workers import WorkersVecEnv
-from agents.registry import policy_folder
 from agents.seeding import independent_seed
 from agents.task import Task
 from rme_models import stored
@@ -82,7 +81,7 @@ def _algorithm_name(settings: PolicyTraining, begun: dict[str, Any]) -> str:
     if settings.algorithm == "ppo" and settings.task.has_own_observation:
         return DEFAULT  # no shipped agent reads a user's observation
     source = "ppo" if settings.algorithm == "ppo" else source
-    folder = policy_folder(source, settings.task.task) if source else None
+    folder = settings.task.policy_folder(source) if source else None
     return algorithm_of(folder) if folder else settings.algorithm or DEFAULT
 
 
@@ -147,7 +146,7 @@ def _estimator_as_begun(name: str, out: Path, maps: MapSource) -> str:
 
 
 def _start_from(full: Any, algorithm: Algorithm, model: BaseAlgorithm) -> dict[str, Any]:
-    folder = policy_folder(name := full.start_from, full.task.task)
+    folder = full.task.policy_folder(name := full.start_from)
     if folder is None or algorithm_of(folder) != full.algorithm:
         raise ValueError(f"--start-from needs a policy of the same --algorithm, and {name} is not.")
     check_same_actions(folder, algorithm)
@@ -168,7 +167,8 @@ def _train(
     def export(step: int) -> None:
         made = provenance(record, step) | {"weights": validation.weights} | origin
         made |= {"env_id": settings.task.env_id, "objective": settings.task.objective}
-        save_policy(settings.out, model.policy, algorithm, validation.choice.recorded, **made)
+        estimator = validation.choice and validation.choice.recorded
+        save_policy(settings.out, model.policy, algorithm, estimator, **made)
 
     if done:  # the last run may have stopped between its checkpoint and its weights
         export(done)
@@ -188,7 +188,9 @@ def _train(
             _show(episodes[0], validation.choice, settings, step, log)
 
 
-def _show(episode: Episode, choice: EstimatorChoice, settings: Any, step: int, log: RunLog) -> None:
+def _show(
+    episode: Episode, choice: EstimatorChoice | None, settings: Any, step: int, log: RunLog
+) -> None:
     """Save and log the film of a flight, and its last frame."""
     title = f"{settings.algorithm} after {step:,} steps"
     frames = list(film([snapshots_of(episode, choice)], [title]))

@@ -15,7 +15,6 @@ from rme_models.metrics import pooled_rmse
 from uavradio_env.envs.view import UavView
 from uavradio_env.maps.reuse import Layouts
 from uavradio_env.maps.source import MapSource, Selection
-from uavradio_env.objectives.scoreboard import ERROR_KEYS
 from uavradio_env.rollouts import Episode, record_episode
 
 LAYOUTS = 8
@@ -34,7 +33,7 @@ class Validation:
     """Flies a policy over the same episodes at every checkpoint, which SB3's `EvalCallback` cannot.
 
     Attributes:
-        choice: The environment's estimator.
+        choice: The environment's estimator, or None.
         weights: The names and digests of the estimators that score these episodes.
     """
 
@@ -42,8 +41,9 @@ class Validation:
         self._env = make_env(**arguments)
         core = self._env.unwrapped.core
         self._trials = fixed_trials(len(core.maps), episodes, seed=0)
-        self.choice = core.beliefs.choice
-        self.weights = sorted({self.choice.name_for(core.maps[index]) for index, _ in self._trials})
+        self._keys, self.choice = core.error_keys, core.beliefs and core.beliefs.choice
+        scored = self._trials if self.choice else ()
+        self.weights = sorted({self.choice.name_for(core.maps[index]) for index, _ in scored})
 
     def evaluate(
         self, policy: BasePolicy, algorithm: Algorithm
@@ -57,8 +57,8 @@ class Validation:
             record_episode(self._env, make_agent(member, self._env, seed), seed, {"map": index})
             for index, seed in self._trials
         ]
-        last = {key: [one.infos[key].flat[-1] for one in episodes] for key in ERROR_KEYS}
+        last = {key: [one.infos[key].flat[-1] for one in episodes] for key in self._keys}
         masks = [episode.radio_map.blocked for episode in episodes]
         cells = {"rmse": [m.size for m in masks], "rmse_free": [(~m).sum() for m in masks]}
-        errors = {f"eval/{key}": pooled_rmse(last[key], counts) for key, counts in cells.items()}
+        errors = {f"eval/{key}": pooled_rmse(last[key], cells[key]) for key in self._keys[1:]}
         return episodes, errors | {"eval/error": float(np.mean(last["error"]))}

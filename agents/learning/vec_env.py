@@ -103,7 +103,7 @@ class SurveyVecEnv(VecEnv):
 
     def _episode_summary(self, index: int) -> dict[str, float]:
         core, (env, _) = self.core, self.rows[index]
-        earned = core.scoreboard.returns[env].item() if core.beliefs else 0.0
+        earned = core.scoreboard.returns[env].item() if core.error_keys else 0.0
         steps = core.state.flights["steps"][env].item()
         return {"r": earned, "l": steps, "t": time.monotonic() - self._began}
 

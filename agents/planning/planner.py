@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from agents.flight_belief import FlightBelief
 from agents.planning.forecast import CentralResidual, ShadowResidual
+from agents.planning.hunt import HuntSearch, Tour
 from agents.planning.route_search import RouteSearch
 from agents.planning.stop_search import StopSearch
 from agents.routing.follower import RouteFollower
@@ -17,7 +19,7 @@ from agents.routing.plan import Plan
 from agents.task import estimator_from
 from rme_models.registry import shipped
 from rme_models.volume_net.scene import USUAL_POWER_DBM
-from uavradio_env import Draws, simulate_volume
+from uavradio_env import Draws, Estimate, simulate_volume
 from uavradio_env.arguments import checks
 from uavradio_env.envs.view import UavView
 from uavradio_env.estimation.estimator import SiteEstimator
@@ -34,6 +36,7 @@ SEARCHES: dict[str, dict[str, Search]] = {
         "paper": RouteSearch(CentralResidual(), first_edits=6000),
         "map": StopSearch(),
         "volume": RouteSearch(ShadowResidual()),
+        "hunt": HuntSearch(),
     },
     "coverage": {
         "paper": RouteSearch(None, first_edits=6000),
@@ -47,6 +50,7 @@ SEARCHES: dict[str, dict[str, Search]] = {
             residual_weight=2.0,
         ),
         "volume": RouteSearch(ShadowResidual(), first_edits=4000),
+        "hunt": HuntSearch(edits=60_000, range_penalty=0.0),
     },
 }
 ORACLES_SEARCH = StopSearch(
@@ -119,6 +123,8 @@ class Planner(RouteFollower):
         if self._is_blind:
             survey = replace(survey, cells=survey.cells[:0], values=survey.values[:0])
         estimate = self.env.estimate if self._reads_environment else None
+        if not self.search.needs_fields:
+            return self._likely_places(survey, estimate)
         if estimate is None or not estimate.can_draw:
             estimate = self._belief.estimate(survey)
         # Before any reading, the task says more of the transmitter's place than an estimator knows.
@@ -126,6 +132,17 @@ class Planner(RouteFollower):
         if not len(survey.cells) and placement in getattr(estimate.posterior, "placements", ()):
             options["placement"] = placement
         return estimate.draw(count, **options)
+
+    def _likely_places(self, survey: Survey, estimate: Estimate | None) -> Draws:
+        """Every place of the lattice, with its square's chance of a transmitter, and no fields."""
+        lattice = self.search.lattice
+        weights = lattice.areas.astype(float)
+        if len(survey.cells):
+            if estimate is None or estimate.transmitter_chances is None:
+                estimate = self._belief.estimate(survey)
+            around = ndimage.uniform_filter(estimate.transmitter_chances, lattice.spacing)
+            weights *= around[tuple(lattice.cells.T)].clip(1e-12)
+        return Draws(lattice.cells, weights / weights.sum(), np.empty((len(weights), 0, 0)))
 
 
 def coverage(env: UavView, rng: np.random.Generator) -> Planner:
@@ -158,5 +175,14 @@ class Oracle(Planner):
         return self._draw(survey, count), imagined.draw(IMAGINED_DRAWS)
 
 
+def oracle(
+    env: UavView, rng: np.random.Generator, transmitters: Callable[[], np.ndarray]
+) -> RouteFollower:
+    """The flight that is told the transmitters."""
+    return (Tour if env.objective.has_flight_error else Oracle)(env, rng, transmitters)
+
+
 def _shipped_filter(env: UavView) -> SiteEstimator:
+    if env.problem == "hunt":  # only this one expects several transmitters
+        return shipped("family-net", "cpu")
     return shipped("volume-net" if env.task == VOLUME else "filter-net", "cpu")

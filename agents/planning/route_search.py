@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class RouteSearch:
     edits: int = 1000
     draws: int = 64
     replan_at: tuple[float, ...] = (0.15, 0.4, 0.65)
+    needs_fields: ClassVar = True
 
     def begin(self, survey: Survey, rng_state: np.ndarray) -> None:
         """Start on a new flight."""

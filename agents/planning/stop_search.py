@@ -6,6 +6,7 @@ the unknown power, and shadowing. `agents.planning.stops` has the error that is 
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
@@ -28,7 +29,6 @@ from uavradio_env import Draws
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.objective import Objective
 
-MOST_STOPS = 16  # any further samples are spread along the way
 AIM = 0.72  # the middle of one of `filter-net`'s squares, of which four make one of the lattice's
 HOMING_SHARE = 0.96  # of the range is planned if it must return, or the reserve would cost samples
 TEAMMATES_STAKE = 0.05  # of a teammate's territory, against 1 more of the UAV's own
@@ -52,6 +52,7 @@ class StopSearch:
         near_m: A reading any nearer to the transmitter tells little more of that error.
         residual_weight: The weight of the residual's variance.
         replan_at: The planner's default. With None, each plan ends at its first stop.
+        most_stops: Any further samples are spread along the way.
     """
 
     draws: int = 64
@@ -62,6 +63,9 @@ class StopSearch:
     near_m: float = 60.0
     residual_weight: float = 0.6
     replan_at: tuple[float, ...] | None = None
+    most_stops: int = 16
+    needs_fields: ClassVar = True
+    best_stops: ClassVar[Any] = staticmethod(best_stops)
 
     def begin(self, survey: Survey, rng_state: np.ndarray) -> None:
         """Start on a new flight."""
@@ -80,9 +84,9 @@ class StopSearch:
         start, home = lattice.start_and_home(survey)
         moves = SHORT_CUTS[survey.has_momentum] if survey.home is None else HOMING_SHARE
         moves *= survey.reach_m / survey.cell_m
-        count = math.ceil(survey.samples_left * min(MOST_STOPS / survey.rules.samples, 1))
+        count = math.ceil(survey.samples_left * min(self.most_stops / survey.rules.samples, 1))
         count = min(count, math.ceil(moves / lattice.spacing))
-        self._stops = best_stops(
+        self._stops = self.best_stops(
             lattice.graph,
             (start, home, moves),
             self.error_terms(survey, *draw(self.draws), objective),

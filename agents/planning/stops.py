@@ -14,13 +14,14 @@ where the last term is for what is too fine for the draws to show. Simulated ann
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.planning.graph import Flight, Graph
 from agents.planning.search import is_accepted
-from uavradio_env.compiled.jit import kernel
+from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.flight.rng import below, normal, uniform
 
 SOFTNESS = 10.0
@@ -53,7 +54,34 @@ def best_stops(
     edits: int,
     rng_state: np.ndarray,
 ) -> np.ndarray:
-    """The best stops found in `edits` proposals, beginning from `stops`.
+    return annealed(
+        expected_error,
+        graph,
+        flight,
+        terms,
+        positions,
+        of_square,
+        stops,
+        range_penalty,
+        edits,
+        rng_state,
+    )
+
+
+@inlined
+def annealed(
+    error_of: Callable[[Any, np.ndarray], float],
+    graph: Graph,
+    flight: Flight,
+    terms: Any,
+    positions: np.ndarray,
+    of_square: np.ndarray,
+    stops: np.ndarray,
+    range_penalty: float,
+    edits: int,
+    rng_state: np.ndarray,
+) -> np.ndarray:
+    """The stops of least `error_of(terms, stops)` in `edits` proposals, beginning from `stops`.
 
     `positions` holds each place's row and column in squares.
     Spending the whole range counts as the share `range_penalty` more error.
@@ -62,7 +90,7 @@ def best_stops(
     for edit in range(edits):
         proposal = _edited(stops, positions, of_square, rng_state) if edit else stops.copy()
         spent = _keep_within_range(graph, flight, proposal)
-        expected = expected_error(terms, proposal) * (1 + range_penalty * spent)
+        expected = error_of(terms, proposal) * (1 + range_penalty * spent)
         if is_accepted(expected, error, FIRST_TEMPERATURE, edit / edits, rng_state):
             stops, error = proposal, expected
             if error < least:

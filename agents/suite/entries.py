@@ -5,8 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from agents.registry import AGENTS, BOUNDS
+from agents.task import Task
 from agents.trials import AgentLike
+from rme_models import stored
+from uavradio_env.files.digests import code_digest, digest
+from uavradio_env.files.storage import read_json
 
 # In a name or folder, "{task}" is the task's short name, and * matches any number of folders.
 Entries = Mapping[str, AgentLike | Sequence[AgentLike]]
@@ -44,3 +50,21 @@ def runs_on(task: str, entry: AgentLike | Sequence[AgentLike]) -> list[AgentLike
     if not runs or any(runs.count(run) > 1 for run in runs):
         raise ValueError(f"An entry needs one or more runs, each named once, not {runs}.")
     return runs
+
+
+def identity_of(run: AgentLike, task: Task) -> tuple[str, int | None]:
+    """A digest of an agent, and the steps that it trained for, or None where nothing says.
+
+    A policy's steps include those of the weights that it started from.
+    """
+    if callable(run):
+        return digest(repr(run)), None
+    if folder := task.policy_folder(word := os.fspath(run)):
+        made: Any = read_json(folder / stored.CONFIG)
+        steps = 0
+        while isinstance(made, dict):
+            made, steps = made.get("started_from"), steps + made.get("steps_done", 0)
+        return stored.weights_name(folder).rpartition("@")[2], steps
+    if word.partition(",")[0] in AGENTS | BOUNDS:
+        return digest(word), 0
+    return code_digest("agent", word), None

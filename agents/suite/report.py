@@ -1,38 +1,88 @@
-"""The suite's standings as rows of a table, and as a picture."""
+"""The suite's standings as tables, and as a picture."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.suite.scores import BLIND_ROW, ORACLE_ROW, THRESHOLDS
+from agents.suite.results import BLIND_ROW, REFERENCES, Results
+from agents.suite.scores import NEAR_M, THRESHOLDS, Standings
+from agents.suite.tasks import NOT_IN_AGGREGATE, SUITE_VERSION, is_standard, suite_task
 from rme_models.comparison.summary import bracket
 
-Standings = Mapping[str, Mapping[str, Any]]
+Rows = list[list[str]]
 
 
-def score_rows(standings: Standings) -> list[list[str]]:
-    """The headings, and a row for each entry."""
-    has_runs = any(one["runs"] > 1 for one in standings.values())
-    rows = [["score", *standings[BLIND_ROW]["tasks"], "IQM", *["runs [IQM over runs]"] * has_runs]]
-    for entry, own in standings.items():
-        style = None if entry in (BLIND_ROW, ORACLE_ROW) else ".2f"
-        figures = [*(task["score"] for task in own["tasks"].values()), own["iqm"]]
-        over_runs = bracket(own["iqm"] and own["iqm"]["interval_over_runs"], ".2f")
-        cells = [_cell(figure, ".2f", style) for figure in figures]
-        rows.append([entry, *cells, *[f"{own['runs']}{over_runs}"] * has_runs])
-    return rows
+def heading(results: Results) -> str:
+    """What was flown, and how it was scored."""
+    changed = [name for name, one in results.items() if not is_standard(one.conditions)]
+    tasks = [
+        f"{one.conditions['episodes']:,} episodes of {one.env_id}"
+        + f" on {one.conditions['maps']}" * (one.conditions["maps"] != suite_task(name).maps)
+        + f", against {one.reference(BLIND_ROW).agent}"
+        for name, one in results.items()
+    ]
+    estimators = sorted({run.estimator for one in results.values() for run in one.runs} - {""})
+    return (
+        f"Suite {SUITE_VERSION}"
+        + f", not as published on {', '.join(changed)}" * bool(changed)
+        + f": {'; '.join(tasks)}. "
+        + f"Scored by {', '.join(estimators)}. " * bool(estimators)
+        + "A score is the mean error as a share of the best blind route's, so lower is better. "
+        "Intervals are 95%, over runs and layouts."
+    )
 
 
-def error_rows(standings: Standings) -> list[list[str]]:
-    """Each mean error, with its paired change against the best blind route."""
-    rows = [["error, against blind", *standings[BLIND_ROW]["tasks"]]]
-    for entry, own in standings.items():
-        rows.append([entry])
-        for task in own["tasks"].values():
-            change = f", {_cell(task['change'], '+.0%', '+.0%')}" * (entry != BLIND_ROW)
-            rows[-1].append(_cell(task["error"], "#.3g", None) + change)
-    return rows
+def tables(results: Results, standings: Standings) -> list[Rows]:
+    """The scores, the errors, the misses of the tasks that locate, and the training."""
+
+    def table(title: str, names: Sequence[str], cell: Callable[[str, Any], str]) -> Rows:
+        return [[title, *names]] + [
+            [
+                row,
+                *(cell(name, own["tasks"][name]) if name in own["tasks"] else "" for name in names),
+            ]
+            for row, own in standings.items()
+        ]
+
+    scores = table("score", [*results], lambda _, one: _score(one["score"]))
+    if any(own["iqm"] for own in standings.values()):
+        column = [f"IQM of {len(results.keys() - set(NOT_IN_AGGREGATE))}"]
+        column += [_score(own["iqm"]) if own["iqm"] else "" for own in standings.values()]
+        scores = [[*row, cell] for row, cell in zip(scores, column, strict=True)]
+    errors = table(
+        "mean error",
+        [*results],
+        lambda name, one: f"{one['error']['value']:#.3g} {results[name].unit}".replace(" %", "%"),
+    )
+    misses = table(
+        f"median miss, share within {NEAR_M} m",
+        [name for name in results if "median" in standings[BLIND_ROW]["tasks"][name]],
+        lambda _, one: f"{one['median']:.1f} m, {one['share_near']:.0%}",
+    )
+    training = table("runs × training steps", [*results], lambda _, one: _training(one))
+    return [one for one in (scores, errors, misses, training[:-2]) if len(one) > 1 < len(one[0])]
+
+
+def _score(figure: Any) -> str:
+    if figure is None:
+        return "undefined"
+    low, high = ends = figure["interval"] or (0, 0)
+    return f"{figure['value']:.0%}" + bracket([100 * end for end in ends], ".0f") * (low < high)
+
+
+def _training(task: Any) -> str:
+    if (steps := task["training_steps"]) is None:
+        return f"{task['runs']} × not stated"
+    count = f"{steps / 1e6:.1f} million" if steps >= 10**6 else f"{steps:,}"
+    return f"{task['runs']} × {count}" + ", over budget" * (not task["is_within_budget"])
+
+
+def page(results: Results, standings: Standings) -> str:
+    """The heading and the tables, as Markdown."""
+    return (
+        "\n\n".join([as_text(heading(results)), *map(markdown, tables(results, standings))]) + "\n"
+    )
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
@@ -46,43 +96,37 @@ def as_text(words: str) -> str:
     return re.sub(r"([\\`*_|<>&~$]|(?<=\])\()", r"\\\1", " ".join(words.split()))
 
 
-def draw_standings(boards: Mapping[str, Standings], path: Path) -> None:
-    """For each scorer, a row: bars of the score on each task and of the IQM, and the profile."""
+def draw_standings(standings: Standings, path: Path) -> None:
+    """Bars of the score on each task and of the IQM, and the entries' performance profiles."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
 
     from uavradio_env.rendering import charts
 
-    first = next(iter(boards.values()))
-    names, tasks = [*first][:-2], list(first[BLIND_ROW]["tasks"])
-    height = max(2.8, 1.1 + 0.32 * len(names))
-    figure = Figure((6.4 + 1.6 * len(tasks), height * len(boards)), layout="constrained")
-    grid = figure.subplots(
-        len(boards), len(tasks) + 2, squeeze=False, width_ratios=[1] * (len(tasks) + 1) + [2.2]
-    )
-    for (*panels, profile), (scorer, standings) in zip(grid, boards.items(), strict=True):
-        entries = [standings[name] for name in names]
-        columns = {task: [one["tasks"][task]["score"] for one in entries] for task in tasks}
-        columns["IQM"] = [one["iqm"] for one in entries]
-        for axes, (title, figures) in zip(panels, columns.items(), strict=True):
-            pairs = [(one["value"], one["interval"]) if one else (None, None) for one in figures]
-            charts.draw_bars(axes, names if axes is panels[0] else [""] * len(names), pairs)
-            for anchor in (0, 1):
-                axes.axvline(anchor, color="0.3", linewidth=0.8, linestyle="--" if anchor else "-")
-            axes.set_title(title, fontsize=11)
-        panels[len(panels) // 2].set_xlabel("Score: the best blind route is 0, the oracle 1")
-        for number, one in enumerate(entries):
-            if shares := one["profile"]:
-                style = {"drawstyle": "steps-post", "marker": ""}
-                charts.draw_curve(
-                    profile, THRESHOLDS, shares["value"], shares["interval"], number, **style
-                )
-        profile.set(xlabel="Score τ", ylabel="Share of runs above τ", ylim=(-0.02, 1.02))
-        profile.set_title(f"Scored by {scorer}", fontsize=9, parse_math=False)
+    rows = {row: own for row, own in standings.items() if row != BLIND_ROW}
+    columns = {
+        task: [own["tasks"].get(task, {}).get("score") for own in rows.values()]
+        for task in standings[BLIND_ROW]["tasks"]
+    }
+    profiles = [own["profile"] for row, own in rows.items() if row not in REFERENCES]
+    if any(profiles):
+        columns["IQM"] = [own["iqm"] for own in rows.values()]
+    widths = [1.5] * len(columns) + [3.2] * any(profiles)
+    figure = Figure((3.4 + sum(widths), max(2.8, 1.1 + 0.32 * len(rows))), layout="constrained")
+    panels = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths)[0]
+    for axes, (title, figures) in zip(panels, columns.items(), strict=False):
+        pairs = [(one["value"], one["interval"]) if one else (None, None) for one in figures]
+        charts.draw_bars(axes, [*rows] if axes is panels[0] else [""] * len(rows), pairs)
+        axes.axvline(1, color="0.3", linewidth=0.8, linestyle="--")
+        axes.set_title(title, fontsize=11)
+    for number, shares in enumerate(profiles):
+        if shares:
+            style = {"drawstyle": "steps-post", "marker": ""}
+            charts.draw_curve(
+                panels[-1], THRESHOLDS, shares["value"], shares["interval"], number, **style
+            )
+            panels[-1].set(title="Profile", ylabel="Share of runs below", ylim=(-0.02, 1.02))
+    for axes in panels:
+        axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    figure.supxlabel("Error as a share of the best blind route's (lower is better)", fontsize=10)
     charts.save_figure(figure, path)
-
-
-def _cell(figure: Any, style: str, interval_style: str | None) -> str:
-    if figure is None:
-        return "undefined"
-    ends = bracket(figure["interval"], interval_style) if interval_style else ""
-    return f"{figure['value']:{style}}{ends}"

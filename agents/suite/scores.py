@@ -1,85 +1,97 @@
-"""Normalised scores, and their aggregates as in Agarwal et al. 2021, "Deep reinforcement learning
-at the edge of the statistical precipice"."""
+"""Scores, and their aggregates as in Agarwal et al. 2021, "Deep reinforcement learning at the edge
+of the statistical precipice".
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+A run's score is its mean error as a share of the best blind route's. So lower is better.
+"""
+
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from agents.suite.flights import TaskResult
+from agents.suite.results import BLIND_ROW, REFERENCES, Results, Run, TaskResult
+from agents.suite.tasks import BUDGETS, NOT_IN_AGGREGATE
 from rme_models import metrics
 
-BLIND_ROW, ORACLE_ROW = "best blind route", "oracle (bound)"
-THRESHOLDS = np.arange(-50, 61) / 50  # of the performance profile
+THRESHOLDS = np.arange(76) / 50  # of the performance profile
+NEAR_M = 10
+
+Standings = dict[str, dict[str, Any]]
 
 
-def standings(results: Mapping[str, TaskResult]) -> dict[str, dict[str, Any]]:
-    """For each entry, and the two anchors: its figures on the `tasks`, its `iqm` and `profile`.
-
-    A run's score is (blind - error) / (blind - oracle), of the mean errors. It is None on a task
-    where the oracle did not beat the blind route, and then so are the aggregates.
+def standings(results: Results) -> Standings:
+    """For each entry, and then the two references: its figures on each of its `tasks`, and if it
+    flew all those of the aggregate, its `iqm` and `profile`.
 
     Each figure has a `value` and two 95% intervals. `interval_over_runs` is Agarwal's stratified
     bootstrap, and is None for one run. `interval` also resamples the layouts, paired with the blind
-    route's. The gap between the anchors is a fixed unit, and is not resampled.
+    route's. A score is None where the blind route made no error.
     """
-    tasks = results.values()
-    rows = {entry: [one.errors[entry] for one in tasks] for entry in next(iter(tasks)).errors}
-    if taken := rows.keys() & {BLIND_ROW, ORACLE_ROW}:
-        raise ValueError(f"An entry cannot be called {taken.pop()!r}.")
-    rows[BLIND_ROW] = [[one.anchors.blind_errors] for one in tasks]
-    rows[ORACLE_ROW] = [[one.anchors.oracle_errors] for one in tasks]
-    means = {entry: _means(errors, list(tasks)) for entry, errors in rows.items()}
-    blind = means[BLIND_ROW]
-    gap = (blind - means[ORACLE_ROW])[0, 0]
-    gap = np.where(gap > 0, gap, np.nan)
-    has_layouts = all(len(set(one.layouts)) > 1 for one in tasks)
-    return {
-        entry: _entry_figures(list(results), own, blind, gap, has_layouts)
-        for entry, own in means.items()
-    }
+    rows: dict[str, dict[str, list[Run]]] = {}
+    for name, result in results.items():
+        for run in result.runs:
+            rows.setdefault(run.row, {}).setdefault(name, []).append(run)
+    counted = [name for name in results if name not in NOT_IN_AGGREGATE]
+    order = [*(row for row in rows if row not in REFERENCES), *REFERENCES]
+    return {row: _entry_figures(rows[row], results, counted) for row in order}
 
 
-def _means(errors: Sequence[Sequence[Sequence[float]]], tasks: Sequence[TaskResult]) -> np.ndarray:
-    """[1 + resample, run, task]: the mean error, and that of each resample of the layouts."""
-    by_task = [
-        np.column_stack([metrics.bootstrapped_mean(run, task.layouts) for run in runs])
-        for runs, task in zip(errors, tasks, strict=True)
-    ]
-    return np.stack(by_task, 2)
-
-
-def _entry_figures(
-    tasks: list[str], errors: np.ndarray, blind: np.ndarray, gap: np.ndarray, has_layouts: bool
-) -> dict[str, Any]:
-    """One row of the standings, from the entry's and the blind route's `_means`."""
-    runs = errors.shape[1]
-
-    def figure(values: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) -> Any:
-        if not np.isfinite(value := statistic(values[:1])[0]).all():
-            return None
-        both, over_runs = (statistic(metrics.resampled_runs(v)) for v in (values[1:], values[:1]))
-        is_known = has_layouts and np.isfinite(both).all()
-        return {
-            "value": value.tolist(),
-            "interval": metrics.interval(both) if is_known else None,
-            "interval_over_runs": metrics.interval(over_runs) if runs > 1 else None,
+def _entry_figures(runs: dict[str, list[Run]], results: Results, counted: list[str]) -> Any:
+    tasks, scores = {}, dict[str, list[np.ndarray]]()
+    for name, own in runs.items():
+        errors = _means(own, results[name])
+        blind = _means([results[name].reference(BLIND_ROW)], results[name])
+        scores[name] = _resampled(errors / np.where(blind > 0, blind, np.nan), len(scores))
+        steps: Any = [run.training_steps for run in own]
+        tasks[name] = {
+            "runs": len(own),
+            "training_steps": None if None in steps else max(steps),
+            "is_within_budget": None not in steps and max(steps) <= BUDGETS[own[0].track],
+            "score": _figure([one.mean(1) for one in scores[name]], len(own)),
+            "error": _figure([one.mean(1) for one in _resampled(errors, 0)], len(own)),
         }
+        if results[name].conditions["objective"].startswith("locate"):  # far misses make its mean
+            misses = np.array([run.errors for run in own])
+            tasks[name] |= {"median": np.median(misses), "share_near": np.mean(misses <= NEAR_M)}
+    if len(counted) < 2 or not all(name in tasks and tasks[name]["score"] for name in counted):
+        return {"tasks": tasks, "iqm": None, "profile": None}
+    # A task with fewer runs repeats them, so that every task weighs the same.
+    most = math.lcm(*(len(runs[name]) for name in counted))
+    pooled = [
+        np.stack([one.repeat(most // one.shape[1], 1) for one in kind], 2)
+        for kind in zip(*(scores[name] for name in counted), strict=True)
+    ]
+    iqm = _figure(list(map(metrics.interquartile_mean, pooled)), most)
+    profile = _figure([metrics.performance_profile(one, THRESHOLDS) for one in pooled], most)
+    return {"tasks": tasks, "iqm": iqm, "profile": profile}
 
-    def on_task(values: np.ndarray, task: int) -> Any:
-        return figure(values, lambda some: some[..., task].mean(1))
 
-    scores, is_scored = (blind - errors) / gap, bool(np.isfinite(gap).all())
-    changes = errors / np.where(blind > 0, blind, np.nan) - 1
-    profile = partial(metrics.performance_profile, thresholds=THRESHOLDS)
-    each = {"error": errors, "change": changes, "score": scores}
+def _means(runs: Sequence[Run], result: TaskResult) -> np.ndarray:
+    """[1 + resample, run]: the mean error, and that of each resample of the layouts."""
+    layouts = list(map(str, result.layouts))
+    return np.column_stack([metrics.bootstrapped_mean(run.errors, layouts) for run in runs])
+
+
+def _resampled(values: np.ndarray, seed: int) -> list[np.ndarray]:
+    """From `_means`, three [resample, run] arrays: the runs as they are, those drawn anew with the
+    layouts, and those drawn anew alone.
+    """
+    return [values[:1], *(metrics.resampled_runs(one, seed) for one in (values[1:], values[:1]))]
+
+
+def _figure(statistics: Sequence[np.ndarray], runs: int) -> dict[str, Any] | None:
+    """A statistic of each of `_resampled`'s arrays, as a value and two intervals."""
+    value, both, over_runs = statistics
+    if not np.isfinite(value).all():
+        return None
     return {
-        "runs": runs,
-        "tasks": {
-            name: {key: on_task(values, task) for key, values in each.items()}
-            for task, name in enumerate(tasks)
-        },
-        "iqm": figure(scores, metrics.interquartile_mean) if is_scored else None,
-        "profile": figure(scores, profile) if is_scored else None,
+        "value": _rounded(value[0]),
+        "interval": _rounded(metrics.interval(both)) if np.isfinite(both).all() else None,
+        "interval_over_runs": _rounded(metrics.interval(over_runs)) if runs > 1 else None,
     }
+
+
+def _rounded(values: Any) -> Any:
+    """Stored figures are compared with new ones, which must not hang on the last bit of a sum."""
+    return np.round(values, 6).tolist()

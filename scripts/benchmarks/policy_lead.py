@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from agents.registry import needs_of
-from agents.suite.anchors import shipped_anchors
 from agents.suite.flights import Suite
+from agents.suite.results import BLIND_ROW, shipped_references
 from agents.task import Task
 from agents.trials import AgentSpec, Trial
 from rme_models import load_estimator, metrics
@@ -30,14 +30,15 @@ CASES = {
 def lead_rows(flights: int) -> Iterator[tuple[str, ...]]:
     """Compare each task's shipped policy with its best blind route, in each of the `CASES`."""
     for name in TASKS:
-        task, anchors = Task(task=name), shipped_anchors(Suite().conditions(name, "default"))
+        task, anchors = Task(task=name), shipped_references(Suite().conditions(name))
         assert anchors, "the tests check that the shipped anchors fit"
-        policy, blind = (_errors(agent, task, flights) for agent in ("ppo", anchors.blind))
+        route = anchors.reference(BLIND_ROW).agent
+        policy, blind = (_errors(agent, task, flights) for agent in ("ppo", route))
         layouts = [str(index // 2) for index in range(flights)]
         for case in CASES:
             own, other = (metrics.bootstrapped_mean(one[case], layouts) for one in (policy, blind))
             change = written(value_and_interval(own / other - 1), "+.0%")
-            yield f"{name}: ppo {case}", change, f"against {anchors.blind}'s {other[0]:.3g}"
+            yield f"{name}: ppo {case}", change, f"against {route}'s {other[0]:.3g}"
 
 
 def _errors(agent: str, task: Task, flights: int) -> dict[str, list[float]]:
@@ -55,5 +56,5 @@ def _errors(agent: str, task: Task, flights: int) -> dict[str, list[float]]:
             truth = maps[index ^ 1] if is_misled else heard
             values = truth.signal[tuple(cells.T)] + noise
             estimate = estimate_once(estimators[name], truth.site, cells, values)
-            errors[case].append(error_of(objective, estimate, truth))
+            errors[case].append(error_of(objective, estimate, cells, truth))
     return errors

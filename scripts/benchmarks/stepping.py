@@ -1,6 +1,7 @@
 """Steps a second, with random actions and resets included."""
 
 import functools
+import itertools
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ import gymnasium
 
 from uavradio_env import ENV_ID, VOLUME_ENV_ID, open_maps
 from uavradio_env.flight.actions import ACTIONS
-from uavradio_env.presets import LOCATE, V1_IDS
+from uavradio_env.presets import HUNT, LOCATE, PRESETS, V1_IDS
 
 from .timing import Work, rate_of, rates, settles
 
@@ -74,19 +75,20 @@ def volumes_rows(seconds: float, device: str) -> Iterator[tuple[str, ...]]:
 
 
 def waypoints_rows(seconds: float) -> Iterator[tuple[str, ...]]:
-    """Time Locate's -v1 from cold, each case in a new process. A step is one decision."""
-    for name, envs in {"UAVRadioLocate-v1": 1, "UAVRadioLocate-v1, 64 batched": 64}.items():
-        code = f"from {__name__} import from_cold; print(*from_cold({envs}, {COLD_TIME * seconds}))"
+    """Time Locate's -v1 and Hunt from cold, each case in a new process. A step is one decision."""
+    for env_id, envs in itertools.product((V1_IDS[LOCATE], PRESETS[HUNT].env_id), (1, 64)):
+        name, case = env_id + f", {envs} batched" * (envs > 1), (env_id, envs, COLD_TIME * seconds)
+        code = f"from {__name__} import from_cold; print(*from_cold{case})"
         rate, peer = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
         yield name, f"{rate:,.0f} steps/s", f"{rate / peer:.3g} × CartPole"
 
 
-def from_cold(envs: int, seconds: float) -> tuple[float, float]:
+def from_cold(env_id: str, envs: int, seconds: float) -> tuple[float, float]:
     """The rate from `gym.make` on, and CartPole's before and after."""
     peer, steps = stepper(PEER), 0
     before, began = rate_of(peer, seconds / 50), time.perf_counter()
     work = stepper(
-        V1_IDS[LOCATE], envs, warm_up=False, **{"autoreset_mode": "SameStep"} if envs > 1 else {}
+        env_id, envs, warm_up=False, **{"autoreset_mode": "SameStep"} if envs > 1 else {}
     )
     while (spent := time.perf_counter() - began) < seconds or not steps:
         steps += work()

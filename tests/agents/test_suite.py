@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +11,34 @@ from scipy import stats
 from agents import make_agent, registry
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import evenly_along
-from agents.suite import anchors, report
-from agents.suite.entries import entries_from, runs_on
-from agents.suite.flights import Suite, TaskResult
-from agents.suite.scores import BLIND_ROW, ORACLE_ROW, THRESHOLDS, standings
-from rme_models import metrics
-from tests.helpers import STORED, assert_same
+from agents.suite import report, results
+from agents.suite.entries import entries_from, identity_of, runs_on
+from agents.suite.flights import Suite
+from agents.suite.results import BLIND_ROW, ORACLE_ROW, Run, TaskResult, merged, read_results
+from agents.suite.scores import THRESHOLDS, standings
+from agents.suite.tasks import BUDGETS, OURS, TASKS, is_standard
+from rme_models.stored import weights_name
+from tests.helpers import ROOT, STORED, assert_same
 from uavradio_env import ENV_ID
-from uavradio_env.presets import PRESETS
+from uavradio_env.maps.simulated import GENERATOR_VERSION, LAST_CHANGED
+
+ENTRIES = sorted((ROOT / "docs" / "entries").glob("*.json"))
+OWN_CODE = """
+import numpy as np
+from uavradio_env import Estimate
+
+class Drifter:
+    def __init__(self, env, seed):
+        self.rng = np.random.default_rng(seed)
+    def reset(self):
+        pass
+    def act(self, obs):
+        return self.rng.uniform(-1, 1, 2)
+
+class Flat:
+    def estimate(self, blocked, cells, values):
+        return Estimate(np.full(blocked.shape, values.mean(), np.float32))
+"""
 
 
 class StandIn(RouteFollower):
@@ -35,54 +56,76 @@ class StandIn(RouteFollower):
 def tiny(monkeypatch, tmp_path, located):
     """The words of a small suite."""
     monkeypatch.setitem(registry.BOUNDS, "oracle", f"{__name__}:StandIn")
-    monkeypatch.setattr(anchors, "SHIPPED", tmp_path / "anchors.json")
-    for name, preset in PRESETS.items():
-        monkeypatch.setitem(PRESETS, name, replace(preset, blind=("random", "l-tbs")))
-    return f"evaluate --maps {located} --split all --samples 3 --estimator kriging --episodes 4"
+    monkeypatch.setattr(results, "ANCHORS", tmp_path / "anchors.json")
+    for name, task in TASKS.items():
+        monkeypatch.setitem(TASKS, name, task._replace(blind=("random", "l-tbs")))
+    return f"evaluate --maps {located} --split all --samples 3 --episodes 4"
 
 
-def result(errors, blind, oracle):
-    ends = anchors.Anchors({}, "spiral", {}, list(blind), list(oracle))
-    return TaskResult("", ends, False, list(map(str, range(len(blind)))), errors, {})
+def result(errors, blind, objective="map", steps=0):
+    rows = errors | {BLIND_ROW: [blind], ORACLE_ROW: [np.divide(blind, 2)]}
+    runs = [
+        Run(entry, "", "", steps, OURS, "", 0, list(one), [])
+        for entry, some in rows.items()
+        for one in some
+    ]
+    return TaskResult({"objective": objective}, "", "m", list(range(len(blind))), {}, runs)
 
 
-def test_the_aggregates_are_agarwals():
-    scores = np.random.default_rng(0).normal([0, 0.2, 0.5, 0.9], 0.2, (5, 4))  # [run, task]
+def edited(change, path="s.json"):
+    """A copy of a result whose standings follow from its changed contents."""
+    record = json.loads(Path(path).read_text())
+    change(next(iter(record["tasks"].values())))
+    Path("edited.json").write_text(json.dumps(record))
+    record["standings"] = standings(read_results(Path("edited.json")))
+    Path("edited.json").write_text(json.dumps(record))
+    return "edited.json"
+
+
+def test_the_aggregates_are_agarwals_and_leave_out_the_papers_task():
+    scores = np.random.default_rng(0).normal([0.3, 0.5, 0.8, 1], 0.1, (5, 4))  # [run, task]
     tasks = {
-        str(n): result({"a": [[10 - 8 * score] * 2 for score in runs]}, [10, 10], [2, 2])
+        str(n): result({"a": [[10 * score] * 2 for score in runs]}, [10, 10])
         for n, runs in enumerate(scores.T)
     }
-    own = standings(tasks)["a"]
-    assert own["iqm"]["value"] == pytest.approx(np.sort(scores, None)[5:15].mean())
-    assert_same(own["profile"]["value"], [np.mean(scores > tau) for tau in THRESHOLDS], 1e-9)
+    own = standings(tasks | {"paper": result({"a": [[99, 99]]}, [1, 1])})["a"]
+    assert own["tasks"]["paper"]["score"]["value"] == 99
+    assert own["iqm"]["value"] == pytest.approx(np.sort(scores, None)[5:15].mean(), abs=1e-6)
+    assert_same(own["profile"]["value"], [np.mean(scores < tau) for tau in THRESHOLDS], 1e-9)
 
     def iqm(*tasks, axis):
         return stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis)
 
     peer = stats.bootstrap(scores.T, iqm, method="percentile", random_state=0).confidence_interval
     assert_same(own["iqm"]["interval_over_runs"], tuple(peer), 0.01)
-    drawn = metrics.resampled_runs(scores[None])
-    assert all(np.isin(drawn[..., task], scores[:, task]).all() for task in range(4))
 
 
-def test_scores_lie_between_the_anchors_and_intervals_are_paired():
+def test_each_task_weighs_the_same_however_many_runs_it_has():
+    tasks = {"x": result({"a": [[2, 2]] * 3, "b": [[5, 5]]}, [10, 10])}
+    board = standings(tasks | {"y": result({"a": [[8, 8]]}, [10, 10])})
+    assert (board["a"]["iqm"]["value"], board["b"]["iqm"]) == (0.5, None)
+
+
+def test_a_score_is_a_share_of_the_blind_routes_error_with_a_paired_interval():
     rng = np.random.default_rng(0)
     blind = rng.uniform(1, 99, 50)
     mine = 0.95 * blind + rng.normal(0, 1, 50)
-    board = standings({"t": result({"a": [mine]}, blind, blind / 2)})
-    assert [board[row]["iqm"]["value"] for row in (BLIND_ROW, ORACLE_ROW)] == [0, 1]
+    board = standings({"t": result({"a": [mine], "b": [blind / 10]}, blind, "locate")})
+    rows = BLIND_ROW, ORACLE_ROW, "b"  # the oracle is no ceiling
+    assert [board[row]["tasks"]["t"]["score"]["value"] for row in rows] == [1, 0.5, 0.1]
     own = board["a"]["tasks"]["t"]
-    assert own["score"]["value"] == pytest.approx(2 * (1 - mine.mean() / blind.mean()))
+    assert own["score"]["value"] == pytest.approx(mine.mean() / blind.mean(), abs=1e-6)
     assert own["error"]["interval"][1] > blind.mean()  # alone, it cannot be told from the blind one
-    assert own["change"]["interval"][0] < -0.05 < own["change"]["interval"][1] < 0
-    assert own["score"]["interval"][0] > 0
+    assert own["score"]["interval"][0] < 0.95 < own["score"]["interval"][1] < 1
     assert own["score"]["interval_over_runs"] is None
+    assert (own["median"], own["share_near"]) == (np.median(mine), np.mean(mine <= 10))
 
 
-def test_there_is_no_score_where_the_oracle_loses():
-    board = standings({"t": result({"a": [[1, 1]]}, [2, 2], [3, 3])})
-    assert board["a"]["iqm"] is board["a"]["tasks"]["t"]["score"] is None
-    assert report.error_rows(board)[1] == ["a", "1.00, -50% [-50%, -50%]"]
+def test_the_tables_have_units_and_show_a_broken_budget():
+    tasks = {"t": result({"a": [[1, 1]]}, [0, 0], steps=BUDGETS[OURS] + 10**6)}
+    scores, errors, training = report.tables(tasks, standings(tasks))
+    assert [scores[1], errors[1]] == [["a", "undefined"], ["a", "1.00 m"]]
+    assert training[1:] == [["a", "1 × 101.0 million, over budget"]]
 
 
 def test_entries_as_they_are_typed(tmp_path, monkeypatch):
@@ -106,40 +149,131 @@ def test_a_setting_that_the_3d_task_cannot_take_names_the_remedy(uavradio):
     assert "--without 3d" in uavradio("evaluate --suite --range-m 60 --agents random", status=1)
 
 
-def test_the_suite_uses_shipped_anchors_only_where_they_fit(uavradio, tiny):
+def test_the_suite_uses_shipped_references_only_where_they_fit(uavradio, tiny, located):
     def run(*more):
-        printed = uavradio(tiny, "--suite", "--out", "s.json", "--overwrite", *more)
-        return printed, json.loads(Path("s.json").read_text())
+        uavradio(tiny, "--suite", "--out", "s.json", "--overwrite", *more)
+        return read_results(Path("s.json"))
 
     line = ["--task", "locate", "--agents", "two=random+l-tbs", "l-tbs", "oracle"]
-    printed, flown = run(*line, "--markdown", "s.md", "--plot", "s.pdf")
-    assert "were flown now" in printed
-    assert "| oracle (bound) | 1.00 | 1.00 |" in Path("s.md").read_text()
+    flown = run(*line, "--markdown", "s.md", "--plot", "s.pdf")["locate"]
+    assert "| best blind route | 100% |" in Path("s.md").read_text()
+    assert "not as published on locate" in Path("s.md").read_text()
     assert b"/Type3" not in Path("s.pdf").read_bytes()
-    (task,) = flown["results"]["kriging"].values()
-    assert task["anchors"]["blind_errors"] == min(task["errors"]["two"], key=np.mean)
-    assert (task["env_id"], flown["is_standard"]) == ("UAVRadioLocate-v0", False)
+    blind = flown.reference(BLIND_ROW)
+    assert blind.errors == min((one.errors for one in flown.runs[:2]), key=np.mean)
+    assert (flown.env_id, len(blind.flights)) == ("UAVRadioLocate-v1", 4)
+    assert re.findall(r'"generator": (\d+)', Path("s.json").read_text()) == [str(GENERATOR_VERSION)]
 
-    _, written = run("--write-anchors", anchors.SHIPPED)  # flat maps leave out the 3-D task
-    assert [*written["results"]["kriging"], "3d"] == list(PRESETS)
-    assert json.loads(anchors.SHIPPED.read_text())["command"].startswith(f"uavradio {tiny}")
-    printed, again = run(*line)
-    assert "are shipped" in printed
-    assert again["standings"] == flown["standings"]
+    written = run("--write-anchors", results.ANCHORS)  # flat maps leave out the 3-D task
+    assert written.keys() == TASKS.keys() - {"3d"}
+    again = run(*line)["locate"]
+    assert again.reference(BLIND_ROW).flights == []
+    assert standings({"t": again}) == standings({"t": flown})
+    assert "Verified" in uavradio("verify s.json")
+    weaker = edited(lambda task: task["runs"][-2].update(errors=[99] * 4))
+    assert "not the published one" in uavradio("verify", weaker, status=1)
 
-    task = task["anchors"]["conditions"]["task"]
-    changes = {key: task[key] for key in ("maps", "split", "samples", "estimator")}
+    changes = {"maps": str(located), "split": "all", "samples": 3}
     same = Suite(changes=changes, episodes=4)
     others = [replace(same, episodes=3), replace(same, changes=changes | {"maps": "urban"})]
-    asked = [one.conditions("locate", "kriging") for one in (same, *others)]
-    asked.append(same.conditions("locate", "gp"))
-    assert [bool(anchors.shipped_anchors(one)) for one in asked] == [True, False, False, False]
+    others.append(replace(same, changes=changes | {"estimator": "gp"}))
+    asked = [one.conditions("locate") for one in (same, *others)]
+    assert [bool(results.shipped_references(one)) for one in asked] == [True, False, False, False]
 
 
 def test_a_typed_option_holds_on_every_task_even_at_the_papers_value(uavradio, tiny):
     uavradio(f"{tiny} --suite --without 3d --noise-db=0 --episodes 1", "--write-anchors", "a.json")
-    stored = json.loads(Path("a.json").read_text())["anchors"]
-    assert [one["conditions"]["task"]["noise_db"] for one in stored] == [0] * 4
+    assert [one.conditions["noise_db"] for one in read_results(Path("a.json")).values()] == [0] * 5
+
+
+@pytest.mark.parametrize("more", ["--task hunt --uavs 2", "--task sparse --actions ring"])
+def test_verify_flies_teams_and_discrete_actions_again(uavradio, tiny, more):
+    printed = uavradio(f"{tiny} --suite {more} --agents spiral --out s.json")
+    assert printed.split("Drew")[0] == uavradio("verify s.json").split("Verified")[0]
+
+
+def test_verify_needs_none_of_the_agents_code_and_finds_what_was_changed(uavradio, tiny, located):
+    Path("entrant.py").write_text(OWN_CODE)
+    uavradio(
+        f"{tiny} --suite --task locate --agents entrant:Drifter --training-steps 7 --out s.json"
+    )
+    before = identity_of("entrant:Drifter", Suite().task("locate"))
+    Path("entrant.py").write_text("raise SystemExit")
+    (run, *_) = read_results(Path("s.json"))["locate"].runs
+    assert (run.digest, run.training_steps) == (before[0], 7)
+    assert before != identity_of("entrant:Drifter", Suite().task("locate"))
+    assert "the 12 flights give" in uavradio("verify s.json")
+
+    def with_run(**changes):
+        return edited(lambda task: task["runs"][0].update(changes))
+
+    def refusal(path):
+        return uavradio("verify", path, status=1)
+
+    first = results.unpacked(run.flights[0])
+    assert "the file says" in refusal(with_run(errors=[0.98 * one for one in run.errors]))
+    assert "the file says" in refusal(with_run(flights=run.flights[::-1]))
+    assert "no flights" in refusal(with_run(flights=[]))
+    assert "stops before" in refusal(
+        with_run(flights=[results.packed(first[:2]), *run.flights[1:]])
+    )
+    longer = results.packed(np.tile(first, 2))
+    assert "goes on after" in refusal(with_run(flights=[longer, *run.flights[1:]]))
+    assert "scored by gp" in refusal(with_run(estimator="gp"))
+    named = edited(lambda task: task["conditions"].update(objective="entrant:Flat"))
+    assert "Give it as --objective" in refusal(named)
+    Path("edited.json").write_text(Path("s.json").read_text().replace('"value": ', '"value": -'))
+    assert "do not follow" in refusal("edited.json")
+
+    moved = edited(lambda task: task["conditions"].update(maps="elsewhere.h5"))
+    assert "elsewhere.h5" in refusal(moved)
+    assert "Verified" in uavradio("verify", moved, "--maps", located)
+
+
+def test_an_own_estimator_is_a_track_whose_references_stay_ours(uavradio, tiny):
+    Path("rival.py").write_text(OWN_CODE)
+    line = f"{tiny} --suite --task sparse --agents spiral --out"
+    uavradio(f"{line} ours.json")
+    uavradio(f"{line} own.json --estimator rival:Flat")
+    uavradio(f"{line} gp.json --estimator gp")
+    ours, own = (read_results(Path(name))["sparse"] for name in ("ours.json", "own.json"))
+    assert own.reference(BLIND_ROW).errors == ours.reference(BLIND_ROW).errors
+    assert own.runs[0].flights == ours.runs[0].flights
+    assert own.runs[0].errors != ours.runs[0].errors
+    assert "spiral (own estimator)" in uavradio("leaderboard ours.json own.json")
+    assert "Give that as --estimator" in uavradio("verify own.json", status=1)
+    assert "Verified" in uavradio("verify own.json --estimator rival:Flat")
+    assert "Verified" in uavradio("verify gp.json")
+
+
+def test_files_join_into_one_table(uavradio, tiny):
+    for name, more in {
+        "a": "hunt --agents mine=spiral",
+        "b": "hunt --agents mine=spiral+random other=l-tbs",
+        "c": "outage --agents mine=spiral",
+        "d": "hunt --agents mine=spiral --seed 1",
+    }.items():
+        uavradio(f"{tiny} --suite --out {name}.json --task {more}")
+    board = standings(merged(map(Path, ["a.json", "b.json", "c.json"])))
+    assert [*board] == ["mine", "other", BLIND_ROW, ORACLE_ROW]
+    assert {name: one["runs"] for name, one in board["mine"]["tasks"].items()} == {
+        "outage": 1,
+        "hunt": 2,
+    }
+    assert "IQM of 2" in uavradio("leaderboard a.json b.json c.json --plot p.png --markdown t.md")
+    assert "another seed" in uavradio("leaderboard a.json d.json", status=1)
+    assert "exists" in uavradio("leaderboard a.json --markdown t.md", status=1)
+
+
+@pytest.mark.parametrize("command", ["verify", "leaderboard"])
+def test_a_file_that_is_old_or_damaged_is_named(uavradio, command, monkeypatch):
+    assert "kept no flights" in uavradio(command, STORED.with_name("v2") / "suite.json", status=1)
+    text = results.ANCHORS.read_text()
+    for damaged in (text[:999], text.replace('"errors": [', '"errors": [1, '), '{"tasks": 1}'):
+        Path("s.json").write_text(damaged)
+        assert "s.json" in uavradio(command, "s.json", status=1)
+    monkeypatch.setitem(LAST_CHANGED, "urban", GENERATOR_VERSION + 1)
+    assert "maps have changed" in uavradio(command, results.ANCHORS, status=1)
 
 
 def test_only_a_bound_is_told_the_transmitter(uavradio, tiny, located):
@@ -151,19 +285,28 @@ def test_only_a_bound_is_told_the_transmitter(uavradio, tiny, located):
     with pytest.raises(ValueError, match="No agent may use it"):
         make_agent(lambda view, seed: make_agent("oracle", view), env)
     assert "no entry" in uavradio(tiny, "--suite", "--agents", "mine=oracle", status=1)
-    assert "oracle (bound)" in uavradio(tiny, "--task", "locate", "--agents", "random", "oracle")
+    assert "oracle (reference)" in uavradio(
+        tiny, "--task", "locate", "--agents", "random", "oracle"
+    )
 
 
-@pytest.mark.parametrize("task", PRESETS)
-def test_the_shipped_anchors_fit_the_suite(task):
-    """If this fails, measure them again by the command that they hold."""
-    assert anchors.shipped_anchors(Suite().conditions(task, Suite().task(task).estimator))
+@pytest.mark.parametrize("task", TASKS)
+def test_the_shipped_references_fit_the_suite(task):
+    """If this fails, measure them again, as docs/leaderboard.md says."""
+    assert results.shipped_references(Suite().conditions(task))
 
 
-def test_stored_results_give_their_standings():
-    stored = json.loads((STORED.with_name("v2") / "suite.json").read_text())
-    for scorer, tasks in stored["results"].items():
-        for one in tasks.values():
-            one["anchors"] = anchors.Anchors(**one["anchors"])
-        board = standings({name: TaskResult(**one) for name, one in tasks.items()})
-        assert_same(board, stored["standings"][scorer], 1e-9)
+def test_the_manuals_leaderboard_is_that_of_its_files():
+    """If this fails, run `make leaderboard`."""
+    joined = merged(ENTRIES)
+    assert all(is_standard(one.conditions) for one in joined.values())
+    page = (ROOT / "docs" / "standings.md").read_text("utf-8")
+    assert page.endswith(report.page(joined, standings(joined)))
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_leaderboard_has_the_policy_that_ships(name):
+    """If this fails, fly docs/entries/ppo.json again by the command that it holds."""
+    folder = Suite().task(name).policy_folder("ppo")
+    digests = [run.digest for run in merged(ENTRIES)[name].runs if run.entry == "ppo"]
+    assert weights_name(folder).partition("@")[2] in digests

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from agents.evaluation import fly_trials
-from agents.suite.anchors import ORACLE, shipped_anchors
-from agents.suite.flights import EPISODES, SEED, Suite
+from agents.suite.flights import Suite
+from agents.suite.results import REFERENCES, shipped_references
+from agents.suite.tasks import SEED
 from agents.trials import fixed_trials
 from tests.pinned.outputs import CASES, RECORDED, rounding
 from uavradio_env.presets import PRESETS
@@ -42,16 +43,17 @@ def test_an_output_has_not_moved(name):
         np.testing.assert_allclose(found[key], recorded, rtol=0, atol=tolerance, err_msg=key)
 
 
-@pytest.mark.parametrize("is_blind", [True, False], ids=["blind", "oracle"])
+@pytest.mark.parametrize("row", REFERENCES, ids=["blind", "oracle"])
 @pytest.mark.parametrize("name", PRESETS)
-def test_the_first_two_episodes_of_the_anchors_repeat(name, is_blind):
-    """If this fails, measure them again by the command that anchors.json holds."""
+def test_the_first_two_episodes_of_the_anchors_repeat(name, row):
+    """If this fails, measure them again as docs/leaderboard.md says."""
     task = Suite().task(name)
-    anchors = shipped_anchors(Suite().conditions(name, task.estimator))
-    agent = anchors.blind if is_blind else ORACLE
+    reference = shipped_references(Suite().conditions(name)).reference(row)
+    agent = reference.agent
     skip_a_search_that_rounds_otherwise(agent)
     arguments = task.test_arguments(scored=True)
-    trials = fixed_trials(len(arguments["maps"]), EPISODES, SEED)[:2]
-    found = [outcome.error for (outcome,) in fly_trials({agent: agent}, trials, arguments)]
-    recorded = anchors.blind_errors if is_blind else anchors.oracle_errors
-    np.testing.assert_allclose(found, recorded[:2], rtol=0, atol=TOLERANCE)
+    trials = fixed_trials(len(arguments["maps"]), 2, SEED)
+    found = [one for (one,) in fly_trials({agent: agent}, trials, arguments)]
+    unit = found[0].error_in_unit / found[0].error if found[0].error else 1
+    recorded = np.divide(reference.errors[:2], unit)  # to five digits
+    np.testing.assert_allclose([one.error for one in found], recorded, rtol=5e-5, atol=TOLERANCE)

@@ -89,6 +89,9 @@ class SurveyCore:
         if settings.estimator is not None:
             choice = EstimatorChoice(settings.estimator, settings.device)
             self.beliefs = BeliefRunner(choice, num_envs)
+        # The errors that `info` reports. Where there are none, there is no reward either.
+        self.error_keys = ERROR_KEYS[: None if self.beliefs else self.objective.has_flight_error]
+        if self.error_keys:
             samples, is_log = rules.uavs * rules.samples, settings.reward == "log"
             self.scoreboard = Scoreboard(self.objective, num_envs, samples, is_log, self._outlook)
 
@@ -97,7 +100,7 @@ class SurveyCore:
         if callable(kind):
             self.observation_space = space_of(kind)
         elif kind == "features":
-            self.observation_space = feature_space(dynamics.axes)
+            self.observation_space = feature_space(dynamics.axes, self.objective)
         else:
             self._observer = self.new_observer(kind)
             self.observation_space = self._observer.space
@@ -134,8 +137,8 @@ class SurveyCore:
     def reset(self, envs: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
         """`options` is None for an automatic reset."""
         self._begin(envs, options)
-        if self.beliefs:
-            self._score(self.beliefs, envs)
+        if self.error_keys:
+            self._score(envs)
 
     def _begin(self, envs: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
         bank, state, num_envs = self.bank, self.state, len(self.envs)
@@ -166,6 +169,7 @@ class SurveyCore:
             self._observer.begin(envs, bank.buildings, state.flights, sites)
         if self.beliefs:
             self.beliefs.begin(envs, list(sites.values()))
+        if self.error_keys:
             self.scoreboard.begin(envs, [bank.maps[entry] for entry in entries.tolist()])
         self._flying = was_flying or bool((state.flights["entry"] >= 0).all())
 
@@ -188,7 +192,7 @@ class SurveyCore:
             self._fly_home()
         if len(restart):
             self._begin(restart)
-        self.rewards = self._rewards(self.beliefs) if self.beliefs else np.zeros(len(actions))
+        self.rewards = self._rewards() if self.error_keys else np.zeros(len(actions))
         return self.rewards
 
     def observe(self) -> Any:
@@ -220,8 +224,8 @@ class SurveyCore:
         if self.dynamics.axes == 3:
             layer, *more = _unpack_volume(self.state.uavs, offset)
             info.update(zip(VOLUME_FIELDS, more, strict=True), position=np.array((layer, row, col)))
-        if self.beliefs:
-            info.update(zip(ERROR_KEYS, self.scoreboard.errors[env].tolist(), strict=True))
+        if self.error_keys:
+            info.update(zip(self.error_keys, self.scoreboard.errors[env].tolist(), strict=False))
         return info
 
     def batched_info(self) -> dict[str, np.ndarray]:
@@ -230,9 +234,9 @@ class SurveyCore:
             uavs = self.state.uavs.reshape(-1)
             info["position"] = np.column_stack([uavs["layer"], info["position"]])
             info.update({key: uavs[key].copy() for key in VOLUME_FIELDS})
-        if self.beliefs:
+        if self.error_keys:
             errors = self.scoreboard.errors.T.repeat(self.settings.uavs, 1)
-            info.update(zip(ERROR_KEYS, errors, strict=True))
+            info.update(zip(self.error_keys, errors, strict=False))
         return info
 
     def radio_map(self, env: int) -> RadioMap:
@@ -265,20 +269,22 @@ class SurveyCore:
             return action_mask(homing.affordable_runs(tuple(self.state), env, uav, directions))
         return action_mask(self.state.uavs["free_distance"][env, uav, :directions])
 
-    def _rewards(self, beliefs: BeliefRunner) -> np.ndarray:
+    def _rewards(self) -> np.ndarray:
         settings, board = self.settings, self.scoreboard
         kinds = settings.reward == "final", settings.observation != "vector"
         is_due, stale = _due(self.state.flights, board.scored_at, self.step_limit, *kinds)
         if len(stale):
-            self._score(beliefs, stale)
+            self._score(stale)
         return board.pay(is_due, self.state.flights, self.step_limit)
 
-    def _score(self, beliefs: BeliefRunner, envs: np.ndarray) -> None:
+    def _score(self, envs: np.ndarray) -> None:
         try:
-            for some, estimates in beliefs.current(envs, self.state):
+            if not self.beliefs:
+                return self.scoreboard.score(envs, None, self.state)
+            for some, estimates in self.beliefs.current(envs, self.state):
                 if self._observer and self._observer.shows_map:
                     self._observer.show(some, estimates)
-                self.scoreboard.score(some, estimates, self.state.flights)
+                self.scoreboard.score(some, estimates, self.state)
         except BaseException:  # an episode whose first error is not known cannot be paid
             self._flying &= NOT_SCORED not in self.scoreboard.scored_at[envs]
             raise

@@ -12,9 +12,11 @@ from gymnasium import spaces
 from uavradio_env.compiled.formulas import ONE, ZERO, at_least, at_most, f32
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.compiled.threads import in_threads, jobs
+from uavradio_env.envs.reading_features import READING_SIZE, fill_readings
 from uavradio_env.flight.homing import cell_of, cost_home
 from uavradio_env.flight.places import height_towards, stride_in, towards
-from uavradio_env.flight.state import Arrays, Flight, Grids, State, Uav
+from uavradio_env.flight.state import Arrays, Flight, Grids, State, Uav, has_layers
+from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.outlook import BLOCKS, CHANCE, RISK, Outlook
 
 LIMIT = 3.0
@@ -36,13 +38,17 @@ HEADINGS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
 MIDDLES = ((np.indices((BLOCKS, BLOCKS)).reshape(2, -1) + 0.5) / BLOCKS).astype(f32)
 
 
-def feature_space(axes: int) -> spaces.Box:
-    return spaces.Box(-LIMIT, LIMIT, (VOLUME_SIZE if axes == 3 else SIZE,), np.float32)
+def feature_space(axes: int, objective: Objective) -> spaces.Box:
+    return spaces.Box(-LIMIT, LIMIT, (_size(axes, objective),), np.float32)
+
+
+def _size(axes: int, objective: Objective) -> int:
+    return (VOLUME_SIZE if axes == 3 else SIZE) + READING_SIZE * objective.has_flight_error
 
 
 def features(state: State, outlook: Outlook, grids: Grids) -> np.ndarray:
     """A row for each UAV, in the order [env, uav]."""
-    rows = np.zeros((state.uavs.size, VOLUME_SIZE if state.cells.shape[2] == 3 else SIZE), f32)
+    rows = np.zeros((state.uavs.size, _size(state.cells.shape[2], outlook.objective)), f32)
     known = outlook.blocks, outlook.transmitters, outlook.risk_layers, outlook.expected
     in_threads(
         _fill,
@@ -84,7 +90,9 @@ def _fill(
             row[EXPECTED] = math.log(expected[env] * scale / 3)
         _survey_blocks(scratch, state, env, number, regions[flight.site, uav.layer])
         _surroundings(row, flight, stride, blocks[env], (down - uav.row, right - uav.col), scratch)
-        if len(row) > SIZE:
+        if len(row) > VOLUME_SIZE:
+            fill_readings(row[-READING_SIZE:], state, env, number)
+        if has_layers(state):
             layers_m = altitudes_m[flight.site, : flight.layers]
             row[LAYER] = 2 * (uav.layer + 0.5) / flight.layers - 1
             rise = np.abs(layers_m - metres).argmin() - uav.layer if math.isfinite(down) else 0

@@ -38,10 +38,19 @@ class UavView(gymnasium.Env[Any, Any]):
 
     @property
     def problem(self) -> str:
-        """The kind of survey: "volume", "paper" for the paper's task and objective, or "map"."""
+        """The kind of survey: "volume", "paper" for the paper's task and objective, "hunt" where
+        the places of the readings are scored, or "map".
+        """
         if (self.task, self.__core.settings.objective) == (PAPER, "map"):
             return "paper"
-        return "volume" if self.task == VOLUME else "map"
+        if self.task == VOLUME:
+            return "volume"
+        return "hunt" if self.objective.has_flight_error else "map"
+
+    @property
+    def variant(self) -> tuple[Any, int]:
+        """The arguments `objective` and `uavs`, by which a shipped policy is chosen."""
+        return self.__core.settings.objective, self.__core.settings.uavs
 
     @cached_property
     def objective(self) -> Objective:

@@ -56,7 +56,7 @@ def code_digest(kind: str, word: str) -> str:
     named = sorted(path for value in values if (path := Path(value).expanduser()).is_file())
     if not (code or weights or named):
         return word
-    return digest(word, _contents([*sorted(code), *weights]), _stamps(named))
+    return digest(word, _contents([*sorted(code), *weights, *named]))
 
 
 def package_digest(*packages: str) -> str:

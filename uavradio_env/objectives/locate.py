@@ -1,10 +1,12 @@
 """Finding the transmitter."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from uavradio_env.arguments import checks
 from uavradio_env.compiled.fast_math import f32
 from uavradio_env.compiled.jit import kernel
 from uavradio_env.estimation.estimate import Draws, Estimate, estimated_transmitter
@@ -14,17 +16,28 @@ from uavradio_env.objectives.objective import Objective
 WITHIN_A_SQUARE = 0.2  # the mean squared miss, in squares, when the square is the right one
 
 
+@dataclass(frozen=True)
 class Locate(Objective):
-    """The metres from the estimated transmitter to the nearest true one.
+    """The metres from the estimated transmitter to the nearest true one, up to any `cap_m`.
 
     That is the estimate's `transmitter` if it has one, and otherwise the peak of its mean. In a
     volume, a transmitter is (row, col, metres), and the miss in height counts too.
     """
 
+    cap_m: float | None = None
     reward_scale, label, scores_transmitter = 0.1, "Metres off the transmitter", True
+    unit = "m"
+
+    def __post_init__(self) -> None:
+        if self.cap_m is not None:
+            checks.positive("cap_m", self.cap_m)
 
     def error(self, estimate: Estimate, truth: RadioMap) -> float:
-        return miss_m(estimated_transmitter(estimate, getattr(truth, "altitudes_m", None)), truth)
+        guess = estimated_transmitter(estimate, getattr(truth, "altitudes_m", None))
+        return self.error_of_guess(guess, truth)
+
+    def error_of_guess(self, guess: Any, truth: RadioMap) -> float:
+        return min(miss_m(guess, truth), self.cap_m or math.inf)
 
     def risk(self, estimate: Estimate) -> np.ndarray:
         """The chance of the transmitter in each square, times the level metres of that miss."""

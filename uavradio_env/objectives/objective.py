@@ -14,16 +14,19 @@ from uavradio_env.maps.site import Site
 class Objective:
     """What a survey is for. A subclass gives `error`, and the rest suits a map's squared error.
 
-    Only `error` sees the truth. Planners, policies and pictures use the other methods.
+    An objective that scores where the readings were taken gives `flight_error` instead, and then
+    needs no estimator. Only those two see the truth. Planners, policies and pictures use the rest.
 
     Attributes:
         reward_scale: The reward is the error's drop times this.
         label: What pictures call the error.
+        unit: The unit of `in_unit`, in which the suite reports the error.
         scores_transmitter: Whether the error is in the transmitter's place, and not in the field.
     """
 
     reward_scale = 100.0  # SB3's default PPO learns little from rewards a tenth this size
     label = "The objective's error"
+    unit = ""
     scores_transmitter = False
 
     def error(self, estimate: Estimate, truth: RadioMap) -> float:
@@ -32,6 +35,15 @@ class Objective:
 
     def __call__(self, estimate: Estimate, truth: RadioMap) -> float:
         return self.error(estimate, truth)
+
+    def flight_error(self, cells: np.ndarray, truth: RadioMap) -> float:
+        """The error of having taken readings at these (n, 2) or (n, 3) cells. n may be 0."""
+        raise NotImplementedError
+
+    @property
+    def has_flight_error(self) -> bool:
+        """Whether `flight_error` scores, in place of `error`."""
+        return getattr(self.flight_error, "__func__", None) is not Objective.flight_error
 
     def risk(self, estimate: Estimate) -> np.ndarray:
         """Each square's part in the error that the estimate expects of itself.
@@ -65,13 +77,17 @@ class Objective:
         """The dBm that divides covered ground from outage, if the error goes by one."""
         return None
 
+    def in_unit(self, error: float, truth: RadioMap) -> float:
+        """An error in the `unit`."""
+        return error
+
     def words(self, error: float, truth: RadioMap) -> str:
         """An error with its unit."""
         return f"{error:.4g}"
 
 
 class UsersObjective(Objective):
-    """A function of (estimate, truth), or an object with `error`. Its own attributes prevail."""
+    """A function of (estimate, truth), or an object whose own attributes prevail."""
 
     def __init__(self, given: Any) -> None:
         self._given = given
@@ -83,5 +99,10 @@ class UsersObjective(Objective):
         return (self._given if callable(self._given) else self.error)(estimate, truth)
 
 
-def error_of(objective: Objective, estimate: Estimate, truth: RadioMap) -> float:
-    return checks.number("An objective's error", objective(estimate, truth), -math.inf)
+def error_of(objective: Objective, estimate: Any, cells: np.ndarray, truth: RadioMap) -> float:
+    """The error of a flight that read these cells. A `flight_error` needs no estimate."""
+    if objective.has_flight_error:
+        error = objective.flight_error(cells.astype(np.int64), truth)
+    else:
+        error = objective(estimate, truth)
+    return checks.number("An objective's error", error, -math.inf)

@@ -24,7 +24,7 @@ class Outage(Objective):
     """The share of free cells on which the estimate lies on the wrong side of the threshold."""
 
     threshold_dbm: float | None = None
-    label = "Share of free cells misjudged"
+    label, unit = "Share of free cells misjudged", "% of cells"
 
     def threshold_on(self, site: Site | RadioMap) -> float:
         """In dBm. By default it is −90, or 24 − 20 log₁₀(MHz) on maps of the family "aerial". If
@@ -56,6 +56,9 @@ class Outage(Objective):
         assert draws.site is not None
         threshold_db = self.threshold_on(draws.site) - draws.site.dbm_range[0]
         return special.expit((super().target(draws) - float(threshold_db)) / EDGE_DB)
+
+    def in_unit(self, error: float, truth: RadioMap) -> float:
+        return 100 * error
 
     def words(self, error: float, truth: RadioMap) -> str:
         return f"{error:.1%}"

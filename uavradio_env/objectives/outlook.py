@@ -24,10 +24,11 @@ class Outlook:
         risk_layers: (B,): the mean layer of the risk.
         expected: (B,): the error that the estimate expects of itself, or NaN.
         scale: What brings that error near 1.
+        objective: The objective whose risk this is.
     """
 
     def __init__(self, objective: Objective, num_envs: int) -> None:
-        self._objective, self.scale = objective, abs(float(objective.reward_scale)) or 1.0
+        self.objective, self.scale = objective, abs(float(objective.reward_scale)) or 1.0
         self.blocks = np.full((num_envs, 2, BLOCKS, BLOCKS), BLOCKS**-2, np.float32)
         self.transmitters = np.tile([np.nan, np.nan, 0], (num_envs, 1))
         self.risk_layers, self.expected = np.zeros(num_envs), np.full(num_envs, np.nan)
@@ -35,7 +36,7 @@ class Outlook:
     def update(self, envs: np.ndarray, estimates: Estimates, found: Locations | None) -> None:
         if found is not None:
             self.transmitters[envs, :2] = found.cells
-            is_locate = type(self._objective) is Locate
+            is_locate = type(self.objective) is Locate
             known = self.blocks, self.expected, envs, is_locate
             in_threads(_note_locations, len(envs) // 24, *known, *found)
             if is_locate:
@@ -52,7 +53,7 @@ class Outlook:
         self._note_risk(env, estimate)
 
     def _note_risk(self, env: int, estimate: Estimate) -> None:
-        objective = self._objective
+        objective = self.objective
         needed = estimate.square_chances if objective.scores_transmitter else estimate.field_std
         risk = None if needed is None else np.asarray(objective.risk(estimate))
         self.expected[env] = np.nan if risk is None else objective.expected_error(risk)

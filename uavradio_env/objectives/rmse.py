@@ -22,13 +22,16 @@ from uavradio_env.shelves import Shelf
 class FreeCellRmse(Objective):
     """sqrt(mean((estimate - truth)²)) over the free cells, on the [0, 1] scale."""
 
-    label = "RMSE on free cells"
+    label, unit = "RMSE on free cells", "dB"
 
     def error(self, estimate: Estimate, truth: RadioMap) -> float:
         return estimate_errors(estimate.mean, truth)[1]
 
+    def in_unit(self, error: float, truth: RadioMap) -> float:
+        return error * truth.span_db
+
     def words(self, error: float, truth: RadioMap) -> str:
-        return f"{error:.4f} = {error * truth.span_db:.1f} dB"
+        return f"{error:.4f} = {self.in_unit(error, truth):.1f} dB"
 
 
 class BatchRmse:

@@ -7,8 +7,10 @@ import numpy as np
 
 from uavradio_env.compiled.jit import in_place, inlined, kernel
 from uavradio_env.estimation.belief import Estimates
+from uavradio_env.flight.state import State
 from uavradio_env.maps.radio_map import RadioMap
-from uavradio_env.objectives.locate import Locate, miss_m
+from uavradio_env.objectives.hunt import Hunt, batch_gaps_m, targets_of
+from uavradio_env.objectives.locate import Locate
 from uavradio_env.objectives.objective import Objective, error_of
 from uavradio_env.objectives.outlook import Outlook
 from uavradio_env.objectives.rmse import BatchRmse, FreeCellRmse
@@ -42,6 +44,7 @@ class Scoreboard:
         knows_risk = type(objective) is FreeCellRmse or objective.has_own_risk
         self._expected = outlook.expected if outlook and knows_risk else np.full(num_envs, np.nan)
         self._truths = np.full(num_envs, None)
+        self._targets = np.empty((num_envs, 0, 2))  # Hunt's transmitters, padded with NaN
         self.errors = np.zeros((num_envs, len(ERROR_KEYS)))  # the latest
         self.scored_at = np.zeros(num_envs, np.int64)  # after how many samples
         self.history = np.zeros((num_envs, samples + 1), np.float32)  # the error, or NaN
@@ -52,22 +55,43 @@ class Scoreboard:
         self._truths[envs], self.history[envs], self.returns[envs] = truths, np.nan, 0
         self.scored_at[envs] = NOT_SCORED
         self._rmse.forget(envs)
+        for env in envs.tolist() if type(self._objective) is Hunt else ():
+            targets = targets_of(self._truths[env])
+            if (more := len(targets) - self._targets.shape[1]) > 0:
+                self._targets = np.pad(
+                    self._targets, ((0, 0), (0, more), (0, 0)), constant_values=np.nan
+                )
+            self._targets[env, : len(targets)], self._targets[env, len(targets) :] = targets, np.nan
 
-    def score(self, envs: np.ndarray, estimates: Estimates, flights: np.ndarray) -> None:
-        """Note the errors of these environments, whose estimates have heard all their samples."""
-        rmses, kind = self._rmse(envs, estimates, self._truths), type(self._objective)
-        found = estimates.locations(envs) if self._outlook or kind is Locate else None
-        errors = rmses[:, 1].copy()
-        if kind is Locate and found is not None:
-            errors[:] = list(map(miss_m, found.cells.tolist(), self._truths[envs]))
-        elif kind is not FreeCellRmse:  # or its error has just been worked out
-            errors[:] = [
-                error_of(self._objective, estimates[env], self._truths[env]) for env in envs
-            ]
-        if self._outlook:
+    def score(self, envs: np.ndarray, estimates: Estimates | None, state: State) -> None:
+        """Note the errors of these environments, whose estimates have heard all their samples.
+
+        Only an objective with a `flight_error` is scored without estimates.
+        """
+        objective, found, rmses = self._objective, None, np.zeros((len(envs), 2))
+        if estimates is not None:
+            rmses = self._rmse(envs, estimates, self._truths)
+            if self._outlook or type(objective) is Locate:
+                found = estimates.locations(envs)
+        if type(objective) is FreeCellRmse:
+            errors = rmses[:, 1].copy()
+        elif type(objective) is Hunt:
+            cap_m = float(objective.cap_m)
+            errors = batch_gaps_m(envs, state.flights, state.cells, self._targets, cap_m)
+        elif type(objective) is Locate and found is not None:
+            guesses = found.cells.tolist(), self._truths[envs]
+            errors = np.array(list(map(objective.error_of_guess, *guesses)), float)
+        else:
+            errors = np.array([self._error(env, estimates, state) for env in envs], float)
+        if self._outlook and estimates is not None:
             self._outlook.update(envs, estimates, found)
         known = self.errors, self.history, self.scored_at, self._paid_at
-        _note(*known, envs, flights, errors, rmses)
+        _note(*known, envs, state.flights, errors, rmses)
+
+    def _error(self, env: int, estimates: Estimates | None, state: State) -> float:
+        estimate = None if estimates is None else estimates[env]
+        cells = state.cells[env, : state.flights["taken"][env]]
+        return error_of(self._objective, estimate, cells, self._truths[env])
 
     def pay(self, is_due: np.ndarray, flights: np.ndarray, step_limit: int) -> np.ndarray:
         scale, kept = float(self._objective.reward_scale), (self._paid_at, self.returns)

@@ -56,7 +56,7 @@ class Dashboard:
         pen.text(place, (WIDTH - 24, 30), PLAIN, pen.theme.dim, "right")
         pen.text(hint, (WIDTH // 2, HEIGHT - 10), SMALL, pen.theme.dim, "center")
         if truth.ndim == 2 and snapshots[0].objective.scores_transmitter:
-            key = "○ the transmitter    × its estimate"
+            key = "○ a transmitter" + "    × its estimate" * (snapshots[0].estimate is not None)
             pen.text(key, (WIDTH - 24, 48), SMALL, pen.theme.dim, "right")
         pen.box(BUDGETS)
         if len(snapshots) == 1:
@@ -109,7 +109,7 @@ class Dashboard:
 def _draw_errors(pen: PixelPen, card: Rect, snapshots: Sequence[Snapshot]) -> None:
     """Draw the chart of errors, with each agent's latest in the corner."""
     pen.box(card)
-    if snapshots[0].estimate is None:
+    if not len(snapshots[0].errors):
         pen.text("no estimator", card.center, PLAIN, pen.theme.dim, "center")
         return
     painters.draw_errors(pen, card, snapshots)

@@ -32,7 +32,7 @@ def draw_flights(
 
 def _over_a_map(snapshots: Sequence[Snapshot], captions: list[str], uncertainty: bool) -> PaperPen:
     """Draw one row: the truth, a map for each agent, and the errors."""
-    has_errors = snapshots[0].estimate is not None
+    has_errors = len(snapshots[0].errors) > 0
     cards = [map_card(column, top=52) for column in range(1 + len(snapshots) + has_errors)]
     pen = PaperPen(cards[-1].right + MAP_GAP, cards[-1].bottom + 52)
     painters.draw_map(pen, cards[0], panels.truth_panel(snapshots[0]))
@@ -60,6 +60,6 @@ def _through_a_volume(
         shown = panels.overview(snapshot, uncertainty)
         painters.draw_layers(pen, (568, city.top + 8), snapshot, shown, layers)
     painters.draw_heights(pen, chart, snapshots)
-    if first.estimate is not None:
+    if len(first.errors):
         painters.draw_errors(pen, chart.move(528, 0), snapshots)
     return pen

@@ -163,7 +163,8 @@ def _draw_layer(pen: Pen, card: Rect, panel: Panel, layer: int, colour: Colour) 
     paths = [placed(path) for path in panel.paths]
     for path, ink in zip(paths, _path_colours(len(paths), colour), strict=True):
         _draw_rimmed(pen, path, ink, 1 if ink == WHITE else 2)
-    pen.dots(placed(panel.samples), round(3 * size) if paths else 2, WHITE)
+    fills = WHITE if panel.takers is None else np.take(UAV_COLOURS, panel.takers, 0, mode="wrap")
+    pen.dots(placed(panel.samples), round(3 * size) if paths else 2, fills)
     _draw_ends(pen, paths, size)
     _draw_marks(pen, placed(panel.transmitters), size * RING)
     _draw_marks(pen, placed(panel.guesses), size * CROSS)
@@ -175,11 +176,13 @@ def _path_colours(uavs: int, alone: Colour) -> Sequence[Colour]:
 
 
 def _draw_ends(pen: Pen, paths: Sequence[np.ndarray], size: float) -> None:
-    """Draw a dot at the start of each path, and its UAV at the end."""
-    for path, colour in zip(paths, itertools.cycle(UAV_COLOURS)):
+    """Draw a dot at the start of each path, and its UAV at the end. A team's bear their numbers."""
+    for number, (path, colour) in enumerate(zip(paths, itertools.cycle(UAV_COLOURS))):
         pen.dots(path[:1], 4 * size, INK, WHITE)
         pen.dots(path[-1] + size * CROSS, 4 * size, WHITE)
-        pen.dots(path[-1:], 5 * size, colour)
+        pen.dots(path[-1:], 5 * size if len(paths) == 1 else 7, colour)
+        if len(paths) > 1 and not np.isnan(path[-1, 0]):
+            pen.text(str(number), tuple(path[-1].tolist()), Font(11, is_bold=True), INK, "center")
 
 
 def _draw_marks(pen: Pen, centres: np.ndarray, outline: np.ndarray) -> None:

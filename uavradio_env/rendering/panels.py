@@ -16,6 +16,7 @@ from uavradio_env.rendering.snapshot import Snapshot
 
 HATCHES = 128
 POSTERIOR_DECADES = 4
+READING_RADIUS = 0.05  # as a share of the map's side
 NEIGHBOURS_IN_A_LAYER = ndimage.generate_binary_structure(2, 1)[None]
 NO_CELLS = np.empty((0, 2))
 # In the order 2 * (truly in outage) + (estimated to be).
@@ -34,6 +35,7 @@ class Panel(NamedTuple):
         picture: uint8 (layers, H, W, 3).
         key: The scale of the colour bar, or the colours of a legend by their names.
         paths, samples: The cells of each UAV's flight, and those that were sampled.
+        takers: In a team, the UAV that took each sample.
         transmitters, guesses: The [row, col] of true and of estimated transmitters.
     """
 
@@ -42,6 +44,7 @@ class Panel(NamedTuple):
     key: Scale | dict[str, tuple[int, int, int]]
     paths: Sequence[np.ndarray] = ()
     samples: np.ndarray = NO_CELLS
+    takers: np.ndarray | None = None
     transmitters: np.ndarray = NO_CELLS
     guesses: np.ndarray = NO_CELLS
 
@@ -52,20 +55,44 @@ def overview(snapshot: Snapshot, uncertainty: bool = False) -> list[Panel]:
     if (estimate := snapshot.estimate) is not None:
         scored = objective_panel(snapshot, estimate, uncertainty)
         scored = scored or error_panel(snapshot.truth, estimate.mean)
-        shown += estimate_panel(snapshot, estimate), scored._replace(samples=snapshot.survey.cells)
+        shown += estimate_panel(snapshot, estimate), _with_samples(scored, snapshot)
+    elif snapshot.objective.has_flight_error:
+        shown += (_with_samples(one, snapshot) for one in _reading_panels(snapshot))
     return shown
 
 
 def agent_panel(snapshot: Snapshot, uncertainty: bool = False) -> Panel:
     """Return the one map that best shows how an agent is doing, with the agent's flight."""
     if (estimate := snapshot.estimate) is None:
-        return with_flight(truth_panel(snapshot), snapshot)
+        is_scored = snapshot.objective.has_flight_error
+        return with_flight(
+            _reading_panels(snapshot)[0] if is_scored else truth_panel(snapshot), snapshot
+        )
     panel = objective_panel(snapshot, estimate, uncertainty) or estimate_panel(snapshot, estimate)
     return with_flight(panel, snapshot)
 
 
 def with_flight(panel: Panel, snapshot: Snapshot) -> Panel:
-    return panel._replace(paths=snapshot.paths, samples=snapshot.survey.cells)
+    return _with_samples(panel, snapshot)._replace(paths=snapshot.paths)
+
+
+def _with_samples(panel: Panel, snapshot: Snapshot) -> Panel:
+    takers = snapshot.takers if len(snapshot.paths) > 1 else None
+    return panel._replace(samples=snapshot.survey.cells, takers=takers)
+
+
+def _reading_panels(snapshot: Snapshot) -> tuple[Panel, Panel]:
+    """With no estimator: the ground round each reading in its colour, and the gaps between them."""
+    truth, survey = snapshot.truth, snapshot.survey
+    levels, side = np.full(truth.shape[-2:], np.nan), max(truth.shape[-2:])
+    levels[tuple(survey.cells[:, -2:].T)] = survey.values
+    gaps, nearest = ndimage.distance_transform_edt(np.isnan(levels), return_indices=True)
+    gaps = gaps if len(survey.cells) else np.full(gaps.shape, side)
+    heard = np.where(gaps <= READING_RADIUS * side, levels[tuple(nearest)], np.nan)
+    read = signal_panel(truth, heard, "Readings", snapshot.objective)
+    scale = Scale(colours.ERROR_COLOURS, (0, side * truth.cell_m / 5), "m")
+    apart = _panel(truth, "Distance to a reading", gaps * truth.cell_m, scale)
+    return read, apart._replace(transmitters=read.transmitters)
 
 
 def truth_panel(snapshot: Snapshot) -> Panel:

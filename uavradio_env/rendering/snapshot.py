@@ -20,6 +20,7 @@ class Snapshot:
     Attributes:
         survey: The first UAV's, which has the site, the rules and the whole team's samples.
         paths: The cells that each UAV has flown through.
+        takers: The UAV that took each sample.
         time_s: In a volume, the longest time that any UAV has flown.
         errors: The objective's error after 0, 1, 2, ... samples, or NaN where it was not computed.
     """
@@ -27,6 +28,7 @@ class Snapshot:
     truth: RadioMap
     survey: Survey
     paths: list[np.ndarray]
+    takers: np.ndarray
     samples: int
     range_m: float
     range_left_m: float
@@ -43,14 +45,15 @@ class Snapshot:
         team = [core.survey(env, uav) for uav in range(core.settings.uavs)]
         truth, estimate = core.radio_map(env), core.estimate(env)
         objective, errors = make_objective(core.settings.objective), np.empty(0)
-        if estimate is not None:
+        if core.error_keys:
             errors = core.scoreboard.history[env].copy()
             if np.isnan(errors[taken := len(team[0].cells)]):  # a final reward has not needed it
-                errors[taken] = error_of(objective, estimate, truth)
+                errors[taken] = error_of(objective, estimate, team[0].cells, truth)
         return cls(
             truth=truth,
             survey=team[0],
             paths=[survey.path for survey in team],
+            takers=core.state.takers[env, : len(team[0].cells)].copy(),
             samples=len(team) * core.settings.samples,
             range_m=len(team) * team[0].range_m,
             range_left_m=sum(survey.range_left_m for survey in team),
@@ -70,7 +73,7 @@ class Snapshot:
 
     @property
     def error_words(self) -> str:
-        """The latest error with its unit, or nothing if there is no estimator."""
-        if self.estimate is None:
+        """The latest error with its unit, or nothing if the flight is not scored."""
+        if not len(self.errors):
             return ""
         return self.objective.words(float(self.errors[len(self.survey.cells)]), self.truth)

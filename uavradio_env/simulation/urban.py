@@ -65,6 +65,7 @@ class Urban:
     scale: str = checks.choice("fixed", "min-max", "drawn")
     height_m: float = checks.ranged(STREET_LEVEL_M, 1, 200)
     dense: bool = False
+    extra_transmitters: int = checks.ranged(0, 0, 63)
 
     def __post_init__(self) -> None:
         checks.field_values(self)
@@ -92,7 +93,10 @@ class Urban:
         if physics.IS_ON_ROOFS and city.heights_m is None:
             city = replace(city, heights_m=_roofs_m(city.walls, rng))
         # Drawn in this order, so that adding shadowing moves no transmitter and changes no power.
-        cells = np.array([self._place(city, physics, rng) for _ in range(self.transmitters)])
+        extra = rng.integers(self.extra_transmitters + 1) if self.extra_transmitters else 0
+        cells = np.array(
+            [self._place(city, physics, rng) for _ in range(self.transmitters + extra)]
+        )
         powers_db = rng.normal(0, self.power_std_db, len(cells)).tolist()
         fields = (
             self._field(city, physics, row, col, rng)

@@ -1,4 +1,4 @@
-"""The three designs of waypoint policy, which differ in their view and network."""
+"""The designs of waypoint policy, which differ in their view and network."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
 
-from agents.learning.waypoints import posterior_view, view, volume_view
+from agents.learning.waypoints import posterior_view, reading_view, view, volume_view
 from agents.learning.waypoints.choices import RISES, SECTORS, STRIDES, Choices
 
 
@@ -38,4 +38,5 @@ class Design:
 
 PLAIN = Design(view.plain_view, view.WIDTH, width=96, blocks=3)
 POSTERIOR = Design(posterior_view.posterior_view, posterior_view.WIDTH, needs_posterior=True)
+READINGS = Design(reading_view.reading_view, reading_view.WIDTH)
 VOLUME = Design(volume_view.volume_view, volume_view.WIDTH, choices=len(RISES))

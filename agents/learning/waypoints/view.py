@@ -23,7 +23,7 @@ FIRST_RING = len(STRIDES) * PER_CHOICE
 WIDTH = FIRST_RING + RINGS * PER_RING + PER_SECTOR + OVERALL
 
 _ANGLES = np.arange(SECTORS) * math.tau / SECTORS
-_HEADINGS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
+HEADINGS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
 _ALONG_AN_AXIS = np.cos(4 * _ANGLES)  # a diagonal costs more to fly
 
 
@@ -65,7 +65,7 @@ def view_from(survey: Survey, picture: np.ndarray, choices: Choices) -> np.ndarr
     view[:, :FIRST_RING] = choices_seen(*seen, offered).reshape(SECTORS, -1)
     rings = rings_seen(*seen, survey.blocked[layer], choices.range_moves, probes(pixel))
     view[:, FIRST_RING : -OVERALL - PER_SECTOR] = rings.reshape(SECTORS, -1)
-    view[:, -OVERALL - PER_SECTOR : -OVERALL - 1] = _HEADINGS @ ways.view(float).reshape(-1, 2).T
+    view[:, -OVERALL - PER_SECTOR : -OVERALL - 1] = HEADINGS @ ways.view(float).reshape(-1, 2).T
     view[:, -OVERALL - 1] = _ALONG_AN_AXIS
     view[:, -OVERALL:] = (
         min(survey.samples_left / 25, 4) - 1,
