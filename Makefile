@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed
 # The install compiles nothing, so without a cache every test process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint pytest gpu
+.PHONY: install demo test lint pytest leaderboard gpu
 
 install: $(INSTALLED)
 
@@ -30,6 +30,10 @@ lint: install
 
 pytest: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+leaderboard: install
+	$(BIN)/uavradio leaderboard docs/entries/*.json --overwrite --markdown build/standings.md --plot docs/images/standings.png
+	cat docs/entries/preface.txt build/standings.md > docs/standings.md
 
 # A machine with a GPU has its own torch, and may have no network. So this installs only the package,
 # beside the checkout. After `make install` it uses .venv.

@@ -19,6 +19,7 @@ TINY = {
     "evaluate": "--episodes 1 --samples 2 --range-m 60 --workers 0",
     "example": "",
     "fly": "--samples 2 --range-m 60",
+    "leaderboard": "",
     "maps": "--limit 2",
     "plan": "--range-m 600",
     "reconstruct": "--cell-m 12 --estimator gp",
@@ -26,6 +27,7 @@ TINY = {
     "train-policy": "--steps 4 --envs 1 --steps-per-update 4 --batch-size 4 --samples 2 "
     "--evaluation-episodes 1",
     "train-rme": "--steps 1 --batch-size 2 --validation-maps 1 --workers 0",
+    "verify": "",
 }
 # These are only parsed here. Other tests run them, because they are slow or need a cluster.
 ELSEWHERE = {"bench", "demo", "reproduce", "train-joint", "--ray"}

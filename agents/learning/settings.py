@@ -16,10 +16,10 @@ class PolicyTraining:
     out: Path = Path("runs/ppo")
     """The run's folder. Running the same command again resumes from its checkpoint."""
     algorithm: str | None = None
-    """feature-ppo, the default, chooses waypoints from the observation "features". waypoint-ppo and
-    posterior-ppo have richer views and are slower, and ppo is whichever of those two trained the
-    task's shipped agent. leg-ppo and maskable-ppo choose legs. So does dqn, and sac flies the
-    continuous environment, unless the task is flown by waypoints."""
+    """feature-ppo, the default, chooses waypoints from the observation "features". waypoint-ppo,
+    posterior-ppo and reading-ppo, which needs no estimator, have richer views and are slower. ppo
+    is whichever trained the task's shipped agent. leg-ppo and maskable-ppo choose legs. So does
+    dqn, and sac flies the continuous environment, unless the task is flown by waypoints."""
     start_from: str | None = None
     """Go on from these weights, with their algorithm: a folder from train-policy, or ppo."""
     task: Task = field(default_factory=Task)

@@ -66,10 +66,8 @@ def replayed(
     name = result.conditions["task"]
     suite = _suite_of(result, given)
     now = suite.conditions(name)
-    excused = {"maps", "objective"} & (given.changes or {}).keys() - {
-        "maps" * (not now["maps_digest"])
-    }
-    if other := [key for key in now.keys() - excused if result.conditions.get(key) != now[key]]:
+    moved = {"maps"} if now["maps_digest"] else set()  # a dataset is known by its contents
+    if other := [key for key in now.keys() - moved if result.conditions.get(key) != now[key]]:
         raise ValueError(f"{name} was flown with another {', '.join(sorted(other))} than is here.")
     shipped = shipped_references(result.conditions)
     for run in result.runs:

@@ -10,6 +10,7 @@ import numpy as np
 
 from agents.suite.tasks import BUDGETS, OURS, TASKS
 from rme_models.run_folders.versions import versions
+from uavradio_env.arguments import checks
 from uavradio_env.files.storage import check_format, read_json, write_json
 from uavradio_env.maps.simulated import generator_version, is_simulated
 
@@ -104,18 +105,20 @@ def read_results(path: Path) -> Results:
 
 def _checked(name: str, stored: Mapping[str, Any]) -> TaskResult:
     result = TaskResult(**{**stored, "runs": [Run(**run) for run in stored["runs"]]})
-    episodes = result.conditions["episodes"]
-    if name not in TASKS or name != result.conditions["task"] or len(result.layouts) != episodes:
+    conditions, episodes = result.conditions, len(result.layouts)
+    if name not in TASKS or (conditions["task"], conditions["episodes"]) != (name, episodes):
         raise ValueError(f"{name} is not the task of its conditions")
+    checks.whole_number("seed", conditions["seed"], 0)
+    words = [result.unit, *(conditions[key] for key in ("maps", "objective", "estimator"))]
     for run in [*result.runs, *result.references]:
-        is_whole = len(run.errors) == episodes and len(run.flights) in (0, episodes)
-        is_named = isinstance(run.entry, str) and run.track in BUDGETS
-        if not (
-            is_whole and is_named and np.isfinite([*run.errors, run.training_steps or 0]).all()
-        ):
-            raise ValueError(
-                f"{run.entry} lacks a track, or an error and a flight for each episode"
-            )
+        words += [run.entry, run.digest, run.estimator, *run.flights]
+        checks.one_of("track", run.track, BUDGETS)
+        checks.whole_number("training_steps", run.training_steps or 0, 0)
+        is_whole = np.shape(run.errors) == (episodes,) and len(run.flights) in (0, episodes)
+        if not (is_whole and episodes and np.isfinite(run.errors).all()):
+            raise ValueError(f"{run.entry} lacks an error and a flight for each episode")
+    if not all(isinstance(word, str) for word in words):
+        raise ValueError("a name or a flight is not text")
     return result
 
 

@@ -33,9 +33,9 @@ class Settings(Rules):
     no_fly: np.ndarray | None = None
     """An (H, W) mask of cells that are mapped but may not be entered. By default each map's own."""
     estimator: str | os.PathLike[str] | Estimator | Belief | None = "default"
-    """A name or folder for `load_estimator`, an `Estimator`, a `Belief`, or None for no reward."""
+    """A name or folder for `load_estimator`, an `Estimator`, a `Belief`, or None."""
     objective: str | Objective | Callable[..., float] = "map"
-    """Or "locate", "outage,threshold_dbm=-90", or a function of (estimate, truth)."""
+    """Or "locate", "outage,threshold_dbm=-90", "hunt", or a function of (estimate, truth)."""
     actions: str = "legs"
     """Or "waypoints", by which a step flies to a place and measures, or their discrete "ring"."""
     reward: str = "improvement"

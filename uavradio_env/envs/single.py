@@ -65,7 +65,8 @@ class SurveyEnv(gymnasium.Env[Any, Any]):
     ## Arguments
     The fields of `uavradio_env.envs.settings.Settings`. docs/environment.md has them as a table.
     `UAVRadioMapSparse-v0`, `UAVRadioLocate-v0` and `UAVRadioOutage-v0` are this class with other
-    defaults, which `uavradio_env.presets.PRESETS` holds.
+    defaults, which `uavradio_env.presets.PRESETS` holds. So is `UAVRadioHunt-v0`, which has the
+    interface of v1 and no estimator. docs/hunt.md describes it.
 
     ## Version history
     - v1: the same tasks with `actions="waypoints"`, `observation="features"`, `reward="log"` and

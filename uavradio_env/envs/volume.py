@@ -57,7 +57,10 @@ class VolumeSurveyEnv(SurveyEnv):
     them as a table.
 
     ## Version history
-    - v0: the first.
+    - v1: the UAV must find the transmitter, with `objective="locate,cap_m=50"`, 16 samples and
+      18,000 J. It has the interface of `SurveyEnv`'s v1, and an action's third part changes the
+      layer.
+    - v0: the first, which the sections above describe.
     """
 
     def __init__(self, task: str = VOLUME, **arguments: Any) -> None:
