@@ -54,6 +54,8 @@ def plan_flight(
     `has_mast` is False if the transmitter has none, or if that is among the buildings.
     """
     objective, range_m = make_objective(objective), budget.level_m(grounds.heights_m[0])
+    if objective.has_flight_error:
+        raise ValueError("A mission is planned for an estimate: for map, locate or outage.")
     earlier, informed = None, None
     if log:
         cell_id = None if objective.scores_transmitter else ALL_CELLS

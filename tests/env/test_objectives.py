@@ -62,7 +62,7 @@ def test_the_rewards_are_a_constant_times_the_drop_in_the_error(objective, small
     results = fly_randomly(bare_env(truth, estimator="gp", objective=objective, samples=6))
     drops = -np.diff([result[-1]["error"] for result in results])
     assert drops.any()
-    scale = 0.1 if objective == "locate" else 100
+    scale = 0.1 if objective in ("locate", "hunt") else 100
     assert [step[1] for step in results[1:]] == pytest.approx(scale * drops)
     assert (results[-1][4]["error"] == results[-1][4]["rmse_free"]) == (objective == "map")
 

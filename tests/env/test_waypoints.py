@@ -192,7 +192,8 @@ def test_a_batch_gives_the_episodes_of_single_environments():
 @pytest.mark.parametrize("task", V1_IDS)
 def test_a_v1_has_the_test_episodes_of_its_v0(task):
     ids = V1_IDS[task], V1_IDS[task].replace("-v1", "-v0")
-    new, old = (gym.make(one, split="test", estimator=None) for one in ids)
+    budgets = {"samples": 50, "battery_j": 40_000.0} if task == "3d" else {}  # these differ there
+    new, old = (gym.make(one, split="test", estimator=None, **budgets) for one in ids)
     assert_same(new.reset(seed=4)[1], old.reset(seed=4)[1])
     assert new.unwrapped.survey.rules == old.unwrapped.survey.rules
     assert_same(new.unwrapped.radio_map.signal, old.unwrapped.radio_map.signal)
