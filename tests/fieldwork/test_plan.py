@@ -130,6 +130,7 @@ def test_it_goes_where_the_earlier_flight_did_not(uavradio, tmp_path, side):
         ("--range-m 900 --above-roofs-m 0", "above_roofs_m"),
         ("--range-m 900 --objective locate", "needs a --log"),
         ("--range-m 900 --objective outage", "--threshold-dbm"),
+        ("--range-m 900 --objective hunt", "planned for an estimate"),
         ("--range-m 2", "climb and descent take"),
         ("--range-m 900 --home -70.6, -33.4", "takes the latitude first"),
         ("--range-m 900 --home 47,39 8,54", "a latitude and a longitude"),
