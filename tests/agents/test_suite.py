@@ -306,7 +306,7 @@ def test_the_manuals_leaderboard_is_that_of_its_files():
 
 @pytest.mark.parametrize("name", TASKS)
 def test_the_leaderboard_has_the_policy_that_ships(name):
-    """If this fails, fly docs/entries/ppo.json again by the command that it holds."""
+    """If this fails, fly that file of docs/entries again by the command that it holds."""
     folder = Suite().task(name).policy_folder("ppo")
     digests = [run.digest for run in merged(ENTRIES)[name].runs if run.entry == "ppo"]
     assert weights_name(folder).partition("@")[2] in digests

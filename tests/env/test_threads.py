@@ -1,7 +1,10 @@
 """Sharing work among threads."""
 
+import sys
 import threading
 
+import numba
+import numpy as np
 import pytest
 
 from uavradio_env.compiled import threads
@@ -32,3 +35,16 @@ def test_a_helpers_error_reaches_the_caller_and_the_helper_works_on():
     for _ in range(2):
         with pytest.raises(MemoryError, match="a helper's"):
             threads.in_threads(fail, 3)
+
+
+def test_a_kernel_keeps_no_hold_on_the_arrays_of_its_jobs():
+    @numba.njit
+    def work(counter, owners):
+        total = sum([job for job in threads.jobs(counter, 3)])  # noqa: C416
+        counter[:] = 0
+        return total + sum([job for job in threads.grouped_jobs(counter, owners)])  # noqa: C416
+
+    arrays = np.zeros(2, np.int64), np.arange(5)
+    before = list(map(sys.getrefcount, arrays))
+    assert work(*arrays) == 3 + 10
+    assert list(map(sys.getrefcount, arrays)) == before

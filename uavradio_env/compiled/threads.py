@@ -50,9 +50,22 @@ def in_threads(kernel: Callable[..., None], most_threads: int, *arguments: Any) 
         raise errors[0]
 
 
-@inlined
+@numba.njit(inline="always")
 def jobs(counter: np.ndarray, count: int) -> Iterator[int]:
     """In a kernel: those numbers below `count` that no other thread has taken."""
+    return _jobs(_borrowed(counter), count)
+
+
+@numba.njit(inline="always")
+def grouped_jobs(counter: np.ndarray, owners: np.ndarray) -> Iterator[int]:
+    """`jobs` for the indices of `owners`, which must be an argument of the kernel. One thread takes
+    all those of an owner, in order.
+    """
+    return _grouped_jobs(_borrowed(counter), _borrowed(owners))
+
+
+@inlined
+def _jobs(counter: np.ndarray, count: int) -> Iterator[int]:
     for _ in range(count):
         job = _add(counter, TAKEN, 1)
         if job >= count:
@@ -61,9 +74,8 @@ def jobs(counter: np.ndarray, count: int) -> Iterator[int]:
 
 
 @inlined
-def grouped_jobs(counter: np.ndarray, owners: np.ndarray) -> Iterator[int]:
-    """`jobs` for the indices of `owners`. One thread takes all those of an owner, in order."""
-    for group in jobs(counter, GROUPS):
+def _grouped_jobs(counter: np.ndarray, owners: np.ndarray) -> Iterator[int]:
+    for group in _jobs(counter, GROUPS):
         for job in range(len(owners)):
             if owners[job] % GROUPS == group:
                 yield job
@@ -75,6 +87,18 @@ def _spin(counter: np.ndarray, helpers: int) -> None:
     for _ in range(SPINS):
         if _add(counter, FINISHED, 0) >= helpers:
             return
+
+
+@intrinsic
+def _borrowed(typing: Any, array: Any) -> Any:
+    """The same array with no count of references. Numba never frees one that a generator holds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
 
 
 @intrinsic
