@@ -36,7 +36,7 @@ SEARCHES: dict[str, dict[str, Search]] = {
         "paper": RouteSearch(CentralResidual(), first_edits=6000),
         "map": StopSearch(),
         "volume": RouteSearch(ShadowResidual()),
-        "hunt": HuntSearch(),
+        "hunt": HuntSearch(edits=4000),
     },
     "coverage": {
         "paper": RouteSearch(None, first_edits=6000),
