@@ -128,5 +128,7 @@ def draw_standings(standings: Standings, path: Path) -> None:
             panels[-1].set(title="Profile", ylabel="Share of runs below", ylim=(-0.02, 1.02))
     for axes in panels:
         axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.locator_params(axis="x", nbins=3)
+        axes.tick_params(axis="x", labelsize=8)
     figure.supxlabel("Error as a share of the best blind route's (lower is better)", fontsize=10)
     charts.save_figure(figure, path)
