@@ -85,6 +85,10 @@ def member_seed(seed: int | None, uav: int) -> int | None:
     return int(np.random.SeedSequence([seed, uav]).generate_state(1)[0])
 
 
+def is_built_in(name: Any) -> bool:
+    return isinstance(name, str) and name.partition(",")[0] in AGENTS | BOUNDS
+
+
 def is_bound(name: Any) -> bool:
     return isinstance(name, str) and name.partition(",")[0] in BOUNDS
 
@@ -143,9 +147,12 @@ def needs_of(agent: Any, observation: Any = "map", task: str = PAPER) -> dict[st
                 )
             observes["observation"] = observation
         return observes
-    is_built_in = isinstance(agent, str) and agent.partition(",")[0] in AGENTS | BOUNDS
     estimator = PRESETS[task_name(task)].settings.get("estimator", "default")
-    usual = READS_NOTHING if is_built_in else {"observation": observation, "estimator": estimator}
+    usual = (
+        READS_NOTHING
+        if is_built_in(agent)
+        else {"observation": observation, "estimator": estimator}
+    )
     needs = getattr(found, "needs", {})
     if not isinstance(needs, dict) or needs.keys() - usual.keys():
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.registry import policy_folder
 from rme_models import load_estimator
-from uavradio_env import CONTINUOUS_ENV_ID, make_alone_or_team
+from uavradio_env import CONTINUOUS_ENV_ID, Objective, make_alone_or_team
 from uavradio_env.arguments import checks, naming
 from uavradio_env.flight.rules import Rules
 from uavradio_env.maps.opening import open_held_out, open_to_watch
@@ -70,8 +70,10 @@ class Task(Rules, metaclass=_FilledIn):
     @property
     def is_scored(self) -> bool:
         """Whether its flights have an error, and so a reward."""
-        objective = make_objective(_function_from("objective", self.objective))
-        return self.estimator != "none" or objective.has_flight_error
+        return self.estimator != "none" or self.make_objective().has_flight_error
+
+    def make_objective(self) -> Objective:
+        return make_objective(_function_from("objective", self.objective))
 
     def policy_folder(self, name: str) -> Path | None:
         """Where the weights are that this agent flies the task with, if it has any."""

@@ -25,7 +25,6 @@ from uavradio_env.arguments import checks
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import PICTURES, write_json
 from uavradio_env.maps.opening import open_maps
-from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import PAPER, VOLUME, task_name
 
 from .leaderboard import show
@@ -112,7 +111,7 @@ def print_boards(boards: Sequence[Board], task: Task) -> None:
         ends = " to ".join(f"{end:,g}" for end in np.ravel(budget))
         title = f"{ends} {'J' if task.battery_j else 'm'}" if ends else "Full range"
         console.print(f"\n{title}, scored by {board.scored_by}", soft_wrap=True)
-        print_table(board.rows(make_objective(task.env_arguments()["objective"]).unit))
+        print_table(board.rows(task.make_objective().unit))
 
 
 def _run_leaderboard(args: Args, names: list[str]) -> None:
@@ -136,7 +135,7 @@ def _run_leaderboard(args: Args, names: list[str]) -> None:
     heading += f" (seed {args.seed}, version {TRIALS_VERSION})"
     heading += f"; teams of {task.uavs}, each with the range" * (task.uavs > 1)
     if boards[0].headline == "error":
-        heading += f"; objective {task.objective}: {make_objective(arguments['objective']).label}"
+        heading += f"; objective {task.objective}: {task.make_objective().label}"
     console.print(f"{heading}; s is the seconds that an agent takes to decide", soft_wrap=True)
     print_boards(boards, task)
     if args.out:
@@ -194,11 +193,6 @@ def _suite_of(args: Args) -> Suite:
         raise ValueError("--without leaves no task to fly.")
     if args.training_steps is not None:
         checks.whole_number("--training-steps", args.training_steps, 0)
-    entry = (
-        None if estimator in ("default", "none") else estimator,
-        args.observe,
-        args.training_steps,
-    )
-    return Suite(
-        tasks, changes, args.episodes, args.seed, *entry, args.device, args.workers, args.ray
-    )
+    own = None if estimator in ("default", "none") else estimator
+    shared = ("episodes", "seed", "observe", "training_steps", "device", "workers", "ray")
+    return Suite(tasks, changes, estimator=own, **{key: getattr(args, key) for key in shared})

@@ -8,9 +8,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from agents.planning.graph import Flight, Graph
 from agents.planning.stop_search import StopSearch
-from agents.planning.stops import annealed
+from agents.planning.stops import Annealing, annealed
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan, straight_to
 from agents.routing.teamwork import territory
@@ -43,29 +42,8 @@ def _expected_gap_m(terms: Gaps, stops: np.ndarray) -> float:
 
 
 @kernel
-def _nearest_stops(
-    graph: Graph,
-    flight: Flight,
-    terms: Gaps,
-    positions: np.ndarray,
-    of_square: np.ndarray,
-    stops: np.ndarray,
-    range_penalty: float,
-    edits: int,
-    rng_state: np.ndarray,
-) -> np.ndarray:
-    return annealed(
-        _expected_gap_m,
-        graph,
-        flight,
-        terms,
-        positions,
-        of_square,
-        stops,
-        range_penalty,
-        edits,
-        rng_state,
-    )
+def _nearest_stops(terms: Gaps, search: Annealing) -> np.ndarray:
+    return annealed(_expected_gap_m, terms, search)
 
 
 @dataclass

@@ -17,7 +17,7 @@ from agents.planning.forecast import at_cells, checked_target, levels_db, target
 from agents.planning.lattice import lattice_of
 from agents.planning.route_search import Drawing
 from agents.planning.search import SHORT_CUTS
-from agents.planning.stops import ErrorTerms, best_stops
+from agents.planning.stops import Annealing, ErrorTerms, best_stops
 from agents.routing.plan import Plan, evenly_along
 from agents.routing.routes import Router
 from agents.routing.teamwork import territory
@@ -86,10 +86,9 @@ class StopSearch:
         moves *= survey.reach_m / survey.cell_m
         count = math.ceil(survey.samples_left * min(self.most_stops / survey.rules.samples, 1))
         count = min(count, math.ceil(moves / lattice.spacing))
-        self._stops = self.best_stops(
+        search = Annealing(
             lattice.graph,
             (start, home, moves),
-            self.error_terms(survey, *draw(self.draws), objective),
             lattice.cells / lattice.spacing,
             lattice.of_square,
             np.pad([start, *self._stops[1:]], (0, count), "edge")[1 : count + 1],
@@ -97,6 +96,8 @@ class StopSearch:
             self.edits if len(self._stops) else 2 * self.edits,
             self._rng_state,
         )
+        terms = self.error_terms(survey, *draw(self.draws), objective)
+        self._stops = self.best_stops(terms, search)
         cells = lattice.cells[self._stops]
         if self.replan_at is not None:
             route = router.homeward(router.affordable(router.joining(cells)))

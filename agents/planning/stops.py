@@ -42,50 +42,30 @@ class ErrorTerms(NamedTuple):
     variance: float  # the residual's, summed over the targets
 
 
+class Annealing(NamedTuple):
+    """Where the stops may lie, and how they are searched for."""
+
+    graph: Graph
+    flight: Flight
+    positions: np.ndarray  # each place's row and column, in squares
+    of_square: np.ndarray
+    stops: np.ndarray  # to begin from
+    range_penalty: float  # spending the whole range counts as this share more error
+    edits: int  # how many proposals are tried
+    rng_state: np.ndarray
+
+
 @kernel
-def best_stops(
-    graph: Graph,
-    flight: Flight,
-    terms: ErrorTerms,
-    positions: np.ndarray,
-    of_square: np.ndarray,
-    stops: np.ndarray,
-    range_penalty: float,
-    edits: int,
-    rng_state: np.ndarray,
-) -> np.ndarray:
-    return annealed(
-        expected_error,
-        graph,
-        flight,
-        terms,
-        positions,
-        of_square,
-        stops,
-        range_penalty,
-        edits,
-        rng_state,
-    )
+def best_stops(terms: ErrorTerms, search: Annealing) -> np.ndarray:
+    return annealed(expected_error, terms, search)
 
 
 @inlined
 def annealed(
-    error_of: Callable[[Any, np.ndarray], float],
-    graph: Graph,
-    flight: Flight,
-    terms: Any,
-    positions: np.ndarray,
-    of_square: np.ndarray,
-    stops: np.ndarray,
-    range_penalty: float,
-    edits: int,
-    rng_state: np.ndarray,
+    error_of: Callable[[Any, np.ndarray], float], terms: Any, search: Annealing
 ) -> np.ndarray:
-    """The stops of least `error_of(terms, stops)` in `edits` proposals, beginning from `stops`.
-
-    `positions` holds each place's row and column in squares.
-    Spending the whole range counts as the share `range_penalty` more error.
-    """
+    """The stops of least `error_of(terms, stops)` that the search finds."""
+    graph, flight, positions, of_square, stops, range_penalty, edits, rng_state = search
     best, least, error = stops, math.inf, math.inf
     for edit in range(edits):
         proposal = _edited(stops, positions, of_square, rng_state) if edit else stops.copy()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.registry import AGENTS, BOUNDS
+from agents.registry import is_built_in
 from agents.task import Task
 from agents.trials import AgentLike
 from rme_models import stored
@@ -65,6 +65,6 @@ def identity_of(run: AgentLike, task: Task) -> tuple[str, int | None]:
         while isinstance(made, dict):
             made, steps = made.get("started_from"), steps + made.get("steps_done", 0)
         return stored.weights_name(folder).rpartition("@")[2], steps
-    if word.partition(",")[0] in AGENTS | BOUNDS:
+    if is_built_in(word):
         return digest(word), 0
     return code_digest("agent", word), None

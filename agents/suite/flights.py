@@ -25,7 +25,6 @@ from agents.suite.tasks import OURS, OWN, SEED, TASKS, conditions_of, suite_task
 from agents.task import Task, estimator_from, make_env
 from agents.trials import AgentLike, fixed_trials
 from uavradio_env.arguments import naming
-from uavradio_env.objectives.registry import make_objective
 from uavradio_env.presets import task_name
 
 ORACLE = "oracle"
@@ -126,7 +125,7 @@ class Suite:
         best = min(routes, key=lambda run: means[run.agent])
         oracle = self._run(ORACLE_ROW, ORACLE, task, flown[ORACLE, OURS])
         _, layouts = np.unique([one.layout for one in flown[ORACLE, OURS]], return_inverse=True)
-        unit = make_objective(task.env_arguments()["objective"]).unit
+        unit = task.make_objective().unit
         return TaskResult(conditions, task.env_id, unit, layouts.tolist(), means, [best, oracle])
 
     def _run(self, entry: str, agent: AgentLike, task: Task, outcomes: list[Outcome]) -> Run:

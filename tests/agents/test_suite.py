@@ -162,10 +162,12 @@ def test_the_suite_uses_shipped_references_only_where_they_fit(uavradio, tiny, l
     blind = flown.reference(BLIND_ROW)
     assert blind.errors == min((one.errors for one in flown.runs[:2]), key=np.mean)
     assert (flown.env_id, len(blind.flights)) == ("UAVRadioLocate-v1", 4)
+    assert json.loads(Path("s.json").read_text())["is_standard"] is False
     assert re.findall(r'"generator": (\d+)', Path("s.json").read_text()) == [str(GENERATOR_VERSION)]
 
     written = run("--write-anchors", results.ANCHORS)  # flat maps leave out the 3-D task
     assert written.keys() == TASKS.keys() - {"3d"}
+    assert json.loads(results.ANCHORS.read_text())["command"].startswith(f"uavradio {tiny}")
     again = run(*line)["locate"]
     assert again.reference(BLIND_ROW).flights == []
     assert standings({"t": again}) == standings({"t": flown})

@@ -90,7 +90,8 @@ class SurveyCore:
             choice = EstimatorChoice(settings.estimator, settings.device)
             self.beliefs = BeliefRunner(choice, num_envs)
         # The errors that `info` reports. Where there are none, there is no reward either.
-        self.error_keys = ERROR_KEYS[: None if self.beliefs else self.objective.has_flight_error]
+        without_estimator = ("error",) if self.objective.has_flight_error else ()
+        self.error_keys = ERROR_KEYS if self.beliefs else without_estimator
         if self.error_keys:
             samples, is_log = rules.uavs * rules.samples, settings.reward == "log"
             self.scoreboard = Scoreboard(self.objective, num_envs, samples, is_log, self._outlook)
