@@ -104,6 +104,8 @@ def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
     arguments = task.env_arguments() | {"device": device, "maps": training, "split": "all"}
     arguments["observation"] = algorithm.observation or arguments["observation"]
     arguments["actions"] = algorithm.actions
+    if algorithm.design and algorithm.design.needs_posterior:  # its view reads them on the host
+        arguments["device"] = "cpu"
     if task.estimator in ("default", *SHIPPED):
         arguments["estimator"] = _estimator_as_begun(task.estimator, full.out, held_out)
     validation = Validation(arguments | {"maps": held_out}, full.evaluation_episodes)

@@ -21,14 +21,16 @@ class Locate(Objective):
     """The metres from the estimated transmitter to the nearest true one, up to any `cap_m`.
 
     That is the estimate's `transmitter` if it has one, and otherwise the peak of its mean. In a
-    volume, a transmitter is (row, col, metres), and the miss in height counts too.
+    volume, a transmitter is (row, col, metres), and the miss in height counts too. A lower
+    `reward_scale` makes the reward "log" more nearly linear, so that far misses weigh more.
     """
 
     cap_m: float | None = None
-    reward_scale, label, scores_transmitter = 0.1, "Metres off the transmitter", True
-    unit = "m"
+    reward_scale: float = 0.1
+    label, unit, scores_transmitter = "Metres off the transmitter", "m", True
 
     def __post_init__(self) -> None:
+        checks.positive("reward_scale", self.reward_scale)
         if self.cap_m is not None:
             checks.positive("cap_m", self.cap_m)
 

@@ -51,7 +51,7 @@ def posterior_view(
     seen = np.zeros((SECTORS, WIDTH), np.float32)
     seen[:, : view.WIDTH] = view.view_from(survey, picture, choices)
     grids = estimate.square_chances, risk / (risk.sum() + np.float32(1e-12)), roughness, to_target
-    _fill(seen[:, view.WIDTH :], *grids, survey.position, choices.cells, per_cell, _bins())
+    _fill(seen[:, view.WIDTH :], *grids, survey.position, choices.cells, per_cell, ring_bins())
     values = survey.values.tolist() or [0.3]
     seen[:, -2:] = 6 * values[-1] - 2, 6 * max(values) - 2
     return choices, seen
@@ -72,7 +72,7 @@ def _roughness(field: np.ndarray, free: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _bins() -> np.ndarray:
+def ring_bins() -> np.ndarray:
     """For each offset in squares, its sector times RINGS plus its ring."""
     down, right = np.mgrid[1 - GRID : GRID, 1 - GRID : GRID]
     rings = np.searchsorted(RING_EDGES, np.hypot(down, right), "right").clip(max=RINGS) - 1
