@@ -141,7 +141,7 @@ def _outcomes(specs: Specs, scorers: Scorers, trial: Trial) -> Iterator[Outcome]
                 rmse_free=rmse_free,
                 error_db=rmse_free and rmse_free * truth.span_db,
                 cells=truth.blocked.size,
-                free_cells=int((~truth.blocked).sum()),
+                free_cells=int(truth.scored.sum()),
                 samples=len(episode.cells),
                 flown_m=sum(survey.flown_m for survey in team),
                 decide_s=spec.decide_s,

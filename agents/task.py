@@ -35,7 +35,7 @@ class Task(Rules, metaclass=_FilledIn):
     task: str = field(default=PAPER, kw_only=True)
     """paper, sparse, locate, outage, hunt, 3d, or an id. It sets whatever is left out."""
     maps: str = "urban"
-    """urban, aerial, city, a RadioMapSeer or SpectrumNet folder or zip, .h5, .npz or GeoTIFF."""
+    """urban, aerial, city, measured, a dataset's folder or zip, .h5, .npz or GeoTIFF."""
     split: str = "auto"
     """all, train, val or test. auto is train for training and collecting, and otherwise test."""
     range_m: tuple[float, ...] = field(default=(), kw_only=True)
@@ -55,6 +55,8 @@ class Task(Rules, metaclass=_FilledIn):
     """legs, waypoints, or their discrete form, ring."""
     reward: str = field(default="improvement", kw_only=True)
     """improvement, final or log, for the rollouts that are recorded."""
+    transmitters_known: bool = field(default=False, kw_only=True)
+    """Tell the estimator and the agents where the transmitters stand."""
 
     def __post_init__(self) -> None:
         checks.settings(self)  # the environment checks the values

@@ -1,8 +1,28 @@
-"""What the posteriors over the transmitter share: drawing from one, and its best single place."""
+"""What the posteriors over the transmitter share: a known mast, draws, and the best place."""
 
 import numpy as np
 
+from uavradio_env import Site
 from uavradio_env.compiled.jit import kernel
+
+DB_PER_DECADE = 26.0
+BEAMWIDTH_DEG, FRONT_TO_BACK_DB = 80.0, 14.0  # of a sector, as reflections blur it
+
+
+def expected_db(site: Site, places: np.ndarray) -> np.ndarray:
+    """The level that the known masts would give at (m, 2) places in the open, but for a constant."""
+    masts = site.masts[:, None]
+    south, east = site.cell_m * (places - masts[..., :2]).transpose(2, 0, 1)
+    least = np.nan_to_num(masts[..., 2]) ** 2 + site.known_error_m**2 + site.cell_m**2 / 4
+    levels_db = -DB_PER_DECADE / 2 * np.log10(south**2 + east**2 + least)
+    levels_db += sector_db(south, east, masts[..., 3])
+    return 10 * np.log10((10 ** (levels_db / 10)).sum(0))
+
+
+def sector_db(south: np.ndarray, east: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:
+    """A sector's gain towards these offsets from its mast, or 0 where its azimuth is NaN."""
+    off_deg = (np.degrees(np.arctan2(east, -south)) - azimuth_deg + 180) % 360 - 180
+    return -np.minimum(12 * np.nan_to_num(off_deg / BEAMWIDTH_DEG) ** 2, FRONT_TO_BACK_DB)
 
 
 def priority_sample(

@@ -28,8 +28,8 @@ class Args:
     """Describe a map source. It can also be drawn, or packed into one HDF5 file."""
 
     source: tyro.conf.Positional[str] = "urban"
-    """urban, aerial, city, a dataset's folder or zip, an .h5, an .npz or a folder of them, or a
-    GeoTIFF. A simulator's options follow its name, as in urban,layouts=32,maps_per_layout=16."""
+    """urban, aerial, city, measured, a dataset's folder or zip, an .h5, an .npz or a folder of them,
+    or a GeoTIFF. A simulator's options follow its name, as in urban,layouts=32."""
     split: str = "all"
     """all, train, val or test."""
     limit: int | None = None
@@ -115,7 +115,7 @@ def describe(maps: MapSource, inspected: list[RadioMap] | None = None) -> str:
     volumes = [m for m in inspected if isinstance(m, RadioVolume)]
     layers = {", ".join(f"{one:g}" for one in m.altitudes_m) + " m" for m in volumes}
     scales = {"{:g} to {:g} dBm".format(*m.dbm_range) for m in inspected}
-    free_dbm = np.concatenate([m.to_dbm(m.signal[~m.blocked]) for m in inspected])
+    free_dbm = np.concatenate([m.to_dbm(m.signal[m.scored]) for m in inspected])
     low, middle, high = np.percentile(free_dbm, [5, 50, 95])
     lines = [
         repr(maps),

@@ -30,6 +30,7 @@ from agents.learning.workers import WorkersVecEnv
 from agents.seeding import independent_seed
 from agents.task import Task
 from rme_models import stored
+from rme_models.default import default_estimator
 from rme_models.registry import SHIPPED, as_recorded
 from rme_models.run_folders import checkpoint
 from rme_models.run_folders.folder import FILE as RUN_FILE
@@ -104,7 +105,8 @@ def _set_up_and_train(algorithm: Algorithm, full: Any) -> None:
     arguments = task.env_arguments() | {"device": device, "maps": training, "split": "all"}
     arguments["observation"] = algorithm.observation or arguments["observation"]
     arguments["actions"] = algorithm.actions
-    if algorithm.design and algorithm.design.needs_posterior:  # its view reads them on the host
+    scorer = default_estimator(held_out[0]) if task.estimator == "default" else task.estimator
+    if algorithm.design and scorer == "filter-net":  # a view reads each estimate on the host
         arguments["device"] = "cpu"
     if task.estimator in ("default", *SHIPPED):
         arguments["estimator"] = _estimator_as_begun(task.estimator, full.out, held_out)

@@ -58,7 +58,7 @@ class Validation:
             for index, seed in self._trials
         ]
         last = {key: [one.infos[key].flat[-1] for one in episodes] for key in self._keys}
-        masks = [episode.radio_map.blocked for episode in episodes]
-        cells = {"rmse": [m.size for m in masks], "rmse_free": [(~m).sum() for m in masks]}
+        masks = [episode.radio_map.scored for episode in episodes]
+        cells = {"rmse": [m.size for m in masks], "rmse_free": [m.sum() for m in masks]}
         errors = {f"eval/{key}": pooled_rmse(last[key], cells[key]) for key in self._keys[1:]}
         return episodes, errors | {"eval/error": float(np.mean(last["error"]))}

@@ -23,7 +23,7 @@ NO_HOME = -1
 
 
 class Lattice:
-    """One place in each square that has a free cell. Those that the UAV cannot reach are kept,
+    """One place in each square that has a cell to map. Those that the UAV cannot reach are kept,
     because they too must be mapped. A place lies as near as it can to the share `aim` of the way
     across its square.
 
@@ -33,7 +33,7 @@ class Lattice:
     """
 
     def __init__(self, survey: Survey, aim: float = 0.5) -> None:
-        self._blocked, self._obstacles, self.aim = survey.blocked, survey.obstacles, aim
+        self._blocked, self._obstacles, self.aim = _unmapped(survey), survey.obstacles, aim
         obstacles = survey.obstacles
         self._climbs = climbs_of(survey)
         gaps = (self._climbs[:-1, 0] + self._climbs[1:, 1] + 1) // 2
@@ -42,7 +42,7 @@ class Lattice:
         layers = min(len(climbs), LAYERS)
         self.spacing = math.ceil(max(obstacles.shape[-2:]) / int(SQUARES / math.sqrt(layers)))
         find = _places if obstacles.ndim == 2 else _layered_places
-        self.cells, self.areas = find(survey.blocked, is_reachable, self.spacing, aim)
+        self.cells, self.areas = find(self._blocked, is_reachable, self.spacing, aim)
         self.reachable = np.flatnonzero(is_reachable[tuple(self.cells.T)])
         self.heights = climbs[:, 1].cumsum()[self.cells[:, :-2].sum(1)]
 
@@ -72,8 +72,13 @@ class Lattice:
     def is_of(self, survey: Survey) -> bool:
         """Whether this lattice serves the survey's site and rules, from where its UAV is."""
         known = self._obstacles, self._blocked, self._climbs
-        pairs = zip((survey.obstacles, survey.blocked, climbs_of(survey)), known, strict=True)
+        pairs = zip((survey.obstacles, _unmapped(survey), climbs_of(survey)), known, strict=True)
         return all(np.array_equal(*pair) for pair in pairs) and self.nearest[survey.position] >= 0
+
+
+def _unmapped(survey: Survey) -> np.ndarray:
+    """The cells that are neither read nor scored."""
+    return survey.blocked if survey.site.readable is None else ~survey.site.readable
 
 
 _latest: deque[Lattice] = deque(maxlen=KEPT)

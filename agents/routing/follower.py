@@ -8,7 +8,7 @@ import numpy as np
 
 from agents.routing.budget import budgeted
 from agents.routing.leg_pilot import LegPilot
-from agents.routing.plan import Plan, around_teammates, is_beside_a_new_cell, to_a_new_cell
+from agents.routing.plan import Plan, around_teammates, is_beside_a_new_cell, on_readable_cells, to_a_new_cell
 from agents.routing.point_mass_pilot import PointMassPilot
 from agents.routing.routes import Router
 from agents.routing.waypoint_pilot import WaypointPilot
@@ -49,7 +49,7 @@ class RouteFollower(ABC):
     def _next_plan(self, survey: Survey, observation: dict[str, np.ndarray]) -> Plan:
         if not is_beside_a_new_cell(survey) and not len((nearest := to_a_new_cell(survey)).stops):
             return nearest
-        plan = self.plan(survey, observation)
+        plan = on_readable_cells(self.plan(survey, observation), survey)
         return plan if len(plan.stops) else to_a_new_cell(survey)
 
     def _follow(self, plan: Plan, survey: Survey) -> LegPilot | PointMassPilot | WaypointPilot:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from agents.routing.moves import FAR
 from agents.routing.routes import Router
 from agents.routing.teamwork import with_teammates
 from uavradio_env.flight.survey import Survey
@@ -31,12 +32,29 @@ def evenly_along(
     _, first = np.unique(np.concatenate([survey.cells, route[1:]]), axis=0, return_index=True)
     fresh = np.sort(first[first >= known]) - known + 1
     fresh = fresh if layer is None else fresh[route[fresh, 0] == layer]
+    fresh = fresh[readable(survey)[tuple(route[fresh].T)]]
     count = min(samples or survey.samples_left, len(fresh))
     if not count:
         return Plan(route, fresh[:0])
     is_clear = ~by_a_wall(survey.blocked)[tuple(route.T)]
     shares = np.split(fresh, len(fresh) * np.arange(1, count) // count)
     return Plan(route, np.array([share[::-1][is_clear[share[::-1]].argmax()] for share in shares]))
+
+
+def readable(survey: Survey) -> np.ndarray:
+    """The cells that give a reading. On any but a measured map, all do."""
+    own = survey.site.readable
+    return np.broadcast_to(True, survey.site.shape) if own is None else own
+
+
+def on_readable_cells(plan: Plan, survey: Survey) -> Plan:
+    """Each stop moves along the route to the nearest cell that gives a new reading, if any."""
+    if survey.site.readable is None or not len(plan.stops):
+        return plan
+    fresh, stops = evenly_along(plan.route, survey, len(plan.route)).stops.tolist(), []
+    for stop in plan.stops[: len(fresh)]:
+        stops.append(fresh.pop(np.abs(fresh - stop).argmin()))
+    return Plan(plan.route, np.sort(np.array(stops, int)))
 
 
 def by_a_wall(blocked: np.ndarray) -> np.ndarray:
@@ -52,8 +70,9 @@ def straight_to(way: np.ndarray) -> Plan:
 def to_a_new_cell(survey: Survey) -> Plan:
     """A plan to sample the nearest cell that has no sample. It has no stop if that cannot be."""
     router = Router(survey)
-    moves = router.moves_from([survey.position], len(survey.cells) + 1 + int(router.climbs.sum()))
-    is_new = moves > 0
+    near = len(survey.cells) + 1 + int(router.climbs.sum())
+    moves = router.moves_from([survey.position], near if survey.site.readable is None else FAR)
+    is_new = (moves > 0) & readable(survey)
     is_new[tuple(survey.cells.T)] = False
     if not (survey.samples_left and is_new.any()):
         return straight_to(np.array([survey.position]))
@@ -64,7 +83,8 @@ def to_a_new_cell(survey: Survey) -> Plan:
 def is_beside_a_new_cell(survey: Survey) -> bool:
     """Whether a sample could be taken one column away, which spares a search of the whole map."""
     *rest, col = survey.position
-    along, sampled = survey.obstacles[tuple(rest)], survey.cells.tolist()
+    along = survey.obstacles[tuple(rest)] | ~readable(survey)[tuple(rest)]
+    sampled = survey.cells.tolist()
     return survey.samples_left > 0 and any(
         0 <= beside < len(along) and not along[beside] and [*rest, beside] not in sampled
         for beside in (col - 1, col + 1)

@@ -51,6 +51,7 @@ def conditions_of(task: Task, episodes: int, seed: int) -> dict[str, Any]:
     first = task.test_arguments(scored=True)["maps"][0]
     estimator = estimator_from(task.estimator)
     unused = ["reward", "observation", *(() if task.task == VOLUME else VOLUME_RULES)]
+    unused += () if task.transmitters_known else ("transmitters_known",)
     conditions = {key: value for key, value in vars(task).items() if key not in unused} | {
         "estimator": EstimatorChoice(estimator).name_for(first) if estimator else "",
         "maps_digest": "" if is_simulated(task.maps) else content_digest(task.maps),

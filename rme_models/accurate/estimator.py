@@ -11,7 +11,7 @@ from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
 from rme_models.accurate import learnt
-from rme_models.accurate.located import located, mixed
+from rme_models.located import located, mixed
 from rme_models.accurate.posterior import LEAST_WEIGHT, HypothesisPosterior, Mixture
 from rme_models.accurate.walls import WallNetwork
 from rme_models.default import is_urban

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rme_models.accurate.located import Located
+from rme_models.located import Located
 from rme_models.classical.gaussian_process import posterior_mean
 from rme_models.family_net.posterior import REACH
 from rme_models.registry import shipped

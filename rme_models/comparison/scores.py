@@ -76,7 +76,9 @@ def score_estimators(
     for truth, cells, values in sampled:
         layouts.append(truth.layout)
         site = truth.site
-        sizes = {"cells": truth.blocked.size, "free_cells": int(np.sum(~truth.blocked))}
+        sizes = {"cells": truth.blocked.size, "free_cells": int(truth.scored.sum())}
+        if truth.readings is not None:
+            sizes["cells"] = sizes["free_cells"]
         for name, choice in choices.items():
             estimator, began = choice.for_map(truth), time.perf_counter()
             estimate = estimate_once(estimator, site, cells, values)
@@ -90,9 +92,9 @@ def score_estimators(
 
 
 def ssim(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:
-    """A `Measure`. It is NaN on a map that is narrower than its window. Layers are averaged."""
+    """A `Measure`. It is NaN on a measured map, or one narrower than its window."""
     shape = truth.shape[-2:]
-    if min(shape) < metrics.SSIM_WINDOW:
+    if min(shape) < metrics.SSIM_WINDOW or truth.readings is not None:
         return {"ssim": np.nan}
     layers = (grid.reshape(-1, *shape) for grid in (estimate.mean, truth.signal))
     return {"ssim": float(np.mean(list(map(metrics.ssim, *layers))))}

@@ -62,11 +62,15 @@ class FamilyScene:
 
 
 class FamilyEstimator(NetworkEstimator):
-    """`name` has the digests of the network's weights and of those that place its `walls`."""
+    """`name` has the digests of the network's weights and of those that place its `walls`.
+
+    Only a network that `reads_masts` has learnt to be shown the known ones.
+    """
 
     make_scene = FamilyScene
 
-    def __init__(self, network: FamilyModule, name: str, walls: str = "filter-net") -> None:
+    def __init__(self, network: FamilyModule, name: str, walls: str = "filter-net", reads_masts: bool = False) -> None:
+        self.reads_masts = checks.flag("reads_masts", reads_masts)
         self._walls = checks.one_of("estimator of walls", walls, ("filter-net", *SUPERSEDED))
         digest = weights_name(SHIPPED_FOLDER / walls).partition("@")[2]
         super().__init__(network, f"{name}+{digest}")
@@ -105,9 +109,14 @@ class FamilyBelief(NetworkBelief):
         self._is_open, self._may_be_offset = np.zeros((2, num_envs), bool)
         self._squares, self._per_cell = np.zeros((num_envs, 2), int), np.zeros((num_envs, 2))
         self._log_counts = np.zeros((num_envs, 0, 0), np.float32)
+        self._reads_masts, self._expected = estimator.reads_masts, dict[int, np.ndarray]()
 
     def begin(self, env: int, scene: FamilyScene) -> None:
         self._summaries.clear(env)
+        self._expected.pop(env, None)
+        expected = scene.frame.expected(self.estimates.sites[env]) if self._reads_masts else None
+        if expected is not None:
+            self._expected[env] = expected
         self._wall_odds.reset(env, scene.hypotheses, 0 if self._is_on_scale else -np.inf)
         self._is_open[env], self._may_be_offset[env] = scene.buildings is None, scene.offset_walls
         self._squares[env], self._per_cell[env] = scene.frame.squares, scene.frame.per_cell
@@ -142,7 +151,7 @@ class FamilyBelief(NetworkBelief):
         if length:
             length = min(max(1, *(len(self._summaries.points(env)) for env in envs)), length)
         offset_walls = self._may_be_offset[envs]
-        arrays = describe(self._summaries, envs, self._is_on_scale, offset_walls, length)
+        arrays = describe(self._summaries, envs, self._is_on_scale, offset_walls, length, self._expected)
         codes = [] if self._is_open[envs[0]] else [self.scenes[env].buildings for env in envs]
         inputs = Inputs(*(torch.from_numpy(one).to(self.device) for one in arrays))
         exits, log_odds = self.network.forward(inputs, torch.cat(codes) if codes else None)

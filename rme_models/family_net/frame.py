@@ -4,6 +4,8 @@ import numpy as np
 from PIL import Image
 
 from rme_models.filter_net.squares import squares_over
+from rme_models.transmitters import expected_db
+from uavradio_env import Site
 
 GRID = 32  # squares along a side of the readings' images
 OCCUPANCY = 4 * GRID
@@ -24,6 +26,13 @@ class Frame:
     def places(self, cells: np.ndarray) -> np.ndarray:
         """The centres of (..., 2) [row, col] cells, from 0 to 1."""
         return centres(cells, self.per_cell)
+
+    def expected(self, site: Site) -> np.ndarray | None:
+        """(GRID, GRID): `expected_db` at the middle of each square, or None with no known mast."""
+        if site.known_transmitters is None:
+            return None
+        middles = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) / GRID
+        return expected_db(site, middles / self.per_cell - 0.5).reshape(GRID, GRID)
 
     def occupancy(self, blocked: np.ndarray) -> np.ndarray:
         """The built share of each of OCCUPANCY × OCCUPANCY squares, from 0 to 255."""

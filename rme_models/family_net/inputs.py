@@ -1,6 +1,7 @@
 """From surveys' summaries to a network's inputs, and from its outputs to fields."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,10 +40,21 @@ def has_learnt_offset(site: Site) -> bool:
 
 
 def describe(
-    summaries: Summaries, surveys: np.ndarray, is_on_scale: bool, offset_walls: Any, length: int
+    summaries: Summaries,
+    surveys: np.ndarray,
+    is_on_scale: bool,
+    offset_walls: Any,
+    length: int,
+    expected: Mapping[int, np.ndarray],
 ) -> Inputs:
-    """The arrays for these surveys, with up to `length` readings of each."""
+    """The arrays for these surveys, with up to `length` readings of each.
+
+    `expected` holds `Frame.expected` for the surveys whose masts are known.
+    """
     images, scalars, scales = summaries.describe(surveys)
+    for index, survey in enumerate(surveys.tolist() if expected else ()):
+        if survey in expected:
+            summaries.heed(survey, images[index], scales[index, 1], expected[survey])
     scalars[:, -2], scalars[:, -1] = is_on_scale, offset_walls
     readings = np.full((len(surveys), length, 4), -1, np.float32)
     for index in range(len(surveys) if length else 0):

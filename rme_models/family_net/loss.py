@@ -2,6 +2,7 @@
 size share a batch.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,8 @@ from uavradio_env import RadioMap
 from uavradio_env.estimation.samples import Scale, shows_scale, standard_scale
 
 PROBES, MOST_TRANSMITTERS = 3072, 8
-RESCALED_SHARE, WORKING_RANGE_SHARE, UNKNOWN_SCALE_SHARE = 0.25, 0.35, 0.15
+RESCALED_SHARE, WORKING_RANGE_SHARE, UNKNOWN_SCALE_SHARE = 0.3, 0.3, 0.15
+TOLD_SHARE = 0.25  # of the examples, whose transmitters are known
 LEAST_VARIANCE = 1e-3  # of a map, whose squared errors are divided by it
 BAND, BAND_STDS = 0.9, 1.645
 FIRST_EXIT_WEIGHT, BAND_WEIGHT, TRANSMITTER_WEIGHT, WALL_WEIGHT = 0.25, 0.3, 0.04, 0.05
@@ -38,7 +40,7 @@ class FamilyExamples:
         self._occupancy = self._frame.occupancy(radio_map.blocked)
         self._near_wall = outline(radio_map.blocked) & self._may_be_offset
         self._is_offset = self._may_be_offset and _is_offset(radio_map)
-        counted = outside_walls(radio_map) if self._is_offset else ~radio_map.blocked
+        counted = outside_walls(radio_map) if self._is_offset else radio_map.scored
         self._counted, self._built = np.flatnonzero(counted), radio_map.blocked.mean()
         some = radio_map.signal.take(self._counted[::7])
         self._variance, self._mean = some.var(), some.mean()
@@ -65,7 +67,9 @@ class FamilyExamples:
         self._summaries.clear(0)
         self._summaries.add(np.zeros(len(readings), np.int64), readings)
         survey, most = np.zeros(1, np.int64), self._most_readings
-        inputs = describe(self._summaries, survey, is_on_scale, self._may_be_offset, most)
+        expected = self._expected(rng) if rng.random() < TOLD_SHARE else None
+        told = {} if expected is None else {0: mirror.grid(expected)}
+        inputs = describe(self._summaries, survey, is_on_scale, self._may_be_offset, most, told)
         level, spread = inputs.scales[0]
         inputs.scales[0] = scale.outer(level), scale.gain * spread
         transmitters = np.full((MOST_TRANSMITTERS, 2), -1, np.float32)
@@ -79,11 +83,21 @@ class FamilyExamples:
             "facts": np.array([weight, self._built, self._is_offset, is_located], np.float32),
         }
 
+    def _expected(self, rng: np.random.Generator) -> np.ndarray | None:
+        """What the network is shown of transmitters that are known to within a cell or two."""
+        if (known := self._map.transmitters) is None:
+            return None
+        error = rng.uniform(0.1, 2)
+        told = known + rng.normal(0, error, known.shape)
+        site = replace(self._map.site, cell_m=1.0, known_transmitters=told, known_error_m=error)
+        return self._frame.expected(site)
+
     def _other_scale(self, values: np.ndarray, rng: np.random.Generator, is_random: bool) -> Scale:
         """From a random scale, or else from the readings' working range, to the map's scale."""
         if not is_random:
             return Scale.between(working_range(self._map.site, values), self._map.dbm_range)
-        gain, middle = np.exp(-rng.uniform(-0.7, 0.3)), self._mean + rng.uniform(-0.1, 0.2)
+        gain, middle = np.exp(rng.uniform(-0.5, 0.8)), self._mean + rng.uniform(-0.1, 0.2)
+        middle = rng.uniform(0.3, 0.8) if rng.random() < 0.5 else middle
         return Scale(self._mean - gain * middle, gain)
 
 

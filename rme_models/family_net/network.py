@@ -1,5 +1,7 @@
 """`family-net`: small enough to score every reading of a batch."""
 
+from typing import ClassVar
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -28,6 +30,7 @@ class FamilyModule(nn.Module):
 
     estimator_class = "rme_models.family_net.estimator:FamilyEstimator"
     loss_class = "rme_models.family_net.loss:FamilyLoss"
+    estimator_options: ClassVar = {"reads_masts": True}
     least_built: float  # a map with a smaller share of buildings leaves by the first exit
     most_readings: int  # that it looks at one by one
 

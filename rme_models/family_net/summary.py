@@ -8,6 +8,7 @@ images come from running sums, so none depends on the order of the readings.
 import math
 
 import numpy as np
+from scipy import linalg, ndimage
 
 from rme_models.conditioning import dot
 from rme_models.family_net.frame import GRID
@@ -79,6 +80,22 @@ class Summaries:
         for_each = surveys, self._sums, self._totals, images, scalars, scales
         in_threads(_describe_each, count // SURVEYS_PER_THREAD, *for_each)
         return images.reshape(count, IMAGES, GRID, GRID), scalars, scales
+
+    def heed(self, survey: int, images: np.ndarray, spread: float, expected_db: np.ndarray) -> None:
+        """Show known masts in three of the images that would look for a transmitter.
+
+        They hold what kriging would miss of the masts' own field, the same times its slope in the
+        readings, and that field. The last is negative, which tells the network that it is there.
+        """
+        points = self._points[survey, : int(self._totals[survey, COUNT])]
+        field, count = (expected_db - expected_db.max()) / 20, len(points)
+        places = GRID * points[:, :VALUE].T - 0.5
+        heard = ndimage.map_coordinates(field, places, order=1, mode="nearest")
+        level, factor = heard.mean() if count else field.mean(), self._factors[survey, :count]
+        whitened = linalg.solve_triangular(factor[:, :count], heard - level, lower=True)
+        missed = field - level - (whitened @ self._rows[survey, :count]).reshape(GRID, GRID)
+        slope = whitened @ points[:, WHITENED] / spread / (whitened @ whitened + 1)
+        images[8], images[10], images[11] = slope * missed, 2 * missed, field - 1
 
 
 @kernel

@@ -21,9 +21,9 @@ class Mirror:
         self._transposes = may_transpose and rng.random() < 0.5
 
     def grid(self, grid: np.ndarray) -> np.ndarray:
-        """A mirrored copy of an (H, W) grid."""
+        """A mirrored copy of an (H, W, ...) grid."""
         flipped = np.flip(grid, tuple(np.flatnonzero(self._flips).tolist()))
-        return (flipped.T if self._transposes else flipped).copy()
+        return (flipped.swapaxes(0, 1) if self._transposes else flipped).copy()
 
     def places(self, places: np.ndarray, last: ArrayLike = 1) -> np.ndarray:
         """Where (..., 2) [row, col] places go, on axes that run from 0 to `last`."""
@@ -44,5 +44,7 @@ def mirrored(
     row, col = (1 + offset - mirror.places(offset, 0)).astype(int)
     for key in grids.keys() - {"signal"}:
         grids[key] = np.pad(grids[key], 1, "edge")[row : row + rows, col : col + cols]
+    if radio_map.readings is not None:
+        grids["readings"] = mirror.grid(radio_map.readings)
     image = dataclasses.replace(radio_map, transmitters=None, **grids)
     return image, mirror.places(cells, (rows - 1, cols - 1))

@@ -14,7 +14,7 @@ from uavradio_env import RadioMap, draw_samples, read_samples
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.flight.rng import new_rng_state
-from uavradio_env.flight.starts import start_regions
+from uavradio_env.sampling.area import SamplingArea
 from uavradio_env.rendering import colours
 from uavradio_env.rendering.panels import signal_panel
 from uavradio_env.sampling import walk
@@ -36,9 +36,7 @@ def triggers(found: Findings) -> Figure:
     walks = {"ℓ-TBS, every 20 moves": walk.l_tbs_walk(interval=20), "ST-TBS": walk.st_tbs_walk()}
     for title, rule in walks.items():
         rng_state = new_rng_state(np.random.default_rng(1))
-        cells, marks = walk.walk_samples(
-            truth.blocked, start_regions(truth, 50) > 0, 50, rule, rng_state
-        )
+        cells, marks = walk.walk_samples(SamplingArea(truth, 50), 50, rule, rng_state)
         row.append(Panel(np.where(marks[..., None] > 0, FLOWN, _buildings(truth)), title, cells))
     return _figure([row], 2 * PANEL_INCHES)
 

@@ -107,7 +107,7 @@ def calibration(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:
     """A `Measure` of how well the estimate's `std` and `transmitter` match the truth."""
     found: dict[str, Any] = {}
     if estimate.std is not None:
-        error, std, free = np.abs(estimate.mean - truth.signal), estimate.std, ~truth.blocked
+        error, std, free = np.abs(estimate.mean - truth.signal), estimate.std, truth.scored
         found["held"] = np.mean(error <= NINETY_PERCENT * std, where=free)
         found["excess"] = np.sqrt(np.mean(error**2) / np.mean(std**2))
         found["ranked"] = np.stack([error[free], std[free]])[:, ::RANKED_EVERY]

@@ -81,9 +81,10 @@ class MapBank:
             return is_same
         grids = ("signal", "blocked", "no_fly")[: 2 + (self._settings.no_fly is None)]
         grids += ("heights_m", "altitudes_m") if self._axes == 3 else ()
-        return all(
-            np.array_equal(getattr(given, name), getattr(self.maps[entry], name)) for name in grids
-        )
+        kept = self.maps[entry]
+        if given.readings is not None and not np.array_equal(given.readings, kept.readings, True):
+            return False
+        return all(np.array_equal(getattr(given, name), getattr(kept, name)) for name in grids)
 
     def _read(self, index: int, given: RadioMap | None) -> RadioMap:
         """A copy, which `replace` also checks again."""
@@ -111,10 +112,20 @@ class MapBank:
         entry = self._take(self._entries, index, in_use, len(self._source))
         sizes, signal = (_with_row(one, entry) for one in (self.grids.sizes, self.grids.signal))
         self.grids = self.grids._replace(sizes=sizes, signal=signal)
+        if self._settings.transmitters_known:
+            site = radio_map.told(site)
         self.maps[entry], self.sites[entry], self._place_of[entry] = radio_map, site, place
         shape, scale = _layered(site.shape), (site.dbm_range[0], radio_map.span_db)
-        sizes[entry] = place, start_layer, *shape, site.cell_m, *scale
+        sizes[entry] = place, start_layer, *shape, site.cell_m, *scale, site.readable is not None
         signal[_corner(entry, shape)] = radio_map.signal
+        if (own := radio_map.readings) is not None:
+            more = np.subtract((len(signal), *own.shape), self.grids.readings.shape).clip(0)
+            if more.any():
+                wider = np.pad(self.grids.readings, [(0, one) for one in more], constant_values=np.nan)
+                self.grids = self.grids._replace(readings=wider)
+                self._entries.slot_bytes = max(self._entries.slot_bytes, 2 * wider[0].nbytes)
+            self.grids.readings[entry] = np.nan
+            self.grids.readings[_corner(entry, own.shape)] = own
         return entry
 
     def _place(self, radio_map: RadioMap, entries_in_use: set[int]) -> int:
@@ -125,7 +136,8 @@ class MapBank:
             return place
 
         in_use = {self._place_of[entry] for entry in entries_in_use if entry >= 0}
-        own = {name: vars(radio_map)[name] for name, one in vars(site).items() if np.ndim(one) > 1}
+        own = {name: one for name, one in vars(radio_map).items() if name in vars(site)}
+        own = {name: one for name, one in own.items() if np.ndim(one) > 1}
         closed, shape = closed_cells(site, self._settings), _layered(site.shape)
         if closed.all() and not site.obstacles.all():
             raise ValueError(
@@ -199,6 +211,7 @@ class MapBank:
             np.zeros((0, *shape), np.uint8),
             np.zeros((0, *shape), np.float32),
             np.zeros((0, shape[0])),
+            np.zeros((0, 0, 0, 0), np.float32),
         )
 
 

@@ -30,6 +30,8 @@ class Settings(Rules):
     split: str = "auto"
     reuse_cities: bool = False
     """Draw the episodes of a large train split from a few layouts at a time, which is faster."""
+    transmitters_known: bool = False
+    """Tell the estimator and the agents where each map's transmitters stand, if it has any."""
     no_fly: np.ndarray | None = None
     """An (H, W) mask of cells that are mapped but may not be entered. By default each map's own."""
     estimator: str | os.PathLike[str] | Estimator | Belief | None = "default"
@@ -54,6 +56,7 @@ class Settings(Rules):
         checks.one_of("reward", self.reward, ("improvement", "final", "log"))
         checks.one_of("actions", self.actions, ("legs", "waypoints", "ring"))
         checks.flag("reuse_cities", self.reuse_cities)
+        checks.flag("transmitters_known", self.transmitters_known)
         if not callable(self.observation):
             checks.one_of("observation", self.observation, OBSERVATIONS)
         if self.render_mode is not None:

@@ -166,10 +166,11 @@ def check_on_scale(mean: np.ndarray) -> None:
 
 
 def estimate_errors(mean: np.ndarray, truth: RadioMap) -> tuple[float, float]:
-    """The RMSE over all cells, and over free cells."""
+    """The RMSE over all cells, and over free cells. On a measured map both are over its known cells."""
     check_on_scale(mean)
     squared = np.square(mean - truth.signal, dtype=np.float64)
-    return float(np.sqrt(squared.mean())), float(np.sqrt(squared.mean(where=~truth.blocked)))
+    free = float(np.sqrt(squared.mean(where=truth.scored)))
+    return float(np.sqrt(squared.mean())) if truth.readings is None else free, free
 
 
 def estimated_transmitter(estimate: Estimate, altitudes_m: np.ndarray | None = None) -> Any:

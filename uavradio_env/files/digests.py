@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from uavradio_env.arguments import naming
-from uavradio_env.maps.opening import map_files
+from uavradio_env.maps.opening import map_files, source_path
 from uavradio_env.maps.simulated import generator_version, is_simulated
 
 
@@ -26,7 +26,7 @@ def maps_digest(maps: str | os.PathLike[str]) -> str:
     """A digest that changes whenever one of a map source's files is added, removed or written."""
     if is_simulated(maps):
         return f"{maps} {generator_version(maps)}"
-    return digest(_stamps(map_files(Path(maps).expanduser().resolve())))
+    return digest(_stamps(map_files(source_path(maps).resolve())))
 
 
 def content_digest(maps: str | os.PathLike[str]) -> str:
@@ -36,7 +36,7 @@ def content_digest(maps: str | os.PathLike[str]) -> str:
     """
     if is_simulated(maps):
         return maps_digest(maps)
-    files = sorted(filter(Path.is_file, map_files(Path(maps).expanduser())))
+    files = sorted(filter(Path.is_file, map_files(source_path(maps))))
     sizes = [file.stat().st_size for file in files]
     text = json.dumps([sizes, _contents(files[:: sum(sizes) // 2**30 + 1])])
     return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -62,7 +62,7 @@ def _step_teams(state: State, grids: Grids, actions: np.ndarray, moving: np.ndar
         for number, uav in enumerate(state.uavs[env]):
             if uav.active:
                 _fly_leg(state, grids, env, number, actions[env, number])
-                measure(state, env, number)
+                measure(state, grids, env, number)
         for uav in state.uavs[env]:
             uav.claim_from, uav.claim_from_m = uav.claim_to, uav.altitude_m
     end_step(state, grids, range(len(state.flights)))
@@ -81,17 +81,17 @@ def _step_alone(state: State, grids: Grids, actions: np.ndarray, moving: np.ndar
         state.queue[queued] = env
         queued += state.uavs[env, 0].sampled
     for env in state.queue[:queued]:
-        measure(state, env, 0)
+        measure(state, grids, env, 0)
         read_signal(state, grids, env)
     for env in range(len(state.flights)):
         look_around(state, grids, env)
 
 
 @inlined
-def measure(state: State, env: int, number: int) -> None:
+def measure(state: State, grids: Grids, env: int, number: int) -> None:
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
-    uav.sampled = uav.sampled and take_sample(state, env, number)
+    uav.sampled = uav.sampled and take_sample(state, grids, env, number)
     if flight.sample_cost_m and uav.sampled:
         spend_for(uav, flight, flight.sample_cost_m, flight.hover_s)
         uav.landed |= in_cells(usable_m(uav, flight), flight) < 1

@@ -41,7 +41,7 @@ def step_point_masses(
         for tick in range(TICKS):
             for number, uav in enumerate(team):
                 if uav.active and not uav.landed:
-                    _tick(state, grid, env, number, actions[env, number], tick == TICKS - 1)
+                    _tick(state, grids, grid, env, number, actions[env, number], tick == TICKS - 1)
         for number, uav in enumerate(team):
             if uav.active and not uav.landed:  # hovering is not free either
                 least_left_m = uav.range_before_m - flight.cell_m
@@ -56,7 +56,7 @@ def step_point_masses(
 
 @inlined
 def _tick(
-    state: State, grid: np.ndarray, env: int, number: int, action: np.ndarray, is_last: bool
+    state: State, grids: Grids, grid: np.ndarray, env: int, number: int, action: np.ndarray, is_last: bool
 ) -> None:
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]
@@ -76,7 +76,7 @@ def _tick(
     is_due = (uav.since_reading_s + _tick_s(flight)) * flight.sensor_hz > 1 + ROUNDING
     is_due = is_due if flight.sensor_hz else is_last
     uav.landed = uav.range_left_m <= 0
-    if action[2] > 0 and (is_due or uav.landed) and take_sample(state, env, number):
+    if action[2] > 0 and (is_due or uav.landed) and take_sample(state, grids, env, number):
         uav.since_reading_s, uav.landed = 0.0, uav.landed or uav.samples_left == 0
 
 

@@ -23,7 +23,7 @@ from uavradio_env.flight.actions import (
     UP,
 )
 from uavradio_env.flight.homing import Cell, cell_of, move_cells
-from uavradio_env.flight.sensor import has_sample
+from uavradio_env.flight.sensor import is_spent
 from uavradio_env.flight.separation import is_separated
 from uavradio_env.flight.state import Flight, Grids, State, centre
 
@@ -81,7 +81,7 @@ def shortest_way(
             continue
         is_reached[here], down, right = True, goal[1] - row, goal[2] - col
         apart = 0 if goal == start else down**2 + right**2 + abs(goal[0] - layer)
-        if apart < least and at > 1 and not has_sample(state, env, (layer, row, col)):
+        if apart < least and at > 1 and not is_spent(state, grids, env, (layer, row, col)):
             best, least = at, apart
         if at > 1 and (layer, row, col) == goal:
             best, least = at, 0

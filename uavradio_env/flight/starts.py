@@ -36,12 +36,13 @@ def start_regions(
 
     is_free = ~(radio_map.obstacles if obstacles is None else obstacles)
     regions, _ = ndimage.label(is_free, output=np.intp)  # as bincount and take want
-    sizes = np.bincount(regions.ravel())
+    readable = radio_map.readable
+    sizes = np.bincount(regions.ravel(), None if readable is None else readable.ravel()).astype(int)
     sizes[0] = 0
     if sizes.max() < max(samples, 2):
         raise ValueError(
-            f"The largest connected free region of {radio_map!r} has {sizes.max()} cells, "
-            f"which is too few for a flight of {samples} samples."
+            f"The largest connected free region of {radio_map!r} has {sizes.max()} cells "
+            f"to read, which is too few for a flight of {samples} samples."
         )
     is_large = sizes >= max(samples, 2)
     return (is_large * ((is_large.cumsum() - 1) % 255 + 1)).astype(np.uint8).take(regions)
@@ -89,6 +90,7 @@ def take_off(
             state.rng_states[env, START],
         )
         flight.entry, flight.site = entries[place], grid.site
+        flight.is_measured = grid.is_measured
         flight.layers, flight.rows, flight.cols = grid.layers, grid.rows, grid.cols
         flight.cell_m, low, high = grid.cell_m, flight.range_bounds_m[0], flight.range_bounds_m[1]
         flight.range_m = low + (high - low) * uniform(rng_state) or flight.auto_cells * grid.cell_m

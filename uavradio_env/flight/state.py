@@ -66,6 +66,7 @@ class Flight:
     return_home: bool
     is_exact: bool
     clip_readings: bool
+    is_measured: bool  # its map has `readings`
     entry: Int32  # of its map in `Grids`
     site: Int32  # and of the map's buildings
     taken: Int32  # samples, by the whole team
@@ -108,6 +109,7 @@ class Grid:
     cell_m: float
     floor_dbm: float
     span_db: float
+    is_measured: bool
 
 
 def _dtype(record: type) -> np.dtype[Any]:
@@ -165,13 +167,14 @@ class State(NamedTuple):
 
 
 class Grids(NamedTuple):
-    """The maps in use, padded to one size. Only the sensor reads `signal`."""
+    """The maps in use, padded to one size. Only the sensor reads `signal` and `readings`."""
 
     sizes: np.ndarray  # GRID [entry]
     free_distance: np.ndarray  # uint8 [site, layer, row, col, direction], of 4 or 6
     starts: np.ndarray  # uint8 [site, layer, row, col], as `start_regions` numbers them
     signal: np.ndarray  # float32 [entry, layer, row, col]
     altitudes_m: np.ndarray  # [site, layer]
+    readings: np.ndarray  # float32 [entry, row, col, reading]: a measured map's, and then NaN
 
 
 # Either of those as a plain tuple, which numba takes 2 µs sooner: a fifth of a single step.

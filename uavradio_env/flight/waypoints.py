@@ -16,7 +16,7 @@ from uavradio_env.flight.legs import measure
 from uavradio_env.flight.moves import right_angles
 from uavradio_env.flight.places import APPROACH, REACH, offset_of, rise_of, stride_in
 from uavradio_env.flight.search import Scratch, is_clear, new_scratch, shortest_way
-from uavradio_env.flight.sensor import has_sample
+from uavradio_env.flight.sensor import is_spent
 from uavradio_env.flight.state import Arrays, Flight, Grids, State, Uav, centre
 from uavradio_env.flight.stepping import begin_step, end_step
 
@@ -81,7 +81,7 @@ def _fly_and_measure(
     uav.claim_from = uav.claim_to = centre(uav.row, uav.col)
     uav.claim_from_m, uav.sampled = uav.altitude_m, moves > 0
     uav.landed = (not moves and len(way) > 0) or in_cells(usable_m(uav, flight), flight) < 1
-    measure(state, env, number)
+    measure(state, grids, env, number)
 
 
 @inlined
@@ -132,7 +132,7 @@ def _nearest_new(
                     squared += WALL_PENALTY**2 * (
                         (out > 0 or is_free_to_move) and _is_by_a_wall(grids, flight, cell)
                     )
-                    is_new = squared < least and not has_sample(state, env, cell)
+                    is_new = squared < least and not is_spent(state, grids, env, cell)
                     if is_new and is_clear(state, grids, env, number, cell, cell):
                         nearest, least = cell, squared
     return nearest
@@ -160,7 +160,7 @@ def _affordable(
         )
         if left < back or legs >= MOST_LEGS or moves >= wanted:
             break
-        if not has_sample(state, env, cell):
+        if not is_spent(state, grids, env, cell):
             moves = index + 1
     return moves
 

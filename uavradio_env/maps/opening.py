@@ -21,6 +21,7 @@ from uavradio_env.maps.spectrumnet import SpectrumNet
 from uavradio_env.maps.splits import SPLITS
 
 Maps = str | os.PathLike[str] | RadioMap | Sequence[RadioMap]
+MEASURED, MEASURED_FILE = "measured", Path(__file__).parent / "measured_sites" / "maps.h5"
 
 
 def _open_geotiff(path: Path, altitudes_m: Any = None) -> MapSource:
@@ -44,9 +45,9 @@ def open_maps(maps: Maps, split: str | None = None, **options: Any) -> MapSource
     """Open maps as a sequence that reads each one when it is asked for.
 
     Args:
-        maps: "urban", "aerial" or "city" (simulated); a RadioMapSeer, RadioMap3DSeer or SpectrumNet
-            folder or zip; a packed .h5 file; an .npz of arrays, or a folder of them; a GeoTIFF of
-            dBm; a RadioMap or RadioVolume; or a sequence of them.
+        maps: "urban", "aerial", "campaign" or "city" (simulated); "measured"; a RadioMapSeer,
+            RadioMap3DSeer or SpectrumNet folder or zip; a packed .h5 file; an .npz of arrays, or a
+            folder of them; a GeoTIFF of dBm; a RadioMap or RadioVolume; or a sequence of them.
         split: "all", or "train", "val" or "test", which divide the layouts 5:1:4. "auto" is "train"
             for a dataset or a simulated source, and "all" for a list, a single layout, or a file
             that was packed from one split. If it is left out, the source holds every map, and an
@@ -124,6 +125,11 @@ def open_validation(maps: Maps, training: MapSource) -> MapSource:
     return (is_divided and source.in_split("val")) or training
 
 
+def source_path(name: str | os.PathLike[str]) -> Path:
+    """Where a source that is not simulated lies. "./measured" names a folder of your own."""
+    return MEASURED_FILE if name == MEASURED else Path(name).expanduser().absolute()
+
+
 def map_files(path: Path) -> list[Path]:
     """The files that a source may be read from. Results that lie among them are left out."""
     if not path.is_dir():
@@ -150,13 +156,13 @@ def _is_whole_dataset(source: MapSource) -> bool:
 
 def _open(name: str | os.PathLike[str], options: dict[str, Any]) -> MapSource:
     """Open a file by its suffix, and a folder or zip as the first dataset that knows its files."""
-    path = Path(name).expanduser().absolute()
+    path = source_path(name)
     if not path.exists():
         has_options = re.search(r",\s*\w+=", os.fspath(name))
         raise FileNotFoundError(
             f"There is no file or folder {os.fspath(name)!r}, and the simulated sources are "
-            "urban and aerial for maps, and city for volumes."
-            + (" Only they take options after a comma." if has_options else "")
+            "urban and aerial for maps, and city for volumes. measured has real readings."
+            + (" Only simulators take options after a comma." if has_options else "")
         )
     if not path.is_dir() and (suffix := path.suffix.lower()) != ".zip":
         checks.one_of("file type", suffix, [*FILE_READERS, ".zip"])

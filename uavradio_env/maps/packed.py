@@ -14,14 +14,15 @@ from uavradio_env.arguments import checks
 from uavradio_env.files.hdf5 import Disk, LazyFile, creating, read_array, write_arrays
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.parts import Parts
-from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.maps.radio_map import MOST_KEPT, RadioMap
 from uavradio_env.maps.radio_volume import RadioVolume
 from uavradio_env.maps.source import GivenMaps, MapSource
 
 FORMAT, FORMAT_VERSION = "uavradio-maps", 4
 SUFFIXES = (".h5", ".hdf5")
 MAPS_PER_PART = 128
-_ARRAYS = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly", "heights_m")
+_ARRAYS: tuple[str, ...] = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly", "heights_m")
+_ARRAYS += ("readings",)
 _LAYERED = ("signal", "blocked")
 _REQUIRED = ("cell_m", "dbm_range", "layout", "name", "family")
 _ATTRIBUTES = (*_REQUIRED, "frequency_mhz", "altitudes_m", "offset_walls")
@@ -105,7 +106,7 @@ def _packing(path: Path, maps: MapSource) -> Iterator[tuple[h5py.Group, Disk]]:
 
 
 def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
-    """Store a map in an empty group. Its signal is stored in 8 bits if that loses nothing."""
+    """Store a map in an empty group. Its signal takes fewer bits if that loses nothing."""
     for key in _ATTRIBUTES:
         if (value := getattr(radio_map, key, None)) is not None:
             group.attrs[key] = value
@@ -113,6 +114,9 @@ def write_map(group: h5py.Group, radio_map: RadioMap) -> None:
     grey = np.round(radio_map.signal * 255).astype(np.uint8)
     if np.array_equal(grey / np.float32(255), radio_map.signal):
         arrays["signal"] = grey
+    halves = None if radio_map.readings is None else radio_map.readings.astype(np.float16)
+    if halves is not None and np.array_equal(halves, arrays["readings"], equal_nan=True):
+        arrays["readings"] = halves
     write_arrays(group, arrays)
 
 
@@ -122,7 +126,10 @@ def read_map(group: h5py.Group) -> RadioMap:
     kind = RadioVolume if "altitudes_m" in known else RadioMap
     arrays = {key: group[key] for key in _ARRAYS if key in group}
     for key in arrays.keys() - {"transmitters"}:
-        checks.grid_shape(key, arrays[key].shape, kind.ndim if key in _LAYERED else 2)
+        shape = arrays[key].shape
+        if key == "readings":
+            shape, _ = shape[:-1], checks.whole_number("readings to a cell", shape[-1], 1, MOST_KEPT)
+        checks.grid_shape(key, shape, kind.ndim if key in _LAYERED else 2)
     known |= {key: read_array(array) for key, array in arrays.items()}
     # Before version 4 a map did not state this, and it was scored by the following rule.
     was_offset = known["family"] == "urban" or known["signal"].shape == (256, 256)

@@ -1,7 +1,7 @@
 """One radio map: the signal at every cell of a grid, and the buildings on it."""
 
 import zlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,8 @@ AERIAL_DBM_RANGE = (-120.0, 60.0)  # commonly quoted for SpectrumNet, but not ve
 USUAL_DBM_RANGE = (-150.0, 10.0)
 SPAN_ABOVE_FLOOR_DB = 100.0
 BANDS_MHZ = (150, 1500, 1700, 3500, 22000)
+MOST_KEPT = 64  # readings of one cell
+MEASURED_SIDES = 8  # how far beyond the edge of a measured map its transmitter may stand
 FAMILIES = ("urban", "aerial", "custom")
 
 
@@ -35,7 +37,8 @@ class RadioMap:
             "aerial" for those like SpectrumNet's; or "custom".
         roads: bool (H, W), where known.
         terrain: float32 (H, W) elevation in metres, where known.
-        transmitters: int (n, 2) cells, where known. They may lie up to a side beyond the edge.
+        transmitters: int (n, 2) cells, where known. They may lie up to a side beyond the edge, or
+            eight on a measured map.
         no_fly: bool (H, W), true on cells that are mapped but may not be entered.
         heights_m: float32 (H, W) heights of the buildings, where known.
         frequency_mhz: The carrier's, where known.
@@ -43,6 +46,9 @@ class RadioMap:
             those in `blocked`, as RadioMapSeer's do. By default, only the family "urban" has them.
         is_on_scale: Pass True to vouch for a `signal` that is almost all so near 0 that it would
             be refused as linear power.
+        readings: float32 (H, W, k) on the scale of `signal`: up to k single readings of each cell,
+            and then NaN. A sensor gives one of them. A cell with none is never read nor scored,
+            and its `signal` is 0. `from_readings` makes such a map.
     """
 
     ndim: ClassVar[int] = 2
@@ -62,6 +68,7 @@ class RadioMap:
     frequency_mhz: float | None = None
     offset_walls: bool | None = field(default=None, kw_only=True)
     is_on_scale: bool = field(default=False, kw_only=True)
+    readings: np.ndarray | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         signal = checks.numbers("signal", self.signal)
@@ -92,6 +99,8 @@ class RadioMap:
             self.frequency_mhz = checks.positive("frequency_mhz", self.frequency_mhz)
         if self.transmitters is not None:
             self.transmitters = self._checked_transmitters()
+        if self.readings is not None:
+            self.readings = self._checked_readings()
         if self.layout == "":
             self.layout = layout_of(self.blocked if self.blocked.any() else self.signal)
         self.layout = str(self.layout)
@@ -124,6 +133,31 @@ class RadioMap:
         signal = np.clip(np.nan_to_num((rss_dbm - low) / (high - low), nan=0), 0, 1)
         return cls(signal, blocked, dbm_range=(low, high), is_on_scale=True, **attributes)
 
+    @classmethod
+    def from_readings(
+        cls, readings_db: Any, dbm_range: tuple[float, float] | None = None, **attributes: Any
+    ) -> Self:
+        """From (H, W, k) single readings in dB, with NaN where a cell has fewer than k.
+
+        The `signal` is each cell's mean in dB. The unit need not be calibrated.
+        """
+        readings_db = np.ma.filled(np.ma.asarray(readings_db, np.float32), np.nan)
+        checks.grid_shape("A layer of the readings", readings_db.shape[:-1])
+        low, high = _dbm_range(dbm_range or covering_range(readings_db))
+        readings = ((readings_db - low) / (high - low)).clip(0, 1)
+        signal = np.nansum(readings, 2) / np.isfinite(readings).sum(2).clip(1)
+        return cls(signal, dbm_range=(low, high), is_on_scale=True, readings=readings, **attributes)
+
+    @property
+    def readable(self) -> np.ndarray | None:
+        """The free cells that have `readings`, or None if the map is known everywhere."""
+        return None if self.readings is None else np.isfinite(self.readings[..., 0])
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The cells of "rmse_free": those outside the buildings whose signal is known."""
+        return ~self.blocked if self.readings is None else np.isfinite(self.readings[..., 0])
+
     @property
     def shape(self) -> tuple[Any, ...]:
         """(H, W), or (L, H, W) for a volume."""
@@ -132,10 +166,15 @@ class RadioMap:
     @property
     def site(self) -> Site:
         """What is known of the place before a flight."""
-        known = {one.name: read_only(getattr(self, one.name, None)) for one in fields(Site)}
+        known = {one.name: read_only(getattr(self, one.name, one.default)) for one in fields(Site)}
         if self.family == "urban" and self.transmitters is not None and len(self.transmitters) > 1:
             known["family"] = "custom"
         return Site(**known)
+
+    def told(self, site: Site | None = None) -> Site:
+        """The `site` as an engineer knows it who knows its transmitters to within a cell."""
+        site = site or self.site
+        return replace(site, known_transmitters=self.transmitters, known_error_m=self.cell_m)
 
     @property
     def obstacles(self) -> np.ndarray:
@@ -151,6 +190,8 @@ class RadioMap:
         metric all the same, so that figures compare with it.
         """
         inside = self.signal[self.blocked]
+        if self.readings is not None:
+            return "rmse_free"
         if self.family != "custom" or not inside.size:
             return "rmse"
         return "rmse_free" if np.mean(inside == np.median(inside)) > 0.5 else "rmse"
@@ -183,8 +224,21 @@ class RadioMap:
             )
         return mask
 
+    def _checked_readings(self) -> np.ndarray:
+        """A copy in which each cell's readings come first, and buildings have none."""
+        readings = np.array(checks.numbers("readings", self.readings), np.float32)
+        if readings.shape[:-1] != self.shape or self.ndim != 2 or not readings.size:
+            raise ValueError(f"readings must be (H, W, k), on a map, not {readings.shape}.")
+        checks.whole_number("The readings to a cell", readings.shape[-1], 1, MOST_KEPT)
+        readings[self.blocked] = np.nan
+        readings.sort()
+        if not 0 <= np.nanmin(readings, initial=2) <= np.nanmax(readings, initial=-1) <= 1:
+            raise ValueError("readings must hold some values outside the buildings, all in [0, 1].")
+        return readings
+
     def _checked_transmitters(self) -> np.ndarray:
-        return checks.cells("transmitters", self.transmitters, self.shape, max(self.shape))
+        beyond = max(self.shape) * (1 if self.readings is None else MEASURED_SIDES)
+        return checks.cells("transmitters", self.transmitters, self.shape, beyond)
 
 
 def checked_map(radio_map: Any) -> RadioMap:

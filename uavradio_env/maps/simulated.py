@@ -12,10 +12,11 @@ from uavradio_env.maps.radio_map import RadioMap
 from uavradio_env.maps.source import MapSource
 from uavradio_env.maps.splits import PATTERN, split_of
 
-SIMULATORS = ("urban", "aerial", "city")
+SIMULATORS = ("urban", "aerial", "city", "campaign")
 CITY_SIMULATORS = {
     "urban": "uavradio_env.simulation.urban:Urban",
     "city": "uavradio_env.simulation.city_volumes:CityVolumes",
+    "campaign": "uavradio_env.simulation.campaign:Campaign",
 }
 ANY_URBAN = "uavradio_env.simulation.family:AnyUrban"
 AERIAL_HEIGHTS_M = (1.5, 30.0, 200.0)
@@ -26,7 +27,7 @@ SHARED_GRIDS = ("blocked", "roads", "heights_m")  # read-only, by the maps of a 
 KEPT_CITY_CELLS = 2**25  # 512 cities of the usual size, in 100 MB
 # Raise this with any change to what a simulator produces, and note it as that simulator's.
 GENERATOR_VERSION = 3
-LAST_CHANGED = {"urban": 2, "aerial": 3, "city": 2}
+LAST_CHANGED = {"urban": 2, "aerial": 3, "city": 2, "campaign": 3}
 
 
 def is_simulated(maps: Any) -> bool:
@@ -144,7 +145,7 @@ class CityMaps(SimulatedMaps):
         rng = self._rng(number, place) if place else copy.deepcopy(rng)
         radio_map = self._simulator.radio_map(city, rng, layout, f"{layout}-{place}")
         for name in SHARED_GRIDS:
-            if getattr(radio_map, name) is not None:
+            if getattr(radio_map, name) is not None and hasattr(city, name):
                 getattr(city, name).flags.writeable = False
                 setattr(radio_map, name, getattr(city, name))
         return radio_map
@@ -166,6 +167,6 @@ class CityMaps(SimulatedMaps):
             rng = self._rng(number)
             kept = self._simulator.city(rng), rng
         self._cities[number] = kept
-        if len(self._cities) * kept[0].blocked.size > KEPT_CITY_CELLS:
+        if len(self._cities) * getattr(kept[0], "blocked", kept[0]).size > KEPT_CITY_CELLS:
             self._cities.pop(list(self._cities)[0], None)  # noqa: RUF015  (threads may change it)
         return kept

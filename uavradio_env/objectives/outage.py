@@ -39,7 +39,7 @@ class Outage(Objective):
         return usual if low < usual < high else low + USUAL_SHARE * (high - low)
 
     def error(self, estimate: Estimate, truth: RadioMap) -> float:
-        level, is_free = self._level_on(truth), ~truth.blocked
+        level, is_free = self._level_on(truth), truth.scored
         is_wrong = (estimate.mean < level) != (truth.signal < level)
         return np.count_nonzero(is_wrong & is_free) / np.count_nonzero(is_free)
 

@@ -79,10 +79,13 @@ class BatchRmse:
             self._kept[truth] = WeakKeyDictionary()
         form = self._kept[truth].get(walls)
         if form is None or form.made_for != (shape, floor, device):
-            grids = map(stacked, (truth.signal - floor, truth.blocked, walls.openness()))
+            grids = map(stacked, (truth.signal - floor, ~truth.scored, walls.openness()))
             known: list[Any] = [*grids, *interpolation(truth.shape, shape), layers * rows, cols]
             shelf = self._shelves.setdefault(device, Shelf(device))
-            form = _Form(shelf.add(*_quadratic_form(*known)), (shape, floor, device))
+            parts = _quadratic_form(*known)
+            for part in parts if truth.readings is not None else ():  # no other cell is known
+                part[0] = part[1]
+            form = _Form(shelf.add(*parts), (shape, floor, device))
             finalize(form, shelf.remove, form.row).atexit = False
             self._kept[truth][walls] = form
         self._rows[env], self._forms[env] = form.row, form

@@ -15,6 +15,7 @@ SIGNAL_COLOURS = ListedColormap(colormaps["turbo"](np.linspace(0.09, 1, 256)))
 ERROR_COLOURS = colormaps["magma"]
 POSTERIOR_COLOURS = colormaps["inferno"]
 BUILDING, BOUNDARY = (66, 68, 72), (0, 0, 0)
+UNKNOWN = (226, 226, 222)  # where a measured map has no reading
 OUTAGE_RED = "#c4161c"
 
 
@@ -45,7 +46,7 @@ class Scale(NamedTuple):
 @lru_cache(maxsize=1)  # each panel of each frame asks
 def signal_limits(radio_map: RadioMap) -> tuple[float, float]:
     """Return the part of [0, 1] that the colour bar spans: nearly all of the map's free cells."""
-    low, high = np.percentile(radio_map.signal[~radio_map.blocked], [1, 99.95]).tolist()
+    low, high = np.percentile(radio_map.signal[radio_map.scored], [1, 99.95]).tolist()
     return low, max(high, low + 0.02)
 
 

@@ -111,8 +111,9 @@ def signal_panel(
     low, high = map(truth.to_dbm, colours.signal_limits(truth))
     dbm = truth.to_dbm(signal)
     panel = _panel(truth, label, dbm, Scale(colours.SIGNAL_COLOURS, (low, high), "dBm"))
+    panel = _where_known(panel, truth) if signal is truth.signal else panel
     if objective and (threshold := objective.threshold_on(truth)) is not None:
-        is_out, is_free = np.reshape([dbm < threshold, ~truth.blocked], (2, -1, *dbm.shape[-2:]))
+        is_out, is_free = np.reshape([dbm < threshold, truth.scored], (2, -1, *dbm.shape[-2:]))
         is_near_coverage = ndimage.binary_dilation(~is_out & is_free, NEIGHBOURS_IN_A_LAYER)
         panel.picture[is_out & is_free & is_near_coverage] = colours.BOUNDARY
     if objective and objective.scores_transmitter:
@@ -123,7 +124,14 @@ def signal_panel(
 def error_panel(truth: RadioMap, mean: np.ndarray) -> Panel:
     """Colour an estimate's error. The label's RMSE is over all cells, or a volume's free ones."""
     rmse = estimate_errors(mean, truth)[truth.ndim > 2]
-    return _decibel_panel(truth, f"Error: RMSE {rmse:.4f}", np.abs(mean - truth.signal))
+    errors = np.abs(mean - truth.signal)
+    return _where_known(_decibel_panel(truth, f"Error: RMSE {rmse:.4f}", errors), truth)
+
+
+def _where_known(panel: Panel, truth: RadioMap) -> Panel:
+    if truth.readings is not None:
+        panel.picture[:, ~(truth.scored | truth.blocked)] = colours.UNKNOWN
+    return panel
 
 
 def objective_panel(snapshot: Snapshot, estimate: Estimate, uncertainty: bool) -> Panel | None:
@@ -138,7 +146,7 @@ def objective_panel(snapshot: Snapshot, estimate: Estimate, uncertainty: bool) -
     if (threshold := objective.threshold_on(truth)) is not None:
         truly, thought = (truth.to_dbm(grid) < threshold for grid in (truth.signal, estimate.mean))
         label = f"Below {round(threshold, 1):g} dBm".replace("-", "−")
-        return _panel(truth, label, 2 * truly + thought, OUTAGE_KEY)
+        return _where_known(_panel(truth, label, 2 * truly + thought, OUTAGE_KEY), truth)
     if objective.has_own_risk:
         risk = np.asarray(objective.risk(estimate), float)
         shares = resampled(risk / (risk.max() or 1), truth.shape[-risk.ndim :])

@@ -13,6 +13,7 @@ from uavradio_env.arguments import checks
 from uavradio_env.envs.own_observation import stacked
 from uavradio_env.maps import reuse
 from uavradio_env.maps.opening import open_maps
+from uavradio_env.maps.opening import MEASURED
 from uavradio_env.maps.simulated import is_simulated
 from uavradio_env.maps.source import MapSource
 from uavradio_env.maps.splits import SPLITS
@@ -48,7 +49,7 @@ def export_minari(episodes: Sequence[Episode], dataset_id: str, maps: str | None
     if first.settings.get("uavs", 1) > 1 or {"objective", "observation"} & {*first.own_parts}:
         raise ValueError("Minari holds one UAV, and cannot name your objective or observation.")
     maps = maps or str(with_preset(first.settings).get("maps", "urban"))
-    maps = maps if is_simulated(maps) else str(checks.path(maps).resolve())
+    maps = maps if is_simulated(maps) or maps == MEASURED else str(checks.path(maps).resolve())
     split = _split_flown(episodes, maps)
     arguments: dict[str, Any] = first.settings | {"maps": maps, "split": split}
     if len({episode.estimator for episode in episodes}) == 1:

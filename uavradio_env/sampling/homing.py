@@ -34,7 +34,7 @@ def homing_in(site: SamplingArea, count: int, rng: np.random.Generator) -> np.nd
         row, col = place.clip(0, (rows - 1, cols - 1)).round().astype(int).tolist()
         cell = (*(rng.integers(layers).tolist() if layers else ()), row, col)
         if taken[cell]:
-            radius *= WIDENING
+            radius = min(radius * WIDENING, max(rows, cols, RADIUS_CELLS[1]))
         else:
             taken[cell] = True
             cells.append(cell)

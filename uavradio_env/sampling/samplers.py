@@ -39,11 +39,19 @@ def draw_samples(
 def read_samples(
     radio_map: RadioMap, cells: Any, noise_db: float = 0.0, seed: Any = None
 ) -> np.ndarray:
-    """The paper's equation 1: the signal at the cells plus Gaussian noise, clipped to [0, 1]."""
-    cells = checks.cells("cells", cells, checked_map(radio_map).shape)
+    """The paper's equation 1: the signal at the cells plus Gaussian noise, clipped to [0, 1].
+
+    On a measured map, one of each cell's own readings takes the signal's place.
+    """
+    cells, rng = checks.cells("cells", cells, checked_map(radio_map).shape), checks.rng(seed)
     deviation = checks.number("noise_db", noise_db, 0) / radio_map.span_db
-    noise = checks.rng(seed).normal(0, deviation, len(cells))
-    return (radio_map.signal[tuple(cells.T)] + noise).clip(0, 1).astype(np.float32)
+    values = radio_map.signal[tuple(cells.T)]
+    if radio_map.readings is not None:
+        counts = np.isfinite(radio_map.readings[tuple(cells.T)]).sum(1)
+        if not counts.all():
+            raise ValueError(f"{radio_map!r} has no reading at {cells[counts == 0][0].tolist()}.")
+        values = radio_map.readings[*cells.T, rng.integers(counts)]
+    return (values + rng.normal(0, deviation, len(cells))).clip(0, 1).astype(np.float32)
 
 
 def make_sampler(name: str, **options: Any) -> Sampler:
@@ -79,7 +87,7 @@ def _among(allowed: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
 
 def _along(rule: walk.Walk) -> Sampler:
     def sample(site: SamplingArea, count: int, rng: np.random.Generator) -> np.ndarray:
-        return walk.walk_samples(site.blocked, site.starts, count, rule, new_rng_state(rng))[0]
+        return walk.walk_samples(site, count, rule, new_rng_state(rng))[0]
 
     return sample
 

@@ -9,6 +9,7 @@ from uavradio_env.compiled.jit import kernel
 from uavradio_env.flight.actions import COL_STEP, NO_HEADING, ROW_STEP
 from uavradio_env.flight.rng import below, uniform
 from uavradio_env.flight.starts import draw_start
+from uavradio_env.sampling.area import SamplingArea
 
 # The paper gives neither. These reproduce its kriging error under ST-TBS, and its ranking of walks.
 PERSISTENCE = 0.9
@@ -64,22 +65,23 @@ def choose_move(
 
 
 def walk_samples(
-    blocked: np.ndarray, starts: np.ndarray, count: int, rule: Walk, rng_state: np.ndarray
+    site: SamplingArea, count: int, rule: Walk, rng_state: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A walk over a map or through a volume, from any of the cells where `starts` is true.
+    """A walk over a map or through a volume, from any of the site's `starts`.
 
     It gives the samples' cells, and a grid that marks each cell as FLOWN, SAMPLED or 0.
     """
-    rows, cols = blocked.shape[-2:]
-    row, col = draw_start(starts.reshape(-1, cols), rng_state)
-    layers = blocked.reshape(-1, rows, cols)
-    cells, marks = _walk(layers, row // rows, row % rows, col, count, *rule, rng_state)
-    return cells[:, -blocked.ndim :].copy(), marks.reshape(blocked.shape)
+    *_, rows, cols = shape = site.blocked.shape
+    row, col = draw_start(site.starts.reshape(-1, cols), rng_state)
+    masks = (one.reshape(-1, rows, cols) for one in (site.obstacles, site.blocked))
+    cells, marks = _walk(*masks, row // rows, row % rows, col, count, *rule, rng_state)
+    return cells[:, -len(shape) :].copy(), marks.reshape(shape)
 
 
 @kernel
 def _walk(
     blocked: np.ndarray,
+    unreadable: np.ndarray,
     layer: int,
     row: int,
     col: int,
@@ -102,7 +104,7 @@ def _walk(
             continue
         (layer, row, col), heading, moves = to, direction, moves + 1
         marks[to] = max(marks[to], FLOWN)
-        if measure and marks[to] != SAMPLED:
+        if measure and marks[to] != SAMPLED and not unreadable[to]:
             marks[to], cells[taken, 0], cells[taken, 1], cells[taken, 2] = SAMPLED, layer, row, col
             taken, moves = taken + 1, 0
     return cells, marks

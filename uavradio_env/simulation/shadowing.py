@@ -22,7 +22,7 @@ def shadowing(rng: np.random.Generator, side: int, length: float) -> np.ndarray:
     return field[before] * weights[0, :, None] + field[before + 1] * weights[1, :, None]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _plan(side: int, length: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The spectrum's root, and for each row or column the node before it and two nodes' weights."""
     spacing = max(length / NODES_PER_LENGTH, 1.0)
