@@ -118,6 +118,8 @@ def _agent(
 
 def _transmitters(core: Any) -> np.ndarray:
     truth = core.radio_map(0)
+    if truth.readings is not None and truth.transmitters is None:  # some campaigns do not say
+        return np.empty((0, 2))
     if truth.transmitters is None or not len(truth.transmitters):
         raise ValueError(f"The oracle is told the transmitters, and {truth!r} has none.")
     return truth.transmitters.copy()

@@ -33,7 +33,7 @@ class Task(Rules, metaclass=_FilledIn):
     """The survey to fly. With --task before it, --help shows that task's defaults."""
 
     task: str = field(default=PAPER, kw_only=True)
-    """paper, sparse, locate, outage, hunt, 3d, or an id. It sets whatever is left out."""
+    """paper, sparse, locate, outage, hunt, 3d, measured, or an id. It sets whatever is left out."""
     maps: str = "urban"
     """urban, aerial, city, measured, a dataset's folder or zip, .h5, .npz or GeoTIFF."""
     split: str = "auto"

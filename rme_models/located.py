@@ -1,12 +1,13 @@
-"""Where `accurate` places the transmitters, and the mixture of two of its estimates."""
+"""Where an estimator places the transmitters, and the mixture of two estimates."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rme_models.family_net.posterior import likely_transmitters
-from rme_models.transmitters import geometric_median
-from uavradio_env import Estimate
+from rme_models.transmitters import geometric_median, mast_log_prior
+from uavradio_env import Estimate, Site
 
 
 class Located(NamedTuple):
@@ -41,6 +42,19 @@ def located(shape: tuple[int, ...], places: np.ndarray, probs: np.ndarray) -> Lo
             row, col = places[~inside][probs[~inside].argmax()].tolist()
         transmitter = row, col
     return Located(transmitter, grid, grid)
+
+
+def round_the_masts(site: Site, counts: np.ndarray) -> Located:
+    """One transmitter at each known mast, drawn towards where these (H, W) counts are high."""
+    cells, found = np.indices(site.shape).reshape(2, -1).T, np.zeros(site.shape, np.float32)
+    for mast in site.masts:
+        if ((mast[:2] > -0.5) & (mast[:2] + 0.5 < site.shape)).all():
+            prior = np.exp(mast_log_prior(replace(site, known_transmitters=mast), cells, 1))
+            own = prior.reshape(site.shape) * (counts + counts.mean() + np.float32(1e-12))
+            found += own / own.sum()
+    is_alone = len(site.masts) == 1 and found.any()
+    row, col = geometric_median(found) if is_alone else site.masts[0, :2]
+    return Located((round(row), round(col)), found, found / max(found.sum(), 1))
 
 
 def mixed(one: Estimate, other: Estimate, share: float) -> Estimate:

@@ -29,7 +29,8 @@ CLASSICAL = {
     "gp": "rme_models.classical.gaussian_process:GaussianProcess",
 }
 CLASSICAL |= {f"{name}{UNMASKED}": kind for name, kind in CLASSICAL.items()}
-ESTIMATORS = ("default", *SHIPPED, *CLASSICAL)
+OPEN_FIELD = "open-field"
+ESTIMATORS = ("default", *SHIPPED, *CLASSICAL, OPEN_FIELD)
 # Earlier weights, such as "filter-net@6d1cd5e7", with which stored rollouts and policies go on
 SUPERSEDED = tuple(sorted(folder.name for folder in SHIPPED_FOLDER.glob("*@*")))
 NAMES = (*ESTIMATORS, *SUPERSEDED)
@@ -43,7 +44,7 @@ def load_estimator(
     "accurate" gives the best map. "filter-net", "family-net" and "volume-net" are quick enough for
     rewards, and "default" picks among them for each site. The baselines are "radiounet-random",
     "radiounet-st-tbs", "kriging", "cubic" and "gp". With "-unmasked" after them, the last three
-    ignore the buildings, as in the paper's tables.
+    ignore the buildings, as in the paper's tables. "open-field" fits one transmitter's path loss.
 
     `device` is where a network runs. A folder with the weights of your own network needs its
     "module:Class" as `network`.
@@ -52,9 +53,11 @@ def load_estimator(
         raise ValueError(f"An estimator is loaded by its name or folder, not {name!r}.")
     if name in CLASSICAL:
         return resolve_name(CLASSICAL[str(name)])(masked=not str(name).endswith(UNMASKED))
+    if name == OPEN_FIELD:
+        return resolve_name("rme_models.classical.open_field:OpenField")()
     if name == "default":
         return Default(device)
-    folder = weights_folder(name, ("default", *OFFERED, *CLASSICAL))
+    folder = weights_folder(name, ("default", *OFFERED, *CLASSICAL, OPEN_FIELD))
     from rme_models.networks.saved import load_network_estimator
 
     return load_network_estimator(folder, device, network)
@@ -102,7 +105,7 @@ def weights_folder(name: str | os.PathLike[str], offered: tuple[str, ...] = OFFE
 
 def load_for_env(name: str | os.PathLike[str], device: str) -> SiteEstimator:
     """The environment's entry point. Workers keep to one thread each, or they fight for cores."""
-    if multiprocessing.parent_process() is not None and name not in CLASSICAL:
+    if multiprocessing.parent_process() is not None and name not in (*CLASSICAL, OPEN_FIELD):
         import torch
 
         torch.set_num_threads(1)

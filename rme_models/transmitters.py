@@ -6,17 +6,33 @@ from uavradio_env import Site
 from uavradio_env.compiled.jit import kernel
 
 DB_PER_DECADE = 26.0
+HEIGHT_ERROR_M = 8.0  # the candidates' heights are coarse
+LEAST_LOG = -1e4
 BEAMWIDTH_DEG, FRONT_TO_BACK_DB = 80.0, 14.0  # of a sector, as reflections blur it
 
 
 def expected_db(site: Site, places: np.ndarray) -> np.ndarray:
-    """The level that the known masts would give at (m, 2) places in the open, but for a constant."""
+    """The level that the known masts give at (m, 2) places in the open, but for a constant."""
     masts = site.masts[:, None]
     south, east = site.cell_m * (places - masts[..., :2]).transpose(2, 0, 1)
     least = np.nan_to_num(masts[..., 2]) ** 2 + site.known_error_m**2 + site.cell_m**2 / 4
     levels_db = -DB_PER_DECADE / 2 * np.log10(south**2 + east**2 + least)
     levels_db += sector_db(south, east, masts[..., 3])
     return 10 * np.log10((10 ** (levels_db / 10)).sum(0))
+
+
+def mast_log_prior(site: Site, places: np.ndarray, spacing: float) -> np.ndarray:
+    """The log prior, with 0 at its top, of one transmitter at (m, 2) places, or (m, 3) with metres.
+
+    It is a Gaussian round each known mast. A place stands for a square of `spacing` cells.
+    """
+    masts = site.masts[:, None]
+    variance = (site.known_error_m / site.cell_m) ** 2 + spacing**2 / 6
+    squares = np.square(places[:, :2] - masts[..., :2]).sum(2) / variance
+    if places.shape[1] == 3:
+        squares += np.nan_to_num((places[:, 2] - masts[..., 2]) / HEIGHT_ERROR_M) ** 2
+    logs = np.logaddexp.reduce(-squares / 2, 0)
+    return (logs - logs.max()).clip(LEAST_LOG).astype(np.float32)
 
 
 def sector_db(south: np.ndarray, east: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:

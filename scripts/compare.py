@@ -18,7 +18,8 @@ from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import PICTURES, write_json
 from uavradio_env.maps.opening import open_held_out
-from uavradio_env.maps.source import MapSource
+from uavradio_env.maps.simulated import is_simulated
+from uavradio_env.maps.source import MapSource, Selection
 from uavradio_env.sampling.samplers import make_sampler
 
 from .output import console, counting, print_table, unused_name
@@ -33,7 +34,7 @@ class Args:
     count and noise. Nothing is trained. The first estimator is the one to compare against."""
 
     estimators: tuple[str, ...] = ("radiounet-random", "radiounet-st-tbs")
-    """Those two, default, accurate, filter-net, family-net, volume-net,
+    """Those two, default, accurate, filter-net, family-net, volume-net, open-field,
     gp, kriging, cubic, those three with -unmasked, folders from train-rme, or your own as
     module:Class."""
     samplers: tuple[str, ...] = ("random", "st-tbs")
@@ -43,9 +44,11 @@ class Args:
     noise_db: tuple[float, ...] = (0.0,)
     """Standard deviations of the readings' noise."""
     maps: str = "urban"
-    """urban, aerial, city, a RadioMapSeer or SpectrumNet folder or zip, .h5, .npz or GeoTIFF."""
+    """urban, aerial, city, measured, a dataset's folder or zip, .h5, .npz or GeoTIFF."""
     split: str = "auto"
     """all, train, val or test. auto is a dataset's test split."""
+    transmitters_known: bool = False
+    """Tell the estimators where the transmitters stand. Maps that do not say are left out."""
     flights: int = 100
     """Surveys for each combination. Every map gets one before any gets two."""
     seed: int = 0
@@ -81,6 +84,10 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
     from rme_models.comparison.chart import draw_comparison
 
     maps = open_held_out(args.maps, args.split)
+    if args.transmitters_known and not is_simulated(args.maps):
+        known = [index for index, one in enumerate(maps) if one.transmitters is not None]
+        if not (maps := Selection(maps, known, maps.split)):
+            raise ValueError("None of these maps says where its transmitters stand.")
     surveys = Surveys(maps, args.flights, args.seed)
     choices = {name: EstimatorChoice(estimator_from(name), args.device) for name in args.estimators}
     weights: dict[str, set[str]] = {name: set() for name in choices}
@@ -96,7 +103,10 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
             advance(1)
 
     with counting(len(samplings) * args.flights) as advance:
-        scores = {one: score_estimators(choices, noted(one), ssim) for one in samplings}
+        scores = {
+            one: score_estimators(choices, noted(one), ssim, told=args.transmitters_known)
+            for one in samplings
+        }
     summaries = {sampling: summarise(some) for sampling, some in scores.items()}
     headline = args.headline or ("rmse_free" if "rmse_free" in headlines else "rmse")
 
@@ -127,6 +137,7 @@ def _run(args: Args, samplings: list[Sampling]) -> None:
             "format_version": FORMAT_VERSION,
             "maps": repr(maps),
             "seed": args.seed,
+            "transmitters_known": args.transmitters_known,
             "versions": versions(),
             "headline": headline,
             "weights": {name: sorted(used) for name, used in weights.items()},

@@ -25,7 +25,7 @@ from uavradio_env.arguments import checks
 from uavradio_env.files.locks import claiming
 from uavradio_env.files.storage import PICTURES, write_json
 from uavradio_env.maps.opening import open_maps
-from uavradio_env.presets import PAPER, VOLUME, task_name
+from uavradio_env.presets import MEASURED, PAPER, VOLUME, task_name
 
 from .leaderboard import show
 from .output import console, counting, print_table, unused_name, with_progress
@@ -188,7 +188,7 @@ def _suite_of(args: Args) -> Suite:
     left_out = set(map(task_name, args.without))
     if "maps" in changes and not task:  # maps serve the flat tasks, and volumes the other
         are_volumes = open_maps(changes["maps"])[0].ndim == 3
-        left_out |= {one for one in TASKS if (one == VOLUME) != are_volumes}
+        left_out |= {one for one in TASKS if (one == VOLUME) != are_volumes} | {MEASURED}
     if not (tasks := [one for one in ([task] if task else TASKS) if one not in left_out]):
         raise ValueError("--without leaves no task to fly.")
     if args.training_steps is not None:

@@ -49,13 +49,13 @@ class LogOptions:
         """Prints each one's summary. By default all are read for one cell that they share."""
         from rme_models.fieldwork.joining import cells_differ, common_cell
 
-        if cells_differ(logs := self._read(paths, self.cell_id)):
+        if cells_differ(logs := self.read_each(paths, self.cell_id)):
             cell = common_cell(logs)
             print(printable(f"Reading them again for cell {cell}, which they all have."))
-            return self._read(paths, cell)
+            return self.read_each(paths, cell)
         return logs
 
-    def _read(self, paths: Sequence[Path], cell_id: str | None) -> list[FlightLog]:
+    def read_each(self, paths: Sequence[Path], cell_id: str | None) -> list[FlightLog]:
         shared: dict[str, Any] = vars(self) | {"cell_id": cell_id}
         each = {name: shared.pop(name) for name in ("sheet", "positions", "clock_offset_s")}
         for name, values in each.items():

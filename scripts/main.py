@@ -31,8 +31,9 @@ SUBCOMMANDS = {
     "compare": "rank estimators on the same samples, under any sampler, count and noise",
     "reproduce": "rerun the paper's experiments, and write a report",
     "reconstruct": "map a site from real flight logs, with its coverage, as a GeoTIFF and a report",
+    "grid": "pack your own dense logs as measured maps",
     "plan": "plan a real survey flight, as a mission file",
-    "example": "write a simulated log and site to try those two on",
+    "example": "write a simulated log and site to try reconstruct and plan on",
     "bench": "measure speed and memory, beside CartPole and MiniGrid",
 }
 

@@ -28,8 +28,8 @@ class Args:
     """Describe a map source. It can also be drawn, or packed into one HDF5 file."""
 
     source: tyro.conf.Positional[str] = "urban"
-    """urban, aerial, city, measured, a dataset's folder or zip, an .h5, an .npz or a folder of them,
-    or a GeoTIFF. A simulator's options follow its name, as in urban,layouts=32."""
+    """urban, aerial, city, measured, a dataset's folder or zip, an .h5, an .npz or a folder of
+    them, or a GeoTIFF. A simulator's options follow its name, as in urban,layouts=32."""
     split: str = "all"
     """all, train, val or test."""
     limit: int | None = None

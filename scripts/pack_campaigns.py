@@ -37,7 +37,7 @@ def agder(folder: Path) -> Iterator[RadioMap]:
         for names, layout in zip(sites, _layouts("agder", split), strict=False):
             for name in (one if "_" in one else f"usrp_{one:0>3}" for one in names.split()):
                 file, is_lte = np.load(folder / f"{name}.npz"), "lte" in name
-                own = {"frequency_mhz": None if is_lte else 918, "layout": layout}
+                own: dict[str, Any] = {"frequency_mhz": None if is_lte else 918, "layout": layout}
                 known = file["xyz"][:, :2], file["db"], file["tx"][:2], 5 if is_lte else 1.5
                 yield _map(*known, -140 if is_lte else 5, name=f"agder-{name}", **own)
 
@@ -52,7 +52,9 @@ def powder(folder: Path) -> Iterator[RadioMap]:
     names = {split: _layouts("powder", split) for split in POWDER_SPLITS}
     for site, split in zip(dict.fromkeys(sites), itertools.cycle(POWDER_SPLITS)):
         layout = next(names[split])
-        for name, place in zip(masts["receiver"][sites == site], places[sites == site], strict=True):
+        for name, place in zip(
+            masts["receiver"][sites == site], places[sites == site], strict=True
+        ):
             own = rows[rows["receiver"] == name]
             points = plane.points(own["latitude"].to_numpy(), own["longitude"].to_numpy())
             known = {"frequency_mhz": 462.7, "layout": layout, "name": f"powder-{name}"}

@@ -1,6 +1,5 @@
 """`uavradio plan`."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from uavradio_env.files.storage import replacing
 
 from .height_options import HeightOptions
 from .log_options import LogOptions
+from .positions import mast_from, numbers_from
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ class Args:
     terrain: Path | None = None
     """A GeoTIFF of the ground's elevations, which the route then follows."""
     mast: tuple[str, ...] = ()
-    """The latitude and longitude of the transmitter's mast, and its height if known. Or
-    none, if it has no mast or that is among the buildings."""
+    """The latitude and longitude of the transmitter's mast, and its height and azimuth if
+    known. The route keeps clear of it, and a log is read in its light. Or none, if there is no mast
+    or that is among the buildings."""
     log: tuple[Path, ...] = ()
     """The logs of earlier flights. The route then goes where their readings leave most doubt."""
     objective: str = "map"
@@ -68,14 +69,12 @@ def _plan(args: Args, paths: dict[str, Path]) -> None:
 
     objective, budget = _objective(args), args.budget
     log = _log(args) if args.log else None
-    home = _numbers(args.home, (2,), "--home as a latitude and a longitude, like 47.39 8.54")
+    home = numbers_from(args.home, (2,), "--home as a latitude and a longitude, like 47.39 8.54")
     site = args.area, (home[0], home[1]), args.height_m, args.buildings, args.no_fly
     grounds = Grounds(*site, args.limits, args.terrain)
-    has_mast = args.mast != ("none",)
-    if args.mast and has_mast:
-        form = "--mast as a latitude, a longitude and any height, like 47.39 8.54 30"
-        grounds = with_given_mast(grounds, *_numbers(args.mast, (2, 3), form))
-    plan = plan_flight(grounds, budget, log, objective, has_mast)
+    if mast := mast_from(args.mast):
+        grounds = with_given_mast(grounds, mast.north, mast.east, mast.height_m)
+    plan = plan_flight(grounds, budget, log, objective, args.mast != ("none",), mast)
 
     for suffix, writer in WRITERS.items():
         with replacing(paths[suffix]) as partial:
@@ -100,11 +99,3 @@ def _objective(args: Args) -> str:
     if args.threshold_dbm is None:
         return args.objective
     return f"outage,threshold_dbm={checks.number('--threshold-dbm', args.threshold_dbm, -200, 30)}"
-
-
-def _numbers(words: tuple[str, ...], counts: tuple[int, ...], form: str) -> list[float]:
-    """Read numbers that may have commas between them, as online maps copy a position."""
-    with suppress(ValueError):
-        if len(numbers := list(map(float, " ".join(words).replace(",", " ").split()))) in counts:
-            return numbers
-    raise ValueError(f"Give {form}.")

@@ -10,6 +10,7 @@ from uavradio_env.files.locks import claiming
 
 from .height_options import HeightOptions
 from .log_options import LogOptions
+from .positions import mast_from
 
 BESIDE = (".png", ".kmz", ".html")
 
@@ -34,6 +35,11 @@ class Args:
     """The ground to map and to judge coverage over. If left out, what the flight encloses."""
     terrain: Path | None = None
     """A GeoTIFF of elevations, by which the logs' heights are counted from the ground."""
+    mast: tuple[str, ...] = ()
+    """The transmitter's latitude and longitude, and then its height above the ground and its
+    azimuth, if you know them. It lowers the error most where the flight is short."""
+    mast_error_m: float = 5.0
+    """How far off that place may be, as a standard deviation."""
     cell_m: float | None = None
     """The side of a cell. If left out, the map is about 256 cells across."""
     height_m: tuple[float, ...] = ()
@@ -69,7 +75,7 @@ def _reconstruct(args: Args, paths: list[Path]) -> None:
     from rme_models.fieldwork.writing import write_answer
 
     estimator = estimator_from(args.estimator) or args.estimator
-    cell_id = args.columns.cell_id
+    cell_id, mast = args.columns.cell_id, mast_from(args.mast)
     found = answer(
         replace(args.columns, cell_id=cell_id or EVERY_CELL).read_all(args.logs),
         each_cell=cell_id is not None,
@@ -82,6 +88,8 @@ def _reconstruct(args: Args, paths: list[Path]) -> None:
         buildings=args.buildings,
         area=args.area,
         cell_m=args.cell_m,
+        mast=mast,
+        mast_error_m=args.mast_error_m,
         **vars(args.flown),
     )
 

@@ -9,7 +9,7 @@ from uavradio_env.arguments import checks
 ENV_ID = "UAVRadioMap-v0"
 CONTINUOUS_ENV_ID = "UAVRadioMapContinuous-v0"
 VOLUME_ENV_ID = "UAVRadioMap3D-v0"
-PAPER, LOCATE, HUNT, VOLUME = "paper", "locate", "hunt", "3d"
+PAPER, LOCATE, HUNT, VOLUME, MEASURED = "paper", "locate", "hunt", "3d", "measured"
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ _HUNT = {
     "objective": "hunt",
     "estimator": None,
 }
+_MEASURED = {"maps": "measured", "samples": 24}
 # Mapping a volume gains little from the readings or from height, and finding its transmitter does.
 _SEARCH_ALOFT = {"objective": "locate,cap_m=50", "samples": 16, "battery_j": 18_000.0}
 PRESETS = {
@@ -67,6 +68,7 @@ PRESETS = {
         V1_SETTINGS | _SEARCH_ALOFT,
     ),
     HUNT: Preset("UAVRadioHunt-v0", "ppo-hunt", _SEARCH | _HUNT | V1_SETTINGS, range_cells=1200),
+    MEASURED: Preset("UAVRadioMapMeasured-v0", "ppo", _MEASURED | V1_SETTINGS, range_cells=120),
 }
 V1_IDS = {name: one.env_id.replace("-v0", "-v1") for name, one in PRESETS.items() if one.v1}
 TASK_OF_ID = {CONTINUOUS_ENV_ID: PAPER} | {one.env_id: name for name, one in PRESETS.items()}

@@ -15,10 +15,11 @@ from agents.missions.grounds import Grounds
 from agents.missions.mast import clear_of, located
 from agents.missions.places import Places
 from agents.missions.route import best_route
-from rme_models.fieldwork.placing import place_logs
+from rme_models.fieldwork.placing import place_logs, with_mast
 from uavradio_env.estimation.samples import as_site
 from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.mission_files import Mission
+from uavradio_env.fieldwork.vectors.masts import Mast
 from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.registry import make_objective
 
@@ -46,12 +47,14 @@ def plan_flight(
     log: FlightLog | None = None,
     objective: str | Objective = "map",
     has_mast: bool = True,
+    mast: Mast | None = None,
 ) -> Plan:
     """Plan a round trip that serves the objective at the mission's heights.
 
     The log's heights count from the ground. Of several cells, the best server is mapped, and the
     usual one is located. Without a log, the route covers the area evenly.
     `has_mast` is False if the transmitter has none, or if that is among the buildings.
+    A known `mast` informs the estimate, unless that is the best server's of several cells.
     """
     objective, range_m = make_objective(objective), budget.level_m(grounds.heights_m[0])
     if objective.has_flight_error:
@@ -63,6 +66,9 @@ def plan_flight(
         with warnings.catch_warnings():  # the model's guess at a height is not the route's
             warnings.filterwarnings("ignore", ".* buildings have no height")
             survey = place_logs(near, grounds.shapes, heights_m=levels_m).as_volume()
+        survey = with_mast(
+            survey, None if near.cell_id == ALL_CELLS and len(log.cell_counts) > 1 else mast
+        )
         earlier = np.column_stack([survey.points, near.height])
         if survey.is_enough and log.is_dbm:
             transmitters = located(log, grounds)

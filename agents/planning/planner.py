@@ -17,7 +17,7 @@ from agents.planning.stop_search import StopSearch
 from agents.routing.follower import RouteFollower
 from agents.routing.plan import Plan
 from agents.task import estimator_from
-from rme_models.registry import shipped
+from rme_models.registry import OPEN_FIELD, shipped
 from rme_models.volume_net.scene import USUAL_POWER_DBM
 from uavradio_env import Draws, Estimate, simulate_volume
 from uavradio_env.arguments import checks
@@ -26,7 +26,7 @@ from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.flight.rng import new_rng_state
 from uavradio_env.flight.survey import Survey
 from uavradio_env.objectives.registry import make_objective
-from uavradio_env.presets import PAPER, VOLUME
+from uavradio_env.presets import MEASURED, PAPER, VOLUME
 
 Search = RouteSearch | StopSearch
 
@@ -95,6 +95,8 @@ class Planner(RouteFollower):
         self._reads_environment = estimator is None and not self._is_blind
         estimator = estimator_from(estimator) if isinstance(estimator, str) else estimator
         self._belief = FlightBelief(estimator or _shipped_filter(env))
+        # A filter knows only its own physics, which no measured map follows.
+        self._measured_belief = FlightBelief(estimator or OPEN_FIELD)
         self._rng_state = new_rng_state(rng)
         self._has_begun = False
 
@@ -126,7 +128,8 @@ class Planner(RouteFollower):
         if not self.search.needs_fields:
             return self._likely_places(survey, estimate)
         if estimate is None or not estimate.can_draw:
-            estimate = self._belief.estimate(survey)
+            is_measured = survey.site.readable is not None
+            estimate = (self._measured_belief if is_measured else self._belief).estimate(survey)
         # Before any reading, the task says more of the transmitter's place than an estimator knows.
         placement = "middle" if self.env.task == PAPER else "anywhere"
         if not len(survey.cells) and placement in getattr(estimate.posterior, "placements", ()):
@@ -156,14 +159,17 @@ class Oracle(Planner):
     def __init__(
         self, env: UavView, rng: np.random.Generator, transmitters: Callable[[], np.ndarray]
     ) -> None:
-        search = None if env.task == VOLUME else ORACLES_SEARCH
-        super().__init__(env, rng, _shipped_filter(env), search=search)
-        self._transmitters = transmitters
+        search = None if env.task in (VOLUME, MEASURED) else ORACLES_SEARCH
+        super().__init__(env, rng, search=search)
+        self._transmitters, self._reads_environment = transmitters, False
 
     def likely_transmitters(self, survey: Survey, count: int) -> tuple[Draws, Draws]:
         """On a map, the true transmitter is the first draw. In a volume, it is what the filter
         would make of the model's field if it could read that everywhere.
         """
+        if survey.site.readable is not None:
+            told = replace(survey.site, known_transmitters=self._transmitters())
+            return super().likely_transmitters(replace(survey, site=told), count)
         site, transmitter = survey.site, self._transmitters()[0]
         if site.altitudes_m is None:
             draws = self._draw(survey, count, near=transmitter)

@@ -8,7 +8,13 @@ import numpy as np
 
 from agents.routing.budget import budgeted
 from agents.routing.leg_pilot import LegPilot
-from agents.routing.plan import Plan, around_teammates, is_beside_a_new_cell, on_readable_cells, to_a_new_cell
+from agents.routing.plan import (
+    Plan,
+    around_teammates,
+    is_beside_a_new_cell,
+    on_readable_cells,
+    to_a_new_cell,
+)
 from agents.routing.point_mass_pilot import PointMassPilot
 from agents.routing.routes import Router
 from agents.routing.waypoint_pilot import WaypointPilot

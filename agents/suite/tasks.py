@@ -10,7 +10,7 @@ from uavradio_env.estimation.choice import EstimatorChoice
 from uavradio_env.files.digests import content_digest
 from uavradio_env.flight.rules import VOLUME_RULES
 from uavradio_env.maps.simulated import is_simulated
-from uavradio_env.presets import HUNT, LOCATE, PAPER, V1_IDS, V1_SETTINGS, VOLUME
+from uavradio_env.presets import HUNT, LOCATE, MEASURED, PAPER, V1_IDS, V1_SETTINGS, VOLUME
 
 SUITE_VERSION = 2  # raise it with any change to `TASKS`, to their presets or to their estimators
 SEED = 0
@@ -37,8 +37,10 @@ TASKS = {
     ),
     HUNT: SuiteTask(1000),
     PAPER: SuiteTask(200),
+    MEASURED: SuiteTask(600),
 }
-NOT_IN_AGGREGATE = (PAPER,)  # every good route is level there
+# On the first every good route is level, and the second has few sites.
+NOT_IN_AGGREGATE = (PAPER, MEASURED)
 
 
 def suite_task(name: str, changes: Mapping[str, Any] | None = None) -> Task:

@@ -11,17 +11,19 @@ from scipy import ndimage
 from threadpoolctl import ThreadpoolController
 
 from rme_models.accurate import learnt
-from rme_models.located import located, mixed
 from rme_models.accurate.posterior import LEAST_WEIGHT, HypothesisPosterior, Mixture
 from rme_models.accurate.walls import WallNetwork
+from rme_models.classical.open_field import OpenField
 from rme_models.default import is_urban
 from rme_models.family_net.network import FamilyNetwork
+from rme_models.located import located, mixed
 from rme_models.networks.walls import SILENT
 from rme_models.physics.constants import Constants, shipped_constants
 from rme_models.physics.scene import PropagationScene
 from rme_models.registry import SHIPPED_FOLDER, shipped
 from rme_models.scales import working_range
 from rme_models.stored import weights_fingerprint, weights_name
+from rme_models.transmitters import mast_log_prior
 from uavradio_env import Estimate, Site
 from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.estimation.fields import Walls
@@ -36,6 +38,7 @@ from uavradio_env.maps.radio_map import has_urban_scale
 
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 KEPT_SCENES = 16
+OPEN_SHARE = 0.4
 LEAST_LEAD = 6  # in variance
 
 
@@ -95,27 +98,32 @@ class Accurate(SiteEstimator):
         scene, is_unit = self.scene(site), is_unit_scale(values)
         scale, factor = Scale() if is_unit else Scale(*standard_scale(values)), scene.factor
         heard = heard_samples(scene, cells, scale.inner(values), is_unit)
+        masts = site.masts[:, :2]
+        has_one = len(masts) < 2 and bool(((masts > -1) & (masts < site.shape)).all())
         may_be_calibrated = is_unit and has_urban_scale(site) and scene.cell_m == factor
+        may_be_calibrated &= has_one and (site.cell_m == 1 or not len(masts))
         posterior = HypothesisPosterior(scene, *heard, may_be_calibrated, self.constants)
 
-        def estimate_of(mixture: Mixture, walls: Walls) -> Estimate:
+        def estimate_of(mixture: Mixture) -> Estimate:
+            for one in (one.transmitters for one in mixture.weights if len(masts)):
+                one.heed(mast_log_prior(site, one.places * factor + (factor - 1) / 2, factor))
             mean, variance = map(scene.at_full_size, mixture.field())
             mean = mean.clip(0, 1) if is_unit else scale.outer(mean)
             std = scale.gain * np.sqrt(np.maximum(variance, 0))
             places, probs = mixture.transmitter()
             where = located(site.shape, places * factor + (factor - 1) // 2, probs)
+            walls = Walls.of(site.blocked, scene.full_openness)
             return Estimate(mean, std, where, walls=walls, floor=float(values.min(initial=0)))
 
-        prob, modelled = posterior.calibrated_prob, posterior.modelled
-        walls = Walls.of(site.blocked, scene.full_openness)
+        prob, modelled = posterior.calibrated_prob, posterior.modelled if has_one else None
         if modelled and (prob > 1 - LEAST_WEIGHT or is_urban(site)):
-            return estimate_of(modelled, walls)
+            return estimate_of(modelled)
         found = learnt.learnt_estimate(site, cells, values, str(self.network.head.weight.device))
         if site.blocked.mean() < FamilyNetwork.least_built:
-            formula = estimate_of(posterior.unmodelled, Walls(site.blocked))
-            found = mixed(formula, found, _share_by_precision(formula, found))
+            formula = OpenField().from_samples(site, cells, values)
+            found = mixed(formula, found, max(_share_by_precision(formula, found), OPEN_SHARE))
         if modelled and prob > LEAST_WEIGHT:
-            found = mixed(estimate_of(modelled, walls), found, prob)
+            found = mixed(estimate_of(modelled), found, prob)
         return found
 
     def _new_scene(

@@ -8,12 +8,15 @@ import numpy as np
 from scipy.special import softmax
 
 from rme_models.accurate import fitted
-from rme_models.accurate.calibrated import URBAN_SHAPE, Calibrated
+from rme_models.accurate.calibrated import NOISES, URBAN_SHAPE, Calibrated
 from rme_models.accurate.hypothesis import Hypothesis, LocatingSamples
 from rme_models.accurate.shadowed import Shadowed
 from rme_models.physics.constants import Constants, Gate
 
 BARRED = -1e3  # the logit of `Calibrated` where it is no rival
+# The regression takes loud noise for other physics. Where that noise leaves the model's evidence
+# within this gap of the free fit's, the model has this much more in its favour.
+NOISY_GAP, NOISY_LOGIT = 0.6, 3.0
 
 
 class Rivals:
@@ -23,15 +26,13 @@ class Rivals:
         self._samples, self._constants = samples, constants
         self.calibrated = Calibrated(samples, constants) if samples.scene.cell_m == 1 else None
         self.shadowed = Shadowed(samples)
-        self.fitted = fitted.hypotheses(samples)
 
     def features(self) -> Gate:
         """The regression's inputs. Each is scaled to vary by about 1."""
         values, first = self._samples.values, self.calibrated or self.shadowed
         root = 5 * np.sqrt(len(values))
-        modelled, shadowed, in_town, *others = (
-            one.transmitters.log_evidence for one in (first, self.shadowed, *self.fitted)
-        )
+        modelled, shadowed = (one.transmitters.log_evidence for one in (first, self.shadowed))
+        in_town, *others = fitted.log_evidences(self._samples)
         return Gate(
             constant=1.0,
             samples=root / 25,
@@ -50,8 +51,11 @@ class Rivals:
     def classify(self) -> tuple[float, dict[Hypothesis, float]]:
         """The probability that `Calibrated` or `Shadowed` holds, and each one's share of that."""
         slopes = np.array([self._constants.calibrated_gate, self._constants.shadowed_gate])
-        logits = slopes @ self.features()
-        logits[0] = logits[0] if self.calibrated else BARRED
+        logits = slopes @ (features := self.features())
+        if not self.calibrated:
+            logits[0] = BARRED
+        elif self.calibrated.noise == NOISES[-1]:
+            logits += NOISY_LOGIT * (features.in_town - features.calibrated < NOISY_GAP)
         shares = zip((self.calibrated, self.shadowed), softmax(logits).tolist(), strict=True)
         return float(1 - softmax([*logits, 0])[2]), {one: share for one, share in shares if one}
 

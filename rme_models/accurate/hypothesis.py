@@ -3,7 +3,7 @@
 from typing import Protocol
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from rme_models.physics.scene import GREY, PropagationScene
 
@@ -47,7 +47,11 @@ class TransmitterPosterior:
         log_joint = log_prior + tempering * log_likelihood.astype(float)
         log_sum = float(logsumexp(log_joint))
         self.places, self.probs = places, np.exp(log_joint - log_sum)
-        self.log_evidence = log_sum / tempering
+        self.log_evidence, self._log_joint = log_sum / tempering, log_joint
+
+    def heed(self, log_prior: np.ndarray) -> None:
+        """Take in what else is known of the places. The evidence stays that of the samples."""
+        self.probs = softmax(self._log_joint + log_prior)
 
     def draws(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The indices of up to `count` places, and weights that sum to 1."""

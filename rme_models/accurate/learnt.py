@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rme_models.located import Located
 from rme_models.classical.gaussian_process import posterior_mean
 from rme_models.family_net.posterior import REACH
+from rme_models.located import Located
 from rme_models.registry import shipped
 from uavradio_env import Estimate, Site
 from uavradio_env.estimation.fields import stretched
@@ -20,8 +20,9 @@ KRIGING_SQUARES = 38  # at most 1,444 samples, which keeps it quick
 
 
 def walls_only(site: Site) -> Site:
-    """The site that a bare mask stands for, but with this one's statement of where walls lie."""
-    return replace(as_site(site.blocked), offset_walls=site.offset_walls)
+    """The site that a bare mask stands for, but with this one's walls, cells and masts."""
+    kept = ("offset_walls", "cell_m", "known_transmitters", "known_error_m")
+    return replace(as_site(site.blocked), **{name: getattr(site, name) for name in kept})
 
 
 def learnt_estimate(site: Site, cells: np.ndarray, values: np.ndarray, device: str) -> Estimate:
@@ -51,7 +52,7 @@ def learnt_estimate(site: Site, cells: np.ndarray, values: np.ndarray, device: s
         errors = thinned(*errors, site.shape, KRIGING_SQUARES)
         mean += posterior_mean(site.blocked, *errors)
     mean, counts = mean.clip(0, 1) if is_unit else mean, first.transmitter_counts
-    transmitter = first.transmitter if counts.sum() >= 0.5 else None
+    transmitter = first.transmitter if counts.sum() >= 0.5 or len(site.masts) else None
     posterior = Located(transmitter, counts, counts / max(counts.sum(), 1))
     return Estimate(mean, np.exp(log_std), posterior, walls=first.walls, floor=first.floor)
 

@@ -1,13 +1,11 @@
 """Bayesian model averaging over the hypotheses of a survey."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rme_models.accurate import fitted
 from rme_models.accurate.calibrated import Calibrated
 from rme_models.accurate.gate import Rivals
 from rme_models.accurate.hypothesis import Hypothesis, LocatingSamples, moments
@@ -39,10 +37,9 @@ class Mixture:
         self._samples = samples
 
     def transmitter(self) -> tuple[np.ndarray, np.ndarray]:
-        """(m, 2) places and their probabilities, which sum to less than 1 if it may be nowhere."""
-        placed = [one for one in self.weights if one.transmitters.places is not fitted.NOWHERE]
-        places = [np.empty((0, 2), int), *(one.transmitters.places for one in placed)]
-        probs = [np.empty(0), *(one.transmitters.probs * self.weights[one] for one in placed)]
+        """(m, 2) places and their probabilities, which sum to 1."""
+        places = [one.transmitters.places for one in self.weights]
+        probs = [one.transmitters.probs * weight for one, weight in self.weights.items()]
         return np.concatenate(places), np.concatenate(probs)
 
     def field(self) -> tuple[np.ndarray, np.ndarray]:
@@ -76,10 +73,8 @@ class HypothesisPosterior:
         may_be_calibrated: bool = True,
         constants: Constants | None = None,
     ) -> None:
-        self._scene, self._cells, self._values = scene, cells, values
         self._samples = thinned(cells, values, scene.shape, KRIGING_SQUARES)
         self.calibrated_prob, self.modelled = 0.0, None
-        self._fitted: dict[fitted.Fitted, float] = {}
         if len(cells) and not may_be_calibrated:
             return
         constants = constants or shipped_constants()
@@ -88,19 +83,8 @@ class HypothesisPosterior:
             prior = Calibrated(locating, constants) if scene.cell_m == 1 else Shadowed(locating)
             self.calibrated_prob, self.modelled = 1.0, Mixture({prior: 1.0}, self._samples)
             return
-        rivals = Rivals(locating, constants)
-        self.calibrated_prob, shares = rivals.classify()
+        self.calibrated_prob, shares = Rivals(locating, constants).classify()
         self.modelled = Mixture(shares, self._samples)
-        if len(locating.cells) == len(cells):
-            self._fitted = rivals.fitted
-
-    @cached_property
-    def unmodelled(self) -> Mixture:
-        """The mixture of the hypotheses that assume no constant. There must be a sample."""
-        if not self._fitted:
-            scattered = _scattered(self._cells, self._values)
-            self._fitted = fitted.hypotheses(LocatingSamples(self._scene, *scattered))
-        return Mixture(self._fitted, self._samples)
 
 
 def locating_samples(

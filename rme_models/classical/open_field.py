@@ -22,12 +22,17 @@ from rme_models.transmitters import sector_db
 from uavradio_env import Draws, Estimate, Site
 from uavradio_env.estimation.estimator import SiteEstimator
 from uavradio_env.estimation.fields import Walls
-from uavradio_env.estimation.samples import PRIOR_MEAN, Scale, is_unit_scale, standard_scale, thinned
+from uavradio_env.estimation.samples import (
+    PRIOR_MEAN,
+    Scale,
+    is_unit_scale,
+    thinned,
+)
 
 SLOPE_DB, TERM_STDS_DB = -25.0, np.array([7, 4, 4], np.float32)  # of b, and of b and g
 SHADOWING_DB, LENGTHS, FADING_DB = (1.5, 3, 5, 8.5), (0.04, 0.12, 0.35), (1, 2.5, 4.5, 8)
 EXACT = (0.3, 0.35, 0.1)  # the setting for a simulation in the open
-HEIGHTS, FLOORS = (0.015, 0.12), (np.inf, 0.3)  # beyond the second, a receiver hears only its noise
+HEIGHTS, FLOORS = (0.02, 0.18), (np.inf, 0.3)  # beyond the second, a receiver hears only its noise
 TEMPERING = 0.8  # real shadows are less Gaussian than these
 INSIDE_SHARE = 0.5  # of the prior. The rest lies up to a side and a half from the map's middle
 NEAR_SQUARES, FAR_SQUARES, SPLIT, KEPT_SETTINGS = 20, 12, 24, 10
@@ -72,7 +77,10 @@ class OpenField(SiteEstimator):
     name = "open-field"
 
     def from_samples(self, site: Site, cells: np.ndarray, values: np.ndarray) -> Estimate:
-        side, squares = max(site.shape), [min(one, math.ceil(GRID * one / max(site.shape))) for one in site.shape]
+        side, squares = (
+            max(site.shape),
+            [min(one, math.ceil(GRID * one / max(site.shape))) for one in site.shape],
+        )
         scale = Scale(values.mean() if len(values) else PRIOR_MEAN, 1 / _span_db(site, values))
         few, heard = thinned(cells, scale.inner(values), site.shape, WEIGHED_SQUARES)
         candidates, settings, chances = _posterior(site, (few + 0.5) / side, heard)
@@ -82,18 +90,30 @@ class OpenField(SiteEstimator):
         steps = (np.arange(DRAWS) + 0.5) / DRAWS
         of_setting, drawn = np.divmod(chances.cumsum().searchsorted(steps), len(candidates))
         parts = [
-            _fields(settings[one], candidates[drawn[of_setting == one]], (cells + 0.5) / side, heard, middles)
+            _fields(
+                settings[one],
+                candidates[drawn[of_setting == one]],
+                (cells + 0.5) / side,
+                heard,
+                middles,
+            )
             for one in np.unique(of_setting)
         ]
-        fields, variances = (np.concatenate(one).reshape(-1, *squares) for one in zip(*parts, strict=True))
+        fields, variances = (
+            np.concatenate(one).reshape(-1, *squares) for one in zip(*parts, strict=True)
+        )
         fields = scale.outer(fields).astype(np.float32)
         std = np.sqrt(fields.var(0) + scale.gain**2 * variances.mean(0), dtype=np.float32)
 
         places = candidates[:, :WIDTH] * side - 0.5
         where = located(site.shape, places.round().astype(int), chances.sum(0))
-        posterior = OpenFieldPosterior(where, Draws(places[drawn], np.full(DRAWS, 1 / DRAWS), fields, site=site))
+        posterior = OpenFieldPosterior(
+            where, Draws(places[drawn], np.full(DRAWS, 1 / DRAWS), fields, site=site)
+        )
         mean = fields.mean(0).clip(0, 1) if is_unit_scale(values) else fields.mean(0)
-        return Estimate(mean, std, posterior, site, Walls(site.blocked), float(values.min(initial=0)))
+        return Estimate(
+            mean, std, posterior, site, Walls(site.blocked), float(values.min(initial=0))
+        )
 
 
 def _span_db(site: Site, values: np.ndarray) -> float:
@@ -107,7 +127,11 @@ def _posterior(
     """The candidates, the likeliest settings, and the (settings, candidates) chances."""
     candidates = _told(site) if len(site.masts) else _anywhere(*site.shape)
     if not len(heard):
-        return candidates, SETTINGS[len(SETTINGS) // 2 :][:1], softmax(candidates[None, :, LOG_PRIOR])
+        return (
+            candidates,
+            SETTINGS[len(SETTINGS) // 2 :][:1],
+            softmax(candidates[None, :, LOG_PRIOR]),
+        )
     apart = cdist(points, points)
     priors = [Conditional(one.kernel(apart), one.fading_db**2) for one in SETTINGS]
     fits = [(one.whiten(np.eye(len(heard))).astype("f4"), one.log_determinant) for one in priors]
@@ -142,7 +166,7 @@ def _anywhere(rows: int, cols: int) -> np.ndarray:
     outside = (beyond > 0) * squares[:, WIDTH] ** 2 / (1 + (beyond / 0.3) ** 2)
     priors = INSIDE_SHARE * (beyond == 0) / max((beyond == 0).sum(), 1)
     priors += (1 - INSIDE_SHARE) * outside / outside.sum()
-    return _with_kinds(squares + (*half, 0), np.log(priors), HEIGHTS, np.nan)
+    return _with_kinds(squares + np.append(half, 0), np.log(priors), HEIGHTS, np.nan)
 
 
 def _told(site: Site) -> np.ndarray:
@@ -153,7 +177,7 @@ def _told(site: Site) -> np.ndarray:
     for *place, height_m, azimuth_deg in site.masts:
         heights = HEIGHTS if math.isnan(height_m) else (abs(height_m) / side_m,)
         logs = -np.square(squares[:, :WIDTH] / error).sum(1) / 2
-        own = squares + (*(np.add(place, 0.5) / max(site.shape)), 0)
+        own = squares + np.append(np.add(place, 0.5) / max(site.shape), 0)
         tables.append(_with_kinds(own, logs, heights, azimuth_deg))
     return np.concatenate(tables)
 
@@ -173,7 +197,7 @@ def _with_kinds(
 
 
 def _terms(candidates: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At (n, 2) points: the (3, n, m) terms, each times its deviation, and the (n, m) mean trend."""
+    """At (n, 2) points: the (3, n, m) terms times their deviations, and the (n, m) trend."""
     own, points = candidates.T.astype(np.float32), points.astype(np.float32)
     south, east = points[:, :1] - own[ROW], points[:, 1:] - own[COL]
     squared = south**2 + east**2 + (own[HEIGHT] ** 2 + own[WIDTH] ** 2 / 6)

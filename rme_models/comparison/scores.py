@@ -64,9 +64,15 @@ class Scores:
 
 
 def score_estimators(
-    estimators: Mapping[str, Any], sampled: Iterable[SampledMap], *measures: Measure
+    estimators: Mapping[str, Any],
+    sampled: Iterable[SampledMap],
+    *measures: Measure,
+    told: bool = False,
 ) -> dict[str, Scores]:
-    """Scores each estimator, which is a name, a folder, an object, or an `EstimatorChoice`."""
+    """Scores each estimator, which is a name, a folder, an object, or an `EstimatorChoice`.
+
+    They may be `told` where the transmitters stand.
+    """
     choices = {
         name: one if isinstance(one, EstimatorChoice) else EstimatorChoice(one)
         for name, one in estimators.items()
@@ -75,7 +81,7 @@ def score_estimators(
     layouts = []
     for truth, cells, values in sampled:
         layouts.append(truth.layout)
-        site = truth.site
+        site = truth.told() if told else truth.site
         sizes = {"cells": truth.blocked.size, "free_cells": int(truth.scored.sum())}
         if truth.readings is not None:
             sizes["cells"] = sizes["free_cells"]

@@ -14,6 +14,7 @@ from rme_models.family_net.network import FamilyModule
 from rme_models.family_net.posterior import FamilyPosterior
 from rme_models.family_net.summary import Summaries
 from rme_models.filter_net.walls import WallHypotheses, WallOdds
+from rme_models.located import Located, round_the_masts
 from rme_models.networks.estimator import NetworkBelief, NetworkEstimator, in_chunks
 from rme_models.networks.layers import device_of
 from rme_models.registry import SHIPPED_FOLDER, SUPERSEDED, shipped
@@ -69,7 +70,9 @@ class FamilyEstimator(NetworkEstimator):
 
     make_scene = FamilyScene
 
-    def __init__(self, network: FamilyModule, name: str, walls: str = "filter-net", reads_masts: bool = False) -> None:
+    def __init__(
+        self, network: FamilyModule, name: str, walls: str = "filter-net", reads_masts: bool = False
+    ) -> None:
         self.reads_masts = checks.flag("reads_masts", reads_masts)
         self._walls = checks.one_of("estimator of walls", walls, ("filter-net", *SUPERSEDED))
         digest = weights_name(SHIPPED_FOLDER / walls).partition("@")[2]
@@ -151,13 +154,21 @@ class FamilyBelief(NetworkBelief):
         if length:
             length = min(max(1, *(len(self._summaries.points(env)) for env in envs)), length)
         offset_walls = self._may_be_offset[envs]
-        arrays = describe(self._summaries, envs, self._is_on_scale, offset_walls, length, self._expected)
+        arrays = describe(
+            self._summaries, envs, self._is_on_scale, offset_walls, length, self._expected
+        )
         codes = [] if self._is_open[envs[0]] else [self.scenes[env].buildings for env in envs]
         inputs = Inputs(*(torch.from_numpy(one).to(self.device) for one in arrays))
         exits, log_odds = self.network.forward(inputs, torch.cat(codes) if codes else None)
         return as_fields(exits[-1], inputs).cpu().numpy().swapaxes(0, 1), log_odds.cpu().numpy()
 
-    def posterior(self, env: int) -> FamilyPosterior:
+    def posterior(self, env: int) -> FamilyPosterior | Located:
         _, rows, cols = self.estimates.shapes[env]
         log_counts = self._log_counts[env, :rows, :cols].copy()
-        return FamilyPosterior(log_counts, self.scenes[env].frame.shape)
+        site = self.estimates.sites[env]
+        found = FamilyPosterior(log_counts, site.shape)
+        return (
+            found
+            if site.known_transmitters is None
+            else round_the_masts(site, found.transmitter_counts)
+        )

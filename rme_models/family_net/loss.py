@@ -23,7 +23,7 @@ from rme_models.scales import working_range
 from uavradio_env import RadioMap
 from uavradio_env.estimation.samples import Scale, shows_scale, standard_scale
 
-PROBES, MOST_TRANSMITTERS = 3072, 8
+PROBES, MOST_TRANSMITTERS = 1536, 8
 RESCALED_SHARE, WORKING_RANGE_SHARE, UNKNOWN_SCALE_SHARE = 0.3, 0.3, 0.15
 TOLD_SHARE = 0.25  # of the examples, whose transmitters are known
 LEAST_VARIANCE = 1e-3  # of a map, whose squared errors are divided by it
@@ -107,11 +107,26 @@ class FamilyLoss(Loss):
     """
 
     network: FamilyModule
+    skips_unknown = True
 
     def examples_of(self, first_map: RadioMap) -> Any:
         return partial(FamilyExamples, most_readings=self.network.most_readings)
 
     def forward(self, batch: Batch) -> torch.Tensor:
+        """Open ground is spared the second exit. One example takes it, so every weight is used."""
+        if not self.network.least_built:
+            return self._by_both_exits(batch).mean()
+        is_open = batch["facts"][:, 1] < self.network.least_built
+        is_open[0] = False
+        built, bare = ({key: one[own] for key, one in batch.items()} for own in (~is_open, is_open))
+        total = self._by_both_exits(built).sum()
+        if is_open.any():
+            inputs = Inputs(*(bare[name] for name in Inputs._fields))
+            (first,), _ = self.network(inputs, None)
+            total = total + _of_fields(as_fields(first, inputs), bare).sum()
+        return total / len(is_open)
+
+    def _by_both_exits(self, batch: Batch) -> torch.Tensor:
         inputs = Inputs(*(batch[name] for name in Inputs._fields))
         exits, log_odds = self.network(inputs, self.network.encode_buildings(batch["occupancy"]))
         _, built, is_offset, _ = batch["facts"].unbind(1)
@@ -120,7 +135,7 @@ class FamilyLoss(Loss):
             log_odds.float(), is_offset, inputs.scalars[:, -1], reduction="none"
         )
         among_buildings = last + FIRST_EXIT_WEIGHT * first + WALL_WEIGHT * walls
-        return torch.where(built >= self.network.least_built, among_buildings, first).mean()
+        return torch.where(built >= self.network.least_built, among_buildings, first)
 
 
 def _of_fields(fields: torch.Tensor, batch: Batch) -> torch.Tensor:

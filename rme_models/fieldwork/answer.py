@@ -14,15 +14,16 @@ from rme_models.fieldwork.mapping.candidates import AUTO
 from rme_models.fieldwork.mapping.coverage import Coverage, find_coverage
 from rme_models.fieldwork.mapping.reconstruction import SiteMap, reconstruct
 from rme_models.fieldwork.mapping.servers import Servers, map_servers
-from rme_models.fieldwork.placing import place_logs, read_site, surveys_by_cell
+from rme_models.fieldwork.placing import place_logs, read_site, surveys_by_cell, with_mast
 from rme_models.fieldwork.transmitter.posterior import (
     Location,
     TransmitterPosterior,
     transmitter_posterior,
 )
-from uavradio_env import Estimate
+from uavradio_env import Estimate, Site
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, EVERY_CELL, FlightLog
+from uavradio_env.fieldwork.vectors.masts import Mast
 
 MOST_CELLS = 32
 
@@ -105,6 +106,8 @@ def answer(
     buildings: Path | str | None = None,
     area: Path | str | None = None,
     cell_m: float | None = None,
+    mast: Mast | None = None,
+    mast_error_m: float = Site.known_error_m,
 ) -> Answer:
     """Map a site from its logs, with the coverage and the transmitter's position.
 
@@ -124,10 +127,16 @@ def answer(
     log = every = every if heights_m or flown_at_m else without_terrain(every, within_m)
     if threshold_dbm is not None:
         _check_threshold(threshold_dbm, log)
+    if mast and log.cell_id == EVERY_CELL and len(log.cell_counts) > 1:
+        raise ValueError(
+            f"The logs heard several cells, and a mast is one's. Name it, as in --cell-id "
+            f"{next(iter(log.cell_counts))}, or give --cell-id all if they all stand on that mast."
+        )
     if log.cell_id == EVERY_CELL:
         log = every.of_cell(ALL_CELLS if len(every.cell_counts) > 1 else None)
     shapes = read_site(log, buildings, area)
     survey = place_logs(log, shapes, cell_m, tuple(heights_m or flown_at_m), within_m)
+    survey = with_mast(survey, mast, mast_error_m)
     site_map = reconstruct(survey, estimator)
     if threshold_dbm is None and survey.is_unheard.any():
         threshold_dbm = survey.floor

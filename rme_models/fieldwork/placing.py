@@ -25,7 +25,8 @@ from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.earth import LEAST_MARGIN_M, Grid, Plane
 from uavradio_env.fieldwork.logs.flight_log import FlightLog
 from uavradio_env.fieldwork.vectors.footprints import read_buildings
-from uavradio_env.fieldwork.vectors.shapes import read_shapes
+from uavradio_env.fieldwork.vectors.masts import Mast
+from uavradio_env.fieldwork.vectors.shapes import NEARBY_M, read_shapes
 from uavradio_env.maps.site import read_only
 
 ROOFS_SHARE = 0.02  # GPS error alone puts a few samples inside walls
@@ -104,6 +105,19 @@ def place_logs(
     area = _area(grid, shapes.area, cells[is_covered, 1:])
     cells = cells[:, -site.blocked.ndim :]
     return _censored(Survey(grid, site, heights_m, area, points, cells, log.signal), log, is_kept)
+
+
+def with_mast(survey: Survey, mast: Mast | None, error_m: float = Site.known_error_m) -> Survey:
+    """Tell the survey's estimators where its transmitter stands, if that is known."""
+    if mast is None:
+        return survey
+    point = survey.grid.plane.points(mast.north, mast.east)
+    if not np.linalg.norm(point - survey.points[0]) < NEARBY_M:
+        raise ValueError("The mast is far from the site. Check --mast: the latitude comes first.")
+    known = np.array([*survey.grid.places(point)[0], mast.height_m, mast.azimuth_deg], float)
+    known[2] -= survey.heights_m[0] if len(survey.heights_m) == 1 else 0
+    told = replace(survey.site, known_transmitters=known, known_error_m=error_m)
+    return replace(survey, site=told)
 
 
 def placed_alike(survey: Survey, log: FlightLog, within_m: float = WITHIN_M) -> Survey:

@@ -133,6 +133,7 @@ class Survey:
             return self
         altitudes_m = np.array(self.heights_m)
         site = replace(self.site, blocked=self.site.blocked[None], altitudes_m=altitudes_m)
+        site = replace(site, known_transmitters=site.masts + np.array([0, 0, *altitudes_m, 0]))
         return replace(self, site=site, cells=np.column_stack([self.layers, self.cells]))
 
     def distances(self, flat: np.ndarray) -> np.ndarray:

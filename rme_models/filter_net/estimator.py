@@ -17,6 +17,7 @@ from rme_models.filter_net.tables import KEPT_LAYOUTS, Table, table_of, tables_o
 from rme_models.filter_net.walls import WallHypotheses, WallOdds, free_quarters, outline_layers
 from rme_models.networks.dense import has_widths
 from rme_models.scales import OnWorkingRange
+from rme_models.transmitters import mast_log_prior
 from uavradio_env import Site
 from uavradio_env.devices import HOST, Device, device_named
 from uavradio_env.estimation.belief import BatchBelief, Locations
@@ -123,6 +124,11 @@ class FilterBelief(BatchBelief):
             self._sizes[env] = *site.shape, site.cell_m
         self._working_sites[envs] = self.estimates.sites[envs]
         priors = np.array([table.log_prior for table in self.tables[envs]])
+        for prior, table, site in zip(priors, self.tables[envs], sites, strict=True):
+            if site.known_transmitters is not None:
+                sides = np.divide(site.shape, table.shape)
+                middles = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) * sides - 0.5
+                prior += mast_log_prior(site, middles, sides.max())
         self._log_joint[self._device.put(envs)] = self._device.put(priors)
 
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:

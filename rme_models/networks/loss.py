@@ -36,9 +36,10 @@ class Loss(nn.Module):
         optimiser: The one that `--optimiser auto` stands for.
         mirrors_maps: Whether a dataset's maps are mirrored before they are prepared.
         needs_float32: Whether bfloat16 is too coarse for the network, even in training.
+        skips_unknown: Whether it leaves out the cells that a measured map does not know.
     """
 
-    optimiser, mirrors_maps, needs_float32 = "muon", False, False
+    optimiser, mirrors_maps, needs_float32, skips_unknown = "muon", False, False, False
 
     def __init__(self, network: Any) -> None:
         super().__init__()

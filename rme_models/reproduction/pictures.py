@@ -14,10 +14,10 @@ from uavradio_env import RadioMap, draw_samples, read_samples
 from uavradio_env.estimation.estimate import estimate_errors
 from uavradio_env.estimation.estimator import estimate_once
 from uavradio_env.flight.rng import new_rng_state
-from uavradio_env.sampling.area import SamplingArea
 from uavradio_env.rendering import colours
 from uavradio_env.rendering.panels import signal_panel
 from uavradio_env.sampling import walk
+from uavradio_env.sampling.area import SamplingArea
 
 PANEL_INCHES = 2.0
 GROUND, BUILDING, FLOWN = 245, (190, 194, 202), (31, 119, 180)  # colours

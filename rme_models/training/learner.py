@@ -65,6 +65,11 @@ class Learner:
         self.network = network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
         loss: Loss = resolve_name(str(network.loss_class))(network)
+        if not loss.skips_unknown and any(one.readings is not None for one in first_maps):
+            raise ValueError(
+                f"{self.name} learns from whole maps, and these are known only in some cells. "
+                "family-net and accurate-family learn from those."
+            )
         self._bfloat16 = has_native_bfloat16(context.device) and not loss.needs_float32
         kind = loss.optimiser if settings.optimiser == "auto" else settings.optimiser
         self.optimisers = Optimisers(kind, loss.stages(), settings.learning_rate, settings.steps)

@@ -8,6 +8,7 @@ from rme_models.networks.estimator import NetworkBelief, NetworkEstimator
 from rme_models.volume_net.draws import PERIOD
 from rme_models.volume_net.features import describe, tempered_draws
 from rme_models.volume_net.filtering import Filter
+from rme_models.volume_net.likelihood import LOG_JOINT
 from rme_models.volume_net.network import MOST_KRIGED, alike_chunks
 from rme_models.volume_net.posterior import VolumePosterior
 from rme_models.volume_net.quick_correction import correct
@@ -57,6 +58,7 @@ class VolumeBelief(NetworkBelief):
         scene, self.estimates.walls[env], self._filter.weights, self._correction = made
         self.estimates.shapes[env] = scene.skyline.free_shares.shape
         self._filter.reset(env, scene)
+        self._filter.state[env, LOG_JOINT] += scene.log_prior(self.estimates.sites[env])
 
     def update(self, envs: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
         self._filter.update(envs, cells, values)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rme_models.transmitters import mast_log_prior
 from rme_models.volume_net.horizons import FRAME
 from rme_models.volume_net.skyline import Skyline, kept_skyline, roofs_of
 from uavradio_env import Site
@@ -29,6 +30,14 @@ class VolumeScene(NamedTuple):
         """Places (..., 3) on the frame as the site's row, col and metres."""
         half = np.array([0.5, 0.5, 0])
         return (places + half) * np.append(np.divide(self.shape[1:], FRAME), 1) - half
+
+    def log_prior(self, site: Site) -> np.ndarray | float:
+        """What the site's known masts add to each candidate's log joint."""
+        if site.known_transmitters is None:
+            return 0.0
+        places = self.skyline.places(np.arange(self.skyline.masts_m.size))
+        spacing = max(self.shape[1:]) / self.skyline.resolution.points
+        return mast_log_prior(site, self.positions(places), spacing)
 
 
 def check_volume(site: Site, estimator: str) -> Site:

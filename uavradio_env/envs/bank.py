@@ -81,7 +81,7 @@ class MapBank:
             return is_same
         grids = ("signal", "blocked", "no_fly")[: 2 + (self._settings.no_fly is None)]
         grids += ("heights_m", "altitudes_m") if self._axes == 3 else ()
-        kept = self.maps[entry]
+        kept: Any = self.maps[entry]
         if given.readings is not None and not np.array_equal(given.readings, kept.readings, True):
             return False
         return all(np.array_equal(getattr(given, name), getattr(kept, name)) for name in grids)
@@ -121,7 +121,9 @@ class MapBank:
         if (own := radio_map.readings) is not None:
             more = np.subtract((len(signal), *own.shape), self.grids.readings.shape).clip(0)
             if more.any():
-                wider = np.pad(self.grids.readings, [(0, one) for one in more], constant_values=np.nan)
+                wider = np.pad(
+                    self.grids.readings, [(0, one) for one in more], constant_values=np.nan
+                )
                 self.grids = self.grids._replace(readings=wider)
                 self._entries.slot_bytes = max(self._entries.slot_bytes, 2 * wider[0].nbytes)
             self.grids.readings[entry] = np.nan

@@ -16,7 +16,7 @@ from uavradio_env.flight.waypoints import MOST_LEGS, step_waypoints
 from uavradio_env.objectives.objective import Objective
 from uavradio_env.objectives.outlook import Outlook
 from uavradio_env.objectives.registry import make_objective
-from uavradio_env.presets import PAPER, VOLUME
+from uavradio_env.presets import MEASURED, PAPER, VOLUME
 
 
 class UavView(gymnasium.Env[Any, Any]):
@@ -38,10 +38,10 @@ class UavView(gymnasium.Env[Any, Any]):
 
     @property
     def problem(self) -> str:
-        """The kind of survey: "volume", "paper" for the paper's task and objective, "hunt" where
-        the places of the readings are scored, or "map".
+        """The kind of survey: "volume", "paper" for the paper's objective with many samples, "hunt"
+        where the places of the readings are scored, or "map".
         """
-        if (self.task, self.__core.settings.objective) == (PAPER, "map"):
+        if self.task in (PAPER, MEASURED) and self.__core.settings.objective == "map":
             return "paper"
         if self.task == VOLUME:
             return "volume"

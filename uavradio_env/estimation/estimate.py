@@ -166,7 +166,7 @@ def check_on_scale(mean: np.ndarray) -> None:
 
 
 def estimate_errors(mean: np.ndarray, truth: RadioMap) -> tuple[float, float]:
-    """The RMSE over all cells, and over free cells. On a measured map both are over its known cells."""
+    """The RMSE over all cells, and over free cells. On a measured map, only known ones count."""
     check_on_scale(mean)
     squared = np.square(mean - truth.signal, dtype=np.float64)
     free = float(np.sqrt(squared.mean(where=truth.scored)))

@@ -56,7 +56,13 @@ def step_point_masses(
 
 @inlined
 def _tick(
-    state: State, grids: Grids, grid: np.ndarray, env: int, number: int, action: np.ndarray, is_last: bool
+    state: State,
+    grids: Grids,
+    grid: np.ndarray,
+    env: int,
+    number: int,
+    action: np.ndarray,
+    is_last: bool,
 ) -> None:
     flight: Flight = state.flights[env]
     uav: Uav = state.uavs[env, number]

@@ -75,7 +75,7 @@ def read_signal(state: State, grids: Grids, env: int) -> None:
 def _reading(
     flight: Flight,
     grids: Grids,
-    layer: int,
+    layer: np.uintp,
     row: int,
     col: int,
     rng_state: np.ndarray,

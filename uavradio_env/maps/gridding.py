@@ -15,7 +15,7 @@ def measured_map(
 ) -> RadioMap:
     """The map of (n,) readings in (n, 2) cells. `attributes` are `RadioMap.from_readings`'s.
 
-    A cell's signal is the mean of all its readings, and it keeps some, evenly spaced in their order.
+    A cell's signal is the mean of all its readings, and it keeps some, evenly spaced in time.
     """
     flat = np.ravel_multi_index(tuple(cells.T), shape)
     counts = np.bincount(flat, minlength=np.prod(shape))

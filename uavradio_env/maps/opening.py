@@ -19,9 +19,10 @@ from uavradio_env.maps.simulated import SimulatedMaps, is_simulated, open_simula
 from uavradio_env.maps.source import MapSource, NotThisDataset, as_source
 from uavradio_env.maps.spectrumnet import SpectrumNet
 from uavradio_env.maps.splits import SPLITS
+from uavradio_env.presets import MEASURED
 
 Maps = str | os.PathLike[str] | RadioMap | Sequence[RadioMap]
-MEASURED, MEASURED_FILE = "measured", Path(__file__).parent / "measured_sites" / "maps.h5"
+MEASURED_FILE = Path(__file__).parent / "measured_sites" / "maps.h5"
 
 
 def _open_geotiff(path: Path, altitudes_m: Any = None) -> MapSource:

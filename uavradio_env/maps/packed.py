@@ -21,7 +21,15 @@ from uavradio_env.maps.source import GivenMaps, MapSource
 FORMAT, FORMAT_VERSION = "uavradio-maps", 4
 SUFFIXES = (".h5", ".hdf5")
 MAPS_PER_PART = 128
-_ARRAYS: tuple[str, ...] = ("signal", "blocked", "roads", "terrain", "transmitters", "no_fly", "heights_m")
+_ARRAYS: tuple[str, ...] = (
+    "signal",
+    "blocked",
+    "roads",
+    "terrain",
+    "transmitters",
+    "no_fly",
+    "heights_m",
+)
 _ARRAYS += ("readings",)
 _LAYERED = ("signal", "blocked")
 _REQUIRED = ("cell_m", "dbm_range", "layout", "name", "family")
@@ -128,7 +136,10 @@ def read_map(group: h5py.Group) -> RadioMap:
     for key in arrays.keys() - {"transmitters"}:
         shape = arrays[key].shape
         if key == "readings":
-            shape, _ = shape[:-1], checks.whole_number("readings to a cell", shape[-1], 1, MOST_KEPT)
+            shape, _ = (
+                shape[:-1],
+                checks.whole_number("readings to a cell", shape[-1], 1, MOST_KEPT),
+            )
         checks.grid_shape(key, shape, kind.ndim if key in _LAYERED else 2)
     known |= {key: read_array(array) for key, array in arrays.items()}
     # Before version 4 a map did not state this, and it was scored by the following rule.

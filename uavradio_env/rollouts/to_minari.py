@@ -13,11 +13,10 @@ from uavradio_env.arguments import checks
 from uavradio_env.envs.own_observation import stacked
 from uavradio_env.maps import reuse
 from uavradio_env.maps.opening import open_maps
-from uavradio_env.maps.opening import MEASURED
 from uavradio_env.maps.simulated import is_simulated
 from uavradio_env.maps.source import MapSource
 from uavradio_env.maps.splits import SPLITS
-from uavradio_env.presets import with_preset
+from uavradio_env.presets import MEASURED, with_preset
 from uavradio_env.rollouts.episode import Episode
 
 

@@ -13,7 +13,7 @@ class SamplingArea:
     """A map's or volume's obstacles and roads. Keep one to draw from the same map many times.
 
     Attributes:
-        blocked: Where no reading can be taken. On a measured map, that is more than the `obstacles`.
+        blocked: Where no reading can be taken. On a measured map, that is more than `obstacles`.
     """
 
     def __init__(self, radio_map: RadioMap, most_samples: int) -> None:
@@ -30,7 +30,9 @@ class SamplingArea:
         """The true (n, 2) places, or else the strongest cell. Only `homing` may read them."""
         known, signal = self._map.transmitters, self._map.signal
         if known is not None and len(known):
-            side = max(signal.shape[-2:])  # from further off, no flight would reach the map's middle
+            side = max(
+                signal.shape[-2:]
+            )  # from further off, no flight would reach the map's middle
             return known[:, :2].clip(-side / 4, np.add(signal.shape[-2:], side / 4))
         return np.array([np.unravel_index(signal.argmax(), signal.shape)[-2:]])
 

@@ -73,8 +73,8 @@ def walk_samples(
     """
     *_, rows, cols = shape = site.blocked.shape
     row, col = draw_start(site.starts.reshape(-1, cols), rng_state)
-    masks = (one.reshape(-1, rows, cols) for one in (site.obstacles, site.blocked))
-    cells, marks = _walk(*masks, row // rows, row % rows, col, count, *rule, rng_state)
+    closed, unreadable = (one.reshape(-1, rows, cols) for one in (site.obstacles, site.blocked))
+    cells, marks = _walk(closed, unreadable, row // rows, row % rows, col, count, *rule, rng_state)
     return cells[:, -len(shape) :].copy(), marks.reshape(shape)
 
 

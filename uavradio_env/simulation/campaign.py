@@ -26,7 +26,7 @@ class Campaign:
     """The simulator. A layout is the mask of the cells where readings were taken."""
 
     def city(self, rng: np.random.Generator) -> np.ndarray:
-        """A UAV reads nearly every cell. Walkers and cars read the streets of a part of the site."""
+        """A UAV reads nearly every cell. Walkers and cars read the streets of part of the site."""
         side = int(rng.choice(SIDES))
         shape = rng.permutation([side, round(side * min(rng.uniform(0.6, 1.4), 1))])
         readable = rng.random((side, side)) < rng.uniform(0.9, 1.05)

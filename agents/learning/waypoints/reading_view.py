@@ -68,7 +68,10 @@ def _fill_risks(
         for c in range(VIEW):
             sums[bins[VIEW - 1 - row + r, VIEW - 1 - col + c]] += risks[r, c]
     sums[::RINGS] = sums[::RINGS].mean()  # the innermost ring is too small for sixteen directions
-    seen[:, :RINGS], seen[:, -1] = 2 * np.sqrt(sums).reshape(SECTORS, -1), math.log1p(sums.sum()) - 2
+    seen[:, :RINGS], seen[:, -1] = (
+        2 * np.sqrt(sums).reshape(SECTORS, -1),
+        math.log1p(sums.sum()) - 2,
+    )
     pulls = _pulls(box_sums(risks, 4), free)
     for sector, ring in np.ndindex(SECTORS, len(STRIDES)):
         if cells[sector, ring, 0] != NONE:

@@ -18,6 +18,7 @@ from scipy.special import logsumexp, softmax
 from rme_models.fieldwork.survey import Survey
 from rme_models.fieldwork.transmitter.path_loss import PathLoss
 from rme_models.registry import shipped
+from rme_models.transmitters import mast_log_prior
 
 CREDIBLE = 0.9
 MOST_SAMPLES, NEIGHBOURS, PEAK_CELLS = 160, 5, 5
@@ -65,6 +66,8 @@ def transmitter_posterior(survey: Survey) -> TransmitterPosterior:
     """Infer the position from a survey of one transmitter, whose readings are in decibels."""
     points, signal = _samples(survey)
     model, flown = PathLoss(survey, points, signal), points[:, :2]
+    if len(survey.site.masts):
+        return _round_the_mast(survey, model)
     span_m, strongest = np.ptp(flown, axis=0).max(), flown[np.argsort(signal)[-NEIGHBOURS:]]
     squares = _rings() * span_m + (*(flown.min(0) + flown.max(0)) / 2, 0)
     squares, log_priors, log_likelihoods = _refined(model, squares, strongest)
@@ -91,6 +94,20 @@ def transmitter_posterior(survey: Survey) -> TransmitterPosterior:
         doubt = "the place that fits best is far from the strongest readings"
     transmitter = (*survey.grid.places(point[None])[0].tolist(), model.mast_height_m(point))
     return TransmitterPosterior(location, transmitter[: survey.site.blocked.ndim], doubt)
+
+
+def _round_the_mast(survey: Survey, model: PathLoss) -> TransmitterPosterior:
+    """The posterior under a known mast's prior, which the readings may narrow."""
+    site = survey.site
+    squares = _rings()[: RING_SQUARES**2] * 4 * site.known_error_m
+    squares[:, :2] += survey.grid.points(site.masts[:1, :2])
+    log_priors = mast_log_prior(site, survey.grid.places(squares[:, :2]), 0)
+    point, region = _credible(
+        squares, log_priors + MISFIT_TEMPERING * model.log_likelihoods(squares)
+    )
+    height_m = np.nan_to_num(site.masts[0, 2], nan=model.mast_height_m(point))
+    transmitter = (*survey.grid.places(point[None])[0].tolist(), float(height_m))
+    return TransmitterPosterior(Location(point, region), transmitter[: site.blocked.ndim], "")
 
 
 def _is_amid_weak(point: np.ndarray, flown: np.ndarray, signal: np.ndarray) -> bool:
