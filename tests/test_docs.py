@@ -19,6 +19,7 @@ TINY = {
     "evaluate": "--episodes 1 --samples 2 --range-m 60 --workers 0",
     "example": "",
     "fly": "--samples 2 --range-m 60",
+    "grid": "--cell-m 4",
     "leaderboard": "",
     "maps": "--limit 2",
     "plan": "--range-m 600",

@@ -4,6 +4,7 @@ import copy
 import inspect
 import os
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -157,7 +158,8 @@ def _is_whole_dataset(source: MapSource) -> bool:
 
 def _open(name: str | os.PathLike[str], options: dict[str, Any]) -> MapSource:
     """Open a file by its suffix, and a folder or zip as the first dataset that knows its files."""
-    path = source_path(name)
+    if (path := source_path(name)) == MEASURED_FILE and Path(MEASURED).is_dir():
+        warnings.warn("measured means the shipped maps. Your folder is ./measured.", stacklevel=3)
     if not path.exists():
         has_options = re.search(r",\s*\w+=", os.fspath(name))
         raise FileNotFoundError(
