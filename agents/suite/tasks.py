@@ -37,7 +37,7 @@ TASKS = {
     ),
     HUNT: SuiteTask(1000),
     PAPER: SuiteTask(200),
-    MEASURED: SuiteTask(600),
+    MEASURED: SuiteTask(300),
 }
 # On the first every good route is level, and the second has few sites.
 NOT_IN_AGGREGATE = (PAPER, MEASURED)

@@ -165,8 +165,8 @@ def test_the_suite_uses_shipped_references_only_where_they_fit(uavradio, tiny, l
     assert json.loads(Path("s.json").read_text())["is_standard"] is False
     assert re.findall(r'"generator": (\d+)', Path("s.json").read_text()) == [str(GENERATOR_VERSION)]
 
-    written = run("--write-anchors", results.ANCHORS)  # flat maps leave out the 3-D task
-    assert written.keys() == TASKS.keys() - {"3d"}
+    written = run("--write-anchors", results.ANCHORS)  # other flat maps leave out two tasks
+    assert written.keys() == TASKS.keys() - {"3d", "measured"}
     assert json.loads(results.ANCHORS.read_text())["command"].startswith(f"uavradio {tiny}")
     again = run(*line)["locate"]
     assert again.reference(BLIND_ROW).flights == []

@@ -31,7 +31,8 @@ def test_every_interface_gives_a_tasks_settings_and_the_same_episode(task, locat
     for env in (single, team, batch):
         env.reset(seed=0)
     sb3.reset()
-    actions = random_actions(0, 6, 1) if task != "hunt" else random_actions(0, 6, 1, 2) / 24 - 1
+    is_by_legs = "actions" not in preset.settings
+    actions = random_actions(0, 6, 1) if is_by_legs else random_actions(0, 6, 1, 2) / 24 - 1
     for action in actions:
         info, others = single.step(action[0])[4], [team.step({"uav_0": action[0]})[4]["uav_0"]]
         others += [sb3.step(action)[3][0], {k: v[0] for k, v in batch.step(action)[4].items()}]

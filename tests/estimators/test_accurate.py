@@ -124,14 +124,13 @@ def test_draws_follow_the_posterior():
 def test_the_fitted_evidence_is_a_students_t_density():
     cells, values = np.array([(0, 0), (0, 5), (7, 2), (3, 3)]), np.array([0.3, 0.35, 0.28, 0.4])
     apart = np.linalg.norm(cells[:, None] - cells, axis=2)
-    shapeless = fitted.Shapes(fitted.NOWHERE, np.zeros((4, 1)), None)
-    fit = fitted.Fitted(cells, values, shapeless, 6.0, 0.3)
+    evidence = fitted._log_evidence(values, np.zeros((4, 1)), np.exp(-apart / 6), 0.3)
     # With the level unknown, only differences between readings have a density.
     contrasts = np.diff(np.eye(4), axis=0)
     shape = contrasts @ (np.exp(-apart / 6) + 0.3 * np.eye(4)) @ contrasts.T
     spread = stats.multivariate_t(None, shape * fitted.PRIOR_VARIANCE / 1.3, fitted.PRIOR_SAMPLES)
     expected = spread.logpdf(contrasts @ values) - np.log(fitted.LEVEL_SPAN)
-    assert fit.transmitters.log_evidence == pytest.approx(expected, abs=1e-4)
+    assert evidence == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["accurate", "family-net"])

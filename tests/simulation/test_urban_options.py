@@ -137,7 +137,7 @@ def test_shadowing_has_unit_variance_and_exponential_correlation(length):
         ("urban,dense=very", "true or false"),
         ("aerial,height_m=50", "1.5, 30, 200 or any"),
         ("aerial,size=64", "Unknown aerial option 'size'"),
-        ("mine.h5,layouts=3", "Only they take options"),
+        ("mine.h5,layouts=3", "Only simulators take options"),
     ],
 )
 def test_bad_options_are_named(name, message):
