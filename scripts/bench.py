@@ -25,6 +25,7 @@ Part = Literal[
     "scaling",
     "accuracy",
     "unusual",
+    "measured",
     "calibration",
     "lead",
     "coverage",
@@ -43,7 +44,8 @@ class Args:
     two minutes from cold, and tensors steps 4,096 environments on --device with arrays="torch".
     training (train-rme) and policy (train-policy) take a few minutes, and scaling about ten. stock
     gives Stable-Baselines3's defaults fifteen runs of five minutes. accuracy compares the
-    estimators, and unusual tries accurate on maps that break its assumptions. calibration fits the
+    estimators, and unusual tries accurate on maps that break its assumptions. measured sets them
+    against gp on the shipped measured maps, or on your own as --maps. calibration fits the
     models to ray-traced --maps: volumes, or maps like RayVerse's. lead tries the shipped policies
     with another map's readings, and under another estimator. coverage and locating test what
     reconstruct states against the truth of --maps, and rows times it. loop flies a planned second
@@ -56,8 +58,8 @@ class Args:
     """For accuracy and calibration. A dataset's test split is used unless you give --split."""
     split: str = "auto"
     flights: int = 40
-    """For each row of accuracy, unusual, lead, coverage, locating and loop. stock flies ten
-    times as many."""
+    """For each row of accuracy, unusual, measured, lead, coverage, locating and loop. stock flies
+    ten times as many."""
     picture: Path | None = None
     """A PNG file for the best, the median and the worst of accurate's flights."""
     out: Path | None = None
@@ -113,6 +115,7 @@ def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:
         "scaling": ("scaling", seconds),
         "accuracy": ("accuracy", *maps, args.flights, args.picture),
         "unusual": ("accuracy", args.flights),
+        "measured": ("measured", *maps, args.flights),
         "lead": ("policy_lead", args.flights),
         "coverage": ("surveys", *maps, args.flights),
         "locating": ("surveys", *maps, args.flights),

@@ -108,8 +108,9 @@ def calibration(estimate: Estimate, truth: RadioMap) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if estimate.std is not None:
         error, std, free = np.abs(estimate.mean - truth.signal), estimate.std, truth.scored
+        known = True if truth.readings is None else free
         found["held"] = np.mean(error <= NINETY_PERCENT * std, where=free)
-        found["excess"] = np.sqrt(np.mean(error**2) / np.mean(std**2))
+        found["excess"] = np.sqrt(np.mean(error**2, where=known) / np.mean(std**2, where=known))
         found["ranked"] = np.stack([error[free], std[free]])[:, ::RANKED_EVERY]
     if estimate.transmitter and truth.transmitters is not None and len(truth.transmitters) == 1:
         miss = truth.transmitters[0] - estimate.transmitter

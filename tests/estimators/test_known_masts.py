@@ -104,7 +104,7 @@ def test_reconstruct_reads_a_short_flight_in_the_light_of_its_mast(uavradio):
 def test_the_estimators_hold_on_measured_maps():
     surveys = Surveys(open_maps("measured", "val"), 16)
     estimators = {name: name for name in ("gp", "open-field", "default")}
-    for sampler, most in (("l-tbs,interval=2", 1.0), ("random", 1.03)):
+    for sampler, most in (("track", 1.0), ("random", 1.03)):
         scores = score_estimators(estimators, surveys.sampled(Sampling(sampler)))
         gp, *others = (one.rmse()[0] for one in scores.values())
         assert max(others) < most * gp

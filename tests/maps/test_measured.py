@@ -108,10 +108,16 @@ def test_no_unknown_cell_is_scored_or_observed(streets, estimator, objective):
         assert flown[0].infos[key][-1] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-3)
 
 
-@pytest.mark.parametrize("sampler", ["random", "st-tbs", "l-tbs", "patterned", "homing", "hybrid"])
+@pytest.mark.parametrize("sampler", ["random", "st-tbs", "l-tbs", "patterned", "homing", "track"])
 def test_samplers_keep_to_known_cells(streets, sampler):
     cells = draw_samples(sampler, streets, 40, seed=0)
     assert_real(streets, cells, read_samples(streets, cells, seed=0))
+
+
+def test_a_track_keeps_to_the_streets(streets):
+    cells = draw_samples("track,interval=1", streets, 40, seed=0)
+    assert len(np.unique(cells, axis=0)) == 40
+    assert np.mean(np.abs(np.diff(cells, axis=0)).max(1) == 1) > 0.9
 
 
 def test_an_unknown_cell_gives_no_reading_and_is_drawn_blank(streets):

@@ -14,6 +14,7 @@ from uavradio_env.sampling import walk
 from uavradio_env.sampling.area import Sampler, SamplingArea, as_cells, check_room
 from uavradio_env.sampling.homing import homing_in
 from uavradio_env.sampling.patterns import along_a_pattern
+from uavradio_env.sampling.tracks import along_a_track
 
 
 def draw_samples(
@@ -25,10 +26,10 @@ def draw_samples(
 
     Args:
         sampler: "random"; "st-tbs" (options `persistence`, `trigger`); "l-tbs" (`persistence`,
-            `interval`); "hybrid" (`alpha`, the share taken by ST-TBS); "road-random" (`spacing`),
-            "ga-c" or "ga-s" (`spacing`, `generations`); or, for training, "varied-tbs",
-            "patterned" or "homing", which is told the transmitters. Options may also follow the
-            name, as in "l-tbs,interval=10".
+            `interval`); "hybrid" (`alpha`, the share taken by ST-TBS); "track" (`interval`), for
+            measured maps; "road-random" (`spacing`), "ga-c" or "ga-s" (`spacing`, `generations`);
+            or, for training, "varied-tbs", "patterned" or "homing", which is told the transmitters.
+            Options may also follow the name, as in "l-tbs,interval=10".
         seed: Anything that `numpy.random.default_rng` takes.
     """
     n = checks.whole_number("n", n, 0, checks.MAX_SAMPLES)
@@ -121,6 +122,7 @@ SAMPLERS: dict[str, Callable[..., Sampler] | str] = {
     "st-tbs": lambda **options: _along(checks.call("st-tbs", walk.st_tbs_walk, **options)),
     "l-tbs": lambda **options: _along(checks.call("l-tbs", walk.l_tbs_walk, **options)),
     "hybrid": _hybrid,
+    "track": along_a_track,
     "road-random": "uavradio_env.sampling.driving:road_random",
     "ga-c": "uavradio_env.sampling.driving:ga_coverage",
     "ga-s": "uavradio_env.sampling.driving:ga_sampling",
