@@ -38,7 +38,7 @@ from uavradio_env.maps.radio_map import has_urban_scale
 
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 KEPT_SCENES = 16
-OPEN_SHARE = 0.4
+REAL_SHARE = 0.6  # of `open-field`, as the train split of the measured maps chose it
 LEAST_LEAD = 6  # in variance
 
 
@@ -118,10 +118,13 @@ class Accurate(SiteEstimator):
         prob, modelled = posterior.calibrated_prob, posterior.modelled if has_one else None
         if modelled and (prob > 1 - LEAST_WEIGHT or is_urban(site)):
             return estimate_of(modelled)
-        found = learnt.learnt_estimate(site, cells, values, str(self.network.head.weight.device))
-        if site.blocked.mean() < FamilyNetwork.least_built:
-            formula = OpenField().from_samples(site, cells, values)
-            found = mixed(formula, found, max(_share_by_precision(formula, found), OPEN_SHARE))
+        is_open = site.blocked.mean() < FamilyNetwork.least_built
+        may_be_real = site.readable is not None or (is_open and site.family != "aerial")
+        device = str(self.network.head.weight.device)
+        found = learnt.learnt_estimate(site, cells, values, device, may_be_real or len(masts) > 0)
+        if is_open or may_be_real:
+            formula, least = OpenField().from_samples(site, cells, values), may_be_real * REAL_SHARE
+            found = mixed(formula, found, max(is_open * _share_by_precision(formula, found), least))
         if modelled and prob > LEAST_WEIGHT:
             found = mixed(estimate_of(modelled), found, prob)
         return found
