@@ -1,7 +1,7 @@
 """The designs of waypoint policy, which differ in their view and network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Design:
             float32 (SECTORS, inputs). Only a design that `needs_posterior` reads the last two.
         width, blocks: The features of each sector, and the layers that mix the sectors.
         choices: How many places each direction offers.
+        hints: The columns, if any, that score each choice. The network learns what to add to them.
     """
 
     look: Callable[..., tuple[Choices, np.ndarray]]
@@ -28,6 +29,7 @@ class Design:
     blocks: int = 2
     choices: int = len(STRIDES)
     needs_posterior: bool = False
+    hints: slice | None = field(default=None, hash=False)
 
     @property
     def spaces(self) -> tuple[Any, Any]:
@@ -38,5 +40,5 @@ class Design:
 
 PLAIN = Design(view.plain_view, view.WIDTH, width=96, blocks=3)
 POSTERIOR = Design(posterior_view.posterior_view, posterior_view.WIDTH, needs_posterior=True)
-READINGS = Design(reading_view.reading_view, reading_view.WIDTH)
+READINGS = Design(reading_view.reading_view, reading_view.WIDTH, hints=reading_view.HINTS)
 VOLUME = Design(volume_view.volume_view, volume_view.WIDTH, choices=len(RISES))

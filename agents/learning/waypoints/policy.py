@@ -16,6 +16,7 @@ from agents.learning.waypoints.designs import Design
 from agents.learning.waypoints.view import OFFERED, PER_CHOICE
 
 NOT_OFFERED = -1e4  # the logit of a choice that has no cell
+HINT_WEIGHT = 8.0
 
 
 class WaypointPolicy(MultiInputActorCriticPolicy):
@@ -38,11 +39,12 @@ class WaypointPolicy(MultiInputActorCriticPolicy):
 
 
 class _Sectors(BaseFeaturesExtractor):
-    """For each sector: `width` features, and then whether each of its choices is offered."""
+    """For each sector: `width` features, and then what each of its choices adds to its logit."""
 
     def __init__(self, observation_space: spaces.Dict, design: Design) -> None:
         super().__init__(observation_space, SECTORS * (design.width + design.choices))
         self._offered = slice(OFFERED, design.choices * PER_CHOICE, PER_CHOICE)
+        self._hints = design.hints
         mixing = (_Block(design.width) for _ in range(design.blocks))
         self.layers = nn.Sequential(
             nn.Linear(design.inputs, design.width), *mixing, nn.LayerNorm(design.width)
@@ -50,7 +52,10 @@ class _Sectors(BaseFeaturesExtractor):
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
         seen = observations["view"]
-        return torch.cat([self.layers(seen), seen[..., self._offered]], 2)
+        biases = NOT_OFFERED * (1 - seen[..., self._offered])
+        if self._hints:
+            biases = biases + HINT_WEIGHT * seen[..., self._hints]
+        return torch.cat([self.layers(seen), biases], 2)
 
 
 class _Block(nn.Module):
@@ -81,8 +86,8 @@ class _ChoiceHead(nn.Module):
         WaypointPolicy.init_weights(self.logits, gain=0.01)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        hidden, offered = features.tensor_split([self.logits.in_features], -1)
-        return (self.logits(hidden) + NOT_OFFERED * (1 - offered)).flatten(1)
+        hidden, biases = features.tensor_split([self.logits.in_features], -1)
+        return (self.logits(hidden) + biases).flatten(1)
 
 
 class _ValueHead(nn.Module):

@@ -19,11 +19,14 @@ from uavradio_env.envs.reading_features import SLOPE_LENGTHS, fit_plane
 from uavradio_env.flight.survey import Survey
 
 STRIDES = (0.35, 1.0, 2.1)
-GAIN, PULL, PER_CHOICE = range(3)
+GAIN, PULL, HINT, PER_CHOICE = range(4)
+# The hint is a greedy rule's score: the gain and some of the pull, over what the stride costs.
+PULL_WEIGHT, COSTS = 0.3, (0.7, 1.0, 1.7)
 WIDEST_GAP = 12
 GREYS_PER_SQUARE = 5  # of the gap, as the picture's spread
 FADING = 0.95  # of the pull, with each square of the way
 FIRST_SLOPE = view.WIDTH + RINGS + len(STRIDES) * PER_CHOICE + 1
+HINTS = slice(view.WIDTH + RINGS + HINT, FIRST_SLOPE - 1, PER_CHOICE)
 OVERALL = 4
 WIDTH = FIRST_SLOPE + 2 * len(SLOPE_LENGTHS) + OVERALL
 
@@ -78,9 +81,10 @@ def _fill_risks(
             down = (cells[sector, ring, 0] + 0.5) * VIEW / shape[0]
             right = (cells[sector, ring, 1] + 0.5) * VIEW / shape[1]
             choice = seen[sector, RINGS + ring * PER_CHOICE :]
-            choice[GAIN] = 2 * math.sqrt(_gain(chances, gaps, down, right))
+            gain = _gain(chances, gaps, down, right)
             pull = (pulls[int(down), int(right)] + 1e-3) / (pulls[row, col] + 1e-3)
-            choice[PULL] = min(max(3 * math.log(pull), -3), 3)
+            choice[GAIN], choice[PULL] = 2 * math.sqrt(gain), min(max(3 * math.log(pull), -3), 3)
+            choice[HINT] = math.asinh((gain + PULL_WEIGHT * choice[PULL]) / COSTS[ring])
 
 
 @inlined
