@@ -38,7 +38,7 @@ from uavradio_env.maps.radio_map import has_urban_scale
 
 LONGEST_SIDE = 320  # a larger map is simulated on squares of several cells
 KEPT_SCENES = 16
-REAL_SHARE = 0.6  # of `open-field`, as the train split of the measured maps chose it
+REAL_SHARE = 0.6  # of `open-field`
 LEAST_LEAD = 6  # in variance
 
 
@@ -121,9 +121,12 @@ class Accurate(SiteEstimator):
         is_open = site.blocked.mean() < FamilyNetwork.least_built
         may_be_real = site.readable is not None or (is_open and site.family != "aerial")
         device = str(self.network.head.weight.device)
-        found = learnt.learnt_estimate(site, cells, values, device, may_be_real or len(masts) > 0)
+        found = learnt.learnt_estimate(site, cells, values, device)
         if is_open or may_be_real:
-            formula, least = OpenField().from_samples(site, cells, values), may_be_real * REAL_SHARE
+            formula = OpenField().from_samples(site, cells, values)
+            # It expects one transmitter, and only its field heeds a known mast.
+            least = 1.0 if len(masts) == 1 else REAL_SHARE * (len(found.transmitters) < 2)
+            least *= may_be_real
             found = mixed(formula, found, max(is_open * _share_by_precision(formula, found), least))
         if modelled and prob > LEAST_WEIGHT:
             found = mixed(estimate_of(modelled), found, prob)

@@ -25,23 +25,19 @@ def walls_only(site: Site) -> Site:
     return replace(as_site(site.blocked), **{name: getattr(site, name) for name in kept})
 
 
-def learnt_estimate(
-    site: Site, cells: np.ndarray, values: np.ndarray, device: str, alone: bool
-) -> Estimate:
+def learnt_estimate(site: Site, cells: np.ndarray, values: np.ndarray, device: str) -> Estimate:
     """The mean of both networks, each with and without the level of the samples.
 
     A network that trusts the level is far off on maps that are scaled unlike those it has learnt.
     Only `family-net` has learnt flights that home in, so it takes over for the share of the samples
     that lie round a transmitter. Samples that are denser than either network has met also krige
-    what they got wrong. `family-net` serves `alone` for what only it has learnt: measured sites and
-    known masts.
+    what they got wrong.
     """
     site = walls_only(site)
-    weights = {"family-net": 1.0} if alone else SHARES
-    networks: list[Any] = [shipped(name, device) for name in weights]
+    networks: list[Any] = [shipped(name, device) for name in SHARES]
     found = [one.from_samples(site, cells, values) for one in networks]
     homing, is_unit = _homing_share(found[-1], cells), is_unit_scale(values)
-    usual = [(1 - homing) * share for share in weights.values()]
+    usual = [(1 - homing) * share for share in SHARES.values()]
     shares = [*usual[:-1], usual[-1] + homing]
     first = found[np.argmax(shares)]
     outside = first.walls.openness()[tuple(cells.T)] > 0.5

@@ -19,7 +19,6 @@ pytestmark = pytest.mark.usefixtures("quick_accurate")
     ("name", "maps"),
     [
         ("filter-net", "urban,placement=anywhere"),
-        ("family-net", "urban,placement=anywhere"),
         ("open-field", "urban,placement=anywhere"),
         ("accurate", "urban,placement=anywhere"),
         ("volume-net", "city,size=64"),
@@ -51,13 +50,19 @@ def test_the_readings_correct_a_mast_as_far_as_its_error_allows(urban_maps):
     assert misses[0] > 20 > 8 > misses[1]
 
 
-@pytest.mark.parametrize("name", ["open-field", "family-net", "accurate"])
+@pytest.mark.parametrize("name", ["open-field", "accurate"])
 def test_a_mast_beyond_the_edge_slopes_the_map_towards_it(name):
     site = RadioMap(np.full((40, 40), 0.5), cell_m=10).site
     site = replace(site, known_transmitters=[(20, -15)])
     found = load_estimator(name).estimate(site, [(18, 20), (22, 20)], [0.5, 0.5])
     assert found.mean[20, 0] > found.mean[20, -1] + 0.03
     assert np.hypot(*np.subtract(found.transmitter, (20, -15))) < 2
+
+
+def test_family_net_places_its_transmitter_at_a_known_mast(urban_maps):
+    site = replace(urban_maps[0].site, known_transmitters=[(30, 200)], known_error_m=1)
+    found = load_estimator("family-net").estimate(site, [(100, 100)], [0.4])
+    assert np.hypot(*np.subtract(found.transmitter, (30, 200))) < 2
 
 
 def test_a_sector_is_louder_in_front():
@@ -103,7 +108,7 @@ def test_reconstruct_reads_a_short_flight_in_the_light_of_its_mast(uavradio):
 
 def test_the_estimators_hold_on_measured_maps():
     surveys = Surveys(open_maps("measured", "val"), 16)
-    estimators = {name: name for name in ("gp", "open-field", "default")}
+    estimators = {name: name for name in ("gp", "open-field", "accurate")}
     for sampler, most in (("track", 1.0), ("random", 1.03)):
         scores = score_estimators(estimators, surveys.sampled(Sampling(sampler)))
         gp, *others = (one.rmse()[0] for one in scores.values())

@@ -55,8 +55,8 @@ class AccurateVolumes(SiteEstimator):
         found = torch.cat(moments, 1).cpu().numpy()
         mean, std = found.reshape(2, -1, FRAME, FRAME) * (1 / ensemble.scene.span)
         where = VolumePosterior(state, ensemble.scene, site)
-        found = Estimate(mean.clip(max=1), STD_SHARE * std, where, site, Walls(site.blocked))
-        return _hedged(found, site, cells, values)
+        own = Estimate(mean.clip(max=1), STD_SHARE * std, where, site, Walls(site.blocked))
+        return _hedged(own, site, cells, values)
 
     def _batch(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array[None], device=self.network.one.device)
