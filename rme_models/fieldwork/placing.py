@@ -115,7 +115,8 @@ def with_mast(survey: Survey, mast: Mast | None, error_m: float = Site.known_err
     if not np.linalg.norm(point - survey.points[0]) < NEARBY_M:
         raise ValueError("The mast is far from the site. Check --mast: the latitude comes first.")
     known = np.array([*survey.grid.places(point)[0], mast.height_m, mast.azimuth_deg], float)
-    known[2] -= survey.heights_m[0] if len(survey.heights_m) == 1 else 0
+    if survey.heights_m and survey.site.altitudes_m is None:  # a map counts from its readings
+        known[2] -= survey.heights_m[0]
     told = replace(survey.site, known_transmitters=known, known_error_m=error_m)
     return replace(survey, site=told)
 

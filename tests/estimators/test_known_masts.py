@@ -9,8 +9,10 @@ import rasterio
 from rme_models import load_estimator
 from rme_models.comparison.scores import score_estimators
 from rme_models.comparison.surveys import Sampling, Surveys
-from tests.fieldwork.sites import HOMES, degrees, write_log
+from rme_models.fieldwork.placing import with_mast
+from tests.fieldwork.sites import HOMES, degrees, survey_of, write_log
 from uavradio_env import ENV_ID, RadioMap, draw_samples, open_maps, read_samples
+from uavradio_env.fieldwork.vectors.masts import Mast
 
 pytestmark = pytest.mark.usefixtures("quick_accurate")
 
@@ -104,6 +106,14 @@ def test_reconstruct_reads_a_short_flight_in_the_light_of_its_mast(uavradio):
     assert north > south + 2
     said = uavradio(f"reconstruct line.csv --out b --mast {latitude - 3} {longitude}", status=1)
     assert "far from the site" in said
+
+
+def test_a_masts_height_is_the_same_whether_a_map_becomes_a_volume_before_or_after():
+    flat = replace(survey_of(np.array([[1, 1]]), np.array([-70.0]), (8, 8)), heights_m=(40.0,))
+    latitude, longitude = flat.grid.plane.degrees(flat.points)[0]
+    mast = Mast(longitude, latitude, 25.0)
+    for told in (with_mast(flat, mast).as_volume(), with_mast(flat.as_volume(), mast)):
+        assert told.site.masts[0, 2] == 25
 
 
 def test_the_estimators_hold_on_measured_maps():
