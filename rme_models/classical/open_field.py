@@ -47,11 +47,8 @@ class Setting(NamedTuple):
     length: float
     fading_db: float
 
-    def process(self, points: np.ndarray, kind: type = ConditionedProcess) -> ConditionedProcess:
-        """The constant in its kernel stands for `a`."""
-        return kind(self.kernel, points, self.fading_db**2)
-
     def kernel(self, apart: np.ndarray) -> np.ndarray:
+        """Its constant stands for `a`."""
         return self.shadowing_db**2 * np.exp(apart / -self.length) + 30.0**2
 
 
@@ -117,7 +114,7 @@ class OpenField(SiteEstimator):
 
 
 def _span_db(site: Site, values: np.ndarray) -> float:
-    """The dB to a unit of the values. An unknown unit is taken to give them a usual spread."""
+    """The dB to a unit of the values. Those outside [0, 1] are taken to be dB."""
     return float(np.ptp(site.dbm_range)) if is_unit_scale(values) else 1.0
 
 
@@ -228,7 +225,7 @@ def _fields(
     if not len(heard):
         variance = setting.shadowing_db**2 + np.square(far_terms).sum(0)
         return (far_trend - far_trend.mean(0)).T, variance.T
-    process = setting.process(points)
+    process = ConditionedProcess(setting.kernel, points, setting.fading_db**2)
     known = np.concatenate([terms, (heard[:, None] - trend)[None]]).transpose(2, 0, 1)
     kriged, variance = process.moments_at(targets, known.reshape(-1, len(heard)), np.float32)
     kriged = kriged.reshape(*known.shape[:2], -1)
