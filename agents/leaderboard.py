@@ -1,4 +1,29 @@
-"""From the outcomes of flights to tables and a chart."""
+"""From the outcomes of flights to tables and a chart.
+
+`uavradio evaluate` flies a list of episodes that `--seed` fixes, whatever the number of
+`--workers`. Each map is flown once before any is repeated. `--estimator` and `--also-score` rebuild
+the map from a flight's final readings. Apart from that, each agent observes what it needs.
+
+In its tables, `RMSE` or `all` is over all cells, as in the paper. `free` is over free cells, and
+`dB` is the same in decibels. All three are pooled over episodes. `s` is the median time that the
+agent itself takes in an episode. In a team, the range is each UAV's, and the readings and metres
+are the team's.
+
+The headline is the error that comes first, with its interval and change. On the paper's task it is
+over all cells, unless most building cells of a "custom" map hold one filler, as after NaN. Then
+free cells lead. On any other task or objective, it is the objective's mean `error`.
+
+`--out` writes JSON of the format `uavradio-evaluation`, version 2. It has the `env_id`, `maps`,
+`task` and `versions`, the agents that are `bounds`, the `boards`, and all `episodes`. A board is
+for one `scorer` and `range_m`, which is null if each episode draws its own. It names the scoring
+`weights` and the `headline`. Each of its `agents` has `rmse`, `rmse_free` and `error`, each with
+its `_interval`, and their `change`, `change_free` and `change_error` against every other agent.
+Where no estimator scored, it has only those of `error`. Version 1 has no headline, has intervals
+and changes for `rmse` alone, and has a null `range_m` wherever the task set it.
+
+`train-joint` writes such `boards` to `report.json`, as `uavradio-joint-report`, version 2. Its
+agents are `before` and `after`.
+"""
 
 import itertools
 import textwrap

@@ -1,4 +1,9 @@
-"""What the estimator "default" stands for."""
+"""What the estimator "default" stands for.
+
+It is `volume-net` on volumes. It is `filter-net` on a `Site` of the family "urban" that has
+RadioMapSeer's dB scale and at most 1,024 cells of 1 m a side. It is `family-net` on any other map,
+and whenever it is given a bare mask in place of a `Site`.
+"""
 
 from uavradio_env import RadioMap, Site
 from uavradio_env.maps.radio_map import has_urban_scale

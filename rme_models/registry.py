@@ -1,4 +1,29 @@
-"""Estimators by name. Each is imported when it is asked for, so torch loads late."""
+"""Estimators by name. Each is imported when it is asked for, so torch loads late.
+
+Every shipped estimator follows these rules:
+
+- A bare mask stands for cells of 1 m on RadioMapSeer's scale, with unknown physics. One of 256 ×
+  256 cells stands for RadioMapSeer's offset walls too.
+- Inside buildings an estimate is the floor of the scale. If the scale is unknown, it is the weakest
+  sample where that is below 0.
+- With no samples, `accurate`, `filter-net`, `family-net` and the RadioUNets go by the buildings.
+  The others give 0.35 on free cells, with any `std` at 0.15, and with one sample they give its
+  value.
+- Readings of one cell are averaged. Above 1,024 samples, `accurate`, `family-net` and the older
+  U-Nets average neighbouring ones. Above 1,500, the `std` of `gp` comes from nearby samples, and is
+  slightly high.
+- `accurate`, `volume-net`, `default`, `gp` and `kriging` take volumes, and the others refuse them.
+  The first three need the `Site`. `gp` fits how much faster the signal changes upwards than
+  sideways. Given a bare mask, it and `kriging` put the layers one cell apart.
+
+An estimator's `name` ends in a digest of every file of weights that it uses. When shipped weights
+are replaced, the earlier ones still load by their recorded name, such as `filter-net@6d1cd5e7`, and
+stored rollouts, policies and runs go on with those. `accurate` and the RadioUNets have only their
+current form, so a file that names them opens with today's.
+
+The `config.json` beside each set of weights, in `rme_models/weights/`, holds the commands that made
+them. They run in an empty folder, and `differences` lists what a rerun cannot repeat.
+"""
 
 import multiprocessing
 import os

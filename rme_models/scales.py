@@ -2,6 +2,16 @@
 
 The networks and the propagation model read the level of a sample, and not only its differences. So
 they work on a range that follows from the readings in dBm, and their estimate is scaled back.
+
+With a `Site`, every estimator takes samples on its [0, 1] scale or in dBm, and answers in the same
+unit. Given any other unit, `accurate`, `family-net` and the classical baselines leave out the
+samples' level, which costs accuracy, and the others refuse them.
+
+`accurate`, `family-net` and `filter-net` work on RadioMapSeer's range, or on SpectrumNet's for the
+family "aerial". They move or widen it in steps of 25 dB to hold the readings. The site's own floor
+counts once a reading lies on it, and from the start on the fixed scales of the simulated
+"multipath" and "diffraction". `volume-net` works in dB, and always takes the floor for what a
+silent cell holds. The RadioUNets read the [0, 1] scale as it is.
 """
 
 import math

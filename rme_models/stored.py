@@ -1,6 +1,25 @@
 """Weights on disk: a folder with `weights.safetensors` and `config.json`. Nothing is pickled.
 
 Torch is imported only for its own tensors, since `filter-net` starts twice as fast without it.
+
+The formats are `uavradio-estimator`, version 1, and `uavradio-policy`, version 2. The JSON holds
+the `command`, `settings` and package `versions` that made the weights, `steps_done`, and the
+`earlier_commands` of a run that was extended. `command` begins with the commands that made the
+run's inputs, joined by `&&`. Shipped weights whose command had to be rewritten keep their
+`original_command`.
+
+An estimator's JSON also names its `network`, the `options` that build it, its `validation_rmse`,
+and how the weights that it `started_from` were made. A user's network is recorded only as `own`. An
+image network's `estimator_options` say which maps it `serves`.
+
+A policy's JSON names its `architecture`, `env_id` and `objective`, what it `observes`, and the
+estimator `weights` that it was trained with. A version 1 policy that observes `default`, and learnt
+from `urban-net` on a file or folder of maps, is shown `urban-net`.
+
+Every safetensors file has `tensors_sha256` in its metadata, a checksum of the tensors in the order
+of their names. A file that fails it is refused. Shipped weights that are older than the checksum
+have it in their JSON. `clean_ppo` writes one safetensors file, whose metadata has the format
+`uavradio-clean-ppo`, version 1, and the `env_id`.
 """
 
 import hashlib

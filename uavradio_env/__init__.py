@@ -54,9 +54,11 @@ __all__ = [
 ]
 
 for _id, _task in TASK_OF_ID.items():
-    _single, _vector = "single:SurveyEnv", "vector:SurveyVectorEnv"
+    _single, _vector = f"tasks:{_task.title()}Env", "vector:SurveyVectorEnv"
     _defaults = {"task": _task, **v1_settings(_id)}
-    if _task == VOLUME:
+    if _id == ENV_ID:
+        _single = "single:SurveyEnv"
+    elif _task == VOLUME:
         _single, _vector = "volume:VolumeSurveyEnv", "volume:VolumeSurveyVectorEnv"
     elif _id == CONTINUOUS_ENV_ID:
         _single, _vector = "continuous:ContinuousSurveyEnv", "continuous:ContinuousSurveyVectorEnv"

@@ -2,6 +2,23 @@
 
 Every transfer between the two goes through `put` or `get`. This is the only module of the package
 that imports torch, and only once a device other than the CPU is named.
+
+With `arrays="torch"`, `filter-net`'s tables, posteriors and fields stay on the device, and so do
+the RMSE's coefficients and the observation "map". A step waits for the device three times: for the
+actions, for the squares that it draws, and for the errors. Each transfer is under 200 bytes for an
+environment. Flight and simulation stay on the CPU. These go more slowly:
+
+- The objectives "locate" and "outage", and your own objective or observation, fetch each estimate
+  from the device.
+- `family-net` and the U-Nets run on the device, but their fields are scored and drawn on the CPU.
+- `volume-net` runs on the CPU whatever the device. Only its training uses a GPU.
+
+`device="cpu:0"` takes the GPU's way on torch's CPU device, which is how the tests cover it without
+a GPU.
+
+Apple's MPS is used only if you name it, and has not been tried. Training on it refuses networks
+with batch norm, whose gradients torch has got wrong there. It also refuses several processes, and
+before torch 2.13, `urban-net` and `general-net`.
 """
 
 import operator

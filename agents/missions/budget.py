@@ -1,4 +1,12 @@
-"""What a mission may spend: a range, a battery, or both. Routes are (k, 3) metres from home."""
+"""What a mission may spend: a range, a battery, or both. Routes are (k, 3) metres from home.
+
+A battery is spent by the environment's power model, with these bounds on what it promises:
+
+- Hovering follows `--hover-minutes`. Without that, it takes at least 200 W for each kilogram.
+- Level flight takes at least 0.9 of the power to hover, and above 10 m/s a metre gets no cheaper.
+- Climbs and descents are at 1.5 m/s, and the slow end of the landing counts as 20 s of hovering.
+- Each waypoint is a full stop, with braking at 2.5 m/s².
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,6 +1,11 @@
 """The transmitter's mast as an obstacle: where the user says it is, or wherever a log allows.
 
 The planner is drawn to the transmitter, whose mast may be missing from the buildings.
+
+The route keeps clear of the whole 90% region in which the log places the usual cell, and of any
+other serving cell's that it can place. This is the posterior that `reconstruct` states, but on a
+grid round the home point, so the two outlines may differ by several metres. A mast is taken to
+reach 100 m, or 20 m above the highest roof there. If that leaves no room, `plan` asks for `--mast`.
 """
 
 import warnings

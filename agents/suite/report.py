@@ -45,10 +45,10 @@ def tables(results: Results, standings: Standings) -> list[Rows]:
             for row, own in standings.items()
         ]
 
-    scores = table("score", [*results], lambda _, one: _score(one["score"]))
+    scores = table("score", [*results], lambda _, one: score_cell(one["score"]))
     if any(own["iqm"] for own in standings.values()):
         column = [f"IQM of {len(results.keys() - set(NOT_IN_AGGREGATE))}"]
-        column += [_score(own["iqm"]) if own["iqm"] else "" for own in standings.values()]
+        column += [score_cell(own["iqm"]) if own["iqm"] else "" for own in standings.values()]
         scores = [[*row, cell] for row, cell in zip(scores, column, strict=True)]
     errors = table(
         "mean error",
@@ -64,7 +64,7 @@ def tables(results: Results, standings: Standings) -> list[Rows]:
     return [one for one in (scores, errors, misses, training[:-2]) if len(one) > 1 < len(one[0])]
 
 
-def _score(figure: Any) -> str:
+def score_cell(figure: Any) -> str:
     if figure is None:
         return "undefined"
     low, high = ends = figure["interval"] or (0, 0)

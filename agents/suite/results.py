@@ -1,4 +1,31 @@
-"""Results of the suite, their files, and joining several. docs/formats.md has the layout."""
+"""Results of the suite, their files, and joining several.
+
+A file is JSON of the format `uavradio-suite`, version 2. It has the `command`, the `versions`, the
+`standings`, the `tasks`, and `is_standard`, which is true if every task was flown as published.
+Each of the `tasks` has:
+
+- `conditions`: the task's settings, its `estimator` with a digest, a `maps_digest` for a dataset,
+  the `episodes`, the `seed`, and the versions of the `suite` and of its `trials`.
+- `env_id`, and the `unit` of the errors.
+- `layouts`: a number for each episode. Episodes in one city share it.
+- `candidates`: the mean error of each blind route.
+- `runs`: the entries' runs, and then the two references. Each has its `entry`, `agent`, `digest`,
+  `training_steps`, `track`, the `estimator` that scored it, `decide_s`, and for each episode one of
+  the `errors` and one of the `flights`.
+
+A flight is its actions as little-endian float32, in the order [step, UAV, part], in base64. A
+policy's `digest` is that of its weights. That of a user's agent covers its module, the modules
+beside it that it imports, and the files that its options name.
+
+`standings[entry]` has the `iqm`, the `profile` at each 2% from 0 to 150%, and under `tasks` each
+one's `runs`, `training_steps`, `is_within_budget`, `error` and `score`. A task that locates adds
+the `median` and `share_near`. The aggregates, the error and the score are null, or have a `value`,
+an `interval`, and an `interval_over_runs`, which resamples the runs alone.
+
+The references' errors ship in `agents/suite/anchors.json`, in the same format but with no flights.
+Under any other conditions they are flown anew, at about a second of one core for each episode.
+Version 1 kept no flights, so it can be neither verified nor joined.
+"""
 
 import base64
 from collections.abc import Iterable, Mapping

@@ -5,6 +5,12 @@
 Shadowing is a Gaussian process, and fading is independent noise. `a`, `b` and `g` are integrated
 out, and the transmitter's place and the settings of the process are summed over. Lengths are shares
 of the map's longer side. Its priors were chosen on the train split of the measured maps.
+
+The slope is 25 ± 7 dB a decade, and each part of g is 0 ± 4 dB. There are 49 settings of the
+process. The squares where the transmitter may stand are split where they are likeliest. Half of the
+prior lies on the map, and the rest up to a side beyond it. Each place has two heights, and is tried
+with and without a noise floor. The map is the mean over 96 draws, on at most 96 squares a side.
+Values outside [0, 1] are taken to be dB.
 """
 
 import itertools

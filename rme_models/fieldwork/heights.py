@@ -1,4 +1,20 @@
-"""A log's heights: counting them from the ground, and finding the levels that were flown."""
+"""A log's heights: counting them from the ground, and finding the levels that were flown.
+
+Several heights give one 3-D estimate, with a band for each. Up to eight levels are mapped: each
+that covers a fifth as much ground as the main one. Rows over `--within-m` from every level are left
+out, and take-off and landing with them. In a log with no heights, a wait within 20 m of the first
+or last fix is taken for those. Heights that rise and fall with the place, as a car's do, give one
+map.
+
+Heights count from the sea if the file says so, or if it does not say and they stay above 150 m.
+`--ground-m 0` overrules that. Such a log needs nothing more if it begins with a wait and a climb.
+
+`--height-m` chooses the heights, and the grid stays the same. If two heights were flown, you may
+add others. Those are rough, and their spread comes from holding out a whole height.
+
+A building is blank at the heights that it reaches, except where the UAV passed. One without a
+height gets the median of the others. If none has a height, or the logs have none, all are blank.
+"""
 
 import re
 import warnings

@@ -1,4 +1,9 @@
-"""From dense logs to measured maps, on which agents fly and estimators are scored."""
+"""From dense logs to measured maps, on which agents fly and estimators are scored.
+
+`uavradio grid` leaves out fixes with no service, and any map with readings in fewer than 100 cells.
+A cell keeps up to 16 of its readings. Logs whose ground overlaps are one site, and so fall in one
+split.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,18 @@
-"""The maps in use, laid out as arrays that compiled code can index."""
+"""The maps in use, laid out as arrays that compiled code can index.
+
+An environment keeps the maps that it has flown, so a reset on one of them reads and simulates
+nothing. Over all the environments of a process, signals take at most 1 GiB, which is 2,048 maps of
+256 × 256 cells. What is stored once for each layout has the same cap, which is about 2,000 layouts.
+Beyond that, the least recently used make room. Maps that are being flown always stay, and no
+episode depends on what is kept.
+
+A source of over four times what fits would seldom find a map kept, so none is. RadioMapSeer
+therefore keeps only its layouts, in under 400 MB, and plain "urban" keeps nothing. While a layout
+is kept, its maps share one `Site` object.
+
+The RMSE's coefficients take a further 170 KB for each map. Each different map in flight takes about
+5 MB at 512 × 512 cells.
+"""
 
 import copy
 import dataclasses

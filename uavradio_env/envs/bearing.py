@@ -1,4 +1,9 @@
-"""Locate's observation `transmitter`: where the estimate puts it, as seen from each UAV."""
+"""Locate's observation `transmitter`: where the estimate puts it, as seen from each UAV.
+
+It has seven entries, and comes with the observation "map" and an estimator. The first two are the
+direction down and right. The third is the distance, as a share of the map's diagonal. The last four
+say how much nearer the free run up, down, left and right would bring the UAV, in cells / 32.
+"""
 
 import numpy as np
 from gymnasium import spaces

@@ -1,7 +1,42 @@
-"""The observation "features": one flat vector, from the survey and the estimate's `Outlook`.
+"""The observation "features": one flat vector, `Box(-3, 3, (56,))`, or (60,) in a volume.
 
-A place is given as the waypoint action that names it, or heads for it. docs/waypoints.md has a
-table of the entries. Nothing here is given the true signal.
+It is built from the survey, the estimate's posterior over the transmitter, and the objective's
+`risk`, which says where the error is expected. So it serves any objective and any estimator. A
+chance or a risk that the estimator cannot give is spread evenly. Nothing here is given the true
+signal.
+
+A length of x cells is given as log(8 x / the map's longer side + 0.1). A place takes three entries:
+the waypoint action that heads for it, and its distance as such a length. A place that does not
+exist is three zeros. This module names each index:
+
+- 0 and 1, `POSITION`: the row and the column, from −2 to 2 across the map.
+- 2 and 3, `SAMPLES_LEFT` and `RANGE_LEFT`: from 2 at the start to −2 when spent.
+- 4, `STRIDE`: the length of a stride.
+- 5 and 6, `LATEST` and `STRONGEST`: 5 × the reading − 2, for the UAV's latest and the team's
+  strongest. Both are 0 before the first reading.
+- 7, `CHANGE`: 5 × the rise from the UAV's previous reading to its latest.
+- 8 to 10, `TO_TRANSMITTER`: the estimated transmitter.
+- 11 to 13, `TO_CHANCE`: the place where the transmitter is likeliest, weighed by how near,
+  reachable and far from earlier readings it is.
+- 14 to 16, `TO_RISK`: the same for the risk.
+- 17 to 19, `TO_STRONGEST`: the strongest reading.
+- 20 to 22, `TO_PREVIOUS`: the UAV's reading before its latest.
+- 23 to 25, `TO_HOME`: its home, with `return_home`.
+- 26 to 28, `TO_TEAMMATE`: the nearest teammate.
+- 29, `SPREAD`: the expected length from the estimated transmitter to the true one, on a grid of 16
+  × 16 blocks.
+- 30, `EXPECTED`: log(the error that the estimate expects × the objective's `reward_scale` / 3), or
+  0 if it expects none.
+- 31, `WAY_HOME`: twice the share of the range left that the way home needs.
+- 32 to 39, `CHANCE_AHEAD`: for eight directions clockwise from the right, 4 × the root of the
+  transmitter's chance round the place 1.5 strides ahead.
+- 40 to 47, `RISK_AHEAD`: the same for the share of the risk.
+- 48 to 55, `GAP_AHEAD`: how much nearer to the risk a reading 0.8 strides ahead would lie than the
+  last 128 readings do, against the mean of the eight.
+- 56, `LAYER`: from −1 at the lowest layer to 1 at the highest.
+- 57 and 58, `UP_TO_TRANSMITTER` and `UP_TO_RISK`: the third part of the action that leads to that
+  layer.
+- 59, `CLIMB_COST`: 10 × the share of the range left that one layer's climb takes.
 """
 
 import math

@@ -1,4 +1,14 @@
-"""The last entries of "features" where no estimator sums the readings up, as on Hunt."""
+"""The last entries of "features" where no estimator sums the readings up, as on Hunt.
+
+- 56 to 59, `FREE_RUNS`: √(32 × the free cells up, down, left and right / the map's longer side) −
+  1.
+- 60 to 71, `SLOPES`: three planes through the last 64 readings, weighted by nearness over 6, 12 and
+  25% of the side. Each has 12 × its rise down and to the right over that length, and then where
+  those readings' centre lies.
+- 72 to 89, `RECENT_READINGS`: the team's six latest readings, newest first, without the one under
+  the UAV. Each has 8 × its rows and columns from the UAV as shares of the side, and 8 × how much
+  stronger it was than the UAV's latest.
+"""
 
 import math
 

@@ -21,13 +21,28 @@ OBSERVATIONS = ("map", "vector", "features")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Rules):
-    """The `Rules`, which a UAV knows, and the parts that stand round them."""
+    """The arguments of `gym.make`, `gym.make_vec`, `make_vec_env` and `parallel_env`.
+
+    The defaults shown here are those of the paper's task. `uavradio_env.presets.PRESETS` holds what
+    each other task changes. A task's range is counted in cells, so it grows with other maps' cells.
+
+    Some arguments can be changed later, by assigning to `env.unwrapped`, by `set_wrapper_attr` or
+    by a batch's `set_attr`. They are `range_m`, `battery_j`, `separation_m`, the sensor's settings
+    and the limits of motion, and they take effect at the next reset. Setting any other is refused.
+    Stable-Baselines3's `set_attr` stops at the outermost wrapper. If that is your own class, use
+    `env_method("set_wrapper_attr", "range_m", 100)`.
+
+    A sequence of `maps` is asked again for every episode, so it may change or grow as a curriculum
+    does. Replace a map or its arrays to change it. An edit within an array is noticed by `reset()`,
+    but not by a batch's automatic resets.
+    """
 
     task: str = PAPER
     """The name or id of the preset that gives whatever is left out. `gym.make`'s id sets it."""
     maps: Maps = "urban"
-    """As for `open_maps`, and so is `split`."""
+    """The source of maps: anything that `open_maps` takes."""
     split: str = "auto"
+    """One of "train", "val", "test" or "all". "auto" is "train" if the maps have splits."""
     reuse_cities: bool = False
     """Draw the episodes of a large train split from a few layouts at a time, which is faster."""
     transmitters_known: bool = False
@@ -37,17 +52,17 @@ class Settings(Rules):
     estimator: str | os.PathLike[str] | Estimator | Belief | None = "default"
     """A name or folder for `load_estimator`, an `Estimator`, a `Belief`, or None."""
     objective: str | Objective | Callable[..., float] = "map"
-    """Or "locate", "outage,threshold_dbm=-90", "hunt", or a function of (estimate, truth)."""
+    """The error to lower: "map", "locate", "outage", "hunt", or a function of (estimate, truth)."""
     actions: str = "legs"
-    """Or "waypoints", by which a step flies to a place and measures, or their discrete "ring"."""
+    """How a step moves: by straight "legs", to "waypoints", or to one of a "ring" of waypoints."""
     reward: str = "improvement"
-    """Or "final", which pays the same sum on the last step, or "log"."""
+    """How the error's drop is paid: at each step as "improvement" or "log", or once as "final"."""
     observation: str | OwnObservation = "map"
-    """Or "vector", "features", or a function of (survey, estimate) with an attribute `space`."""
+    """What a policy sees: "map", "vector", "features", or a function of (survey, estimate)."""
     device: str = "cpu"
     """Where a neural estimator runs."""
     render_mode: str | None = None
-    """Or "human" or "rgb_array"."""
+    """With "human" a window opens, and with "rgb_array" `render` returns a frame."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -14,6 +14,7 @@ from uavradio_env.envs.wrappers import heed_wrappers
 from uavradio_env.estimation.estimate import Estimate
 from uavradio_env.flight.survey import Survey
 from uavradio_env.maps.radio_map import RadioMap
+from uavradio_env.presets import PAPER
 from uavradio_env.rendering import FRAMES_PER_SECOND
 from uavradio_env.rendering.viewer import Viewer
 
@@ -25,61 +26,74 @@ def solo_core(dynamics: Dynamics, num_envs: int, **arguments: Any) -> SurveyCore
 
 
 class SurveyEnv(gymnasium.Env[Any, Any]):
-    """A UAV flies among buildings and chooses where to take a few signal readings.
+    """`UAVRadioMap-v0`: a UAV flies among buildings and chooses where to take 50 readings.
 
     ## Description
-    An estimator rebuilds the whole radio map from the readings, and the UAV is paid for making that
-    map better. Cells are [row, col], with row 0 at the top.
+
+    This is the paper's task. An estimator rebuilds the whole radio map from the readings, and the
+    UAV is rewarded for making that map better. A map is 256 × 256 cells of 1 m, with one
+    transmitter near its middle. The range of 1,500 m nearly always lets the paper's walk finish.
 
     ## Action space
-    `Discrete(48)`: `direction + 4 * measure + 8 * k`. The UAV flies up (0), down (1), left (2) or
-    right (3) for 2**k cells, k from 0 to 5, and then measures if `measure` is 1. A leg stops before
-    a building, at the map's edge, or when the range runs out. It costs the cells flown, or one cell
-    if the UAV could not move. No sample is taken if it did not move or the cell already has one.
+
+    `Discrete(48)`: `direction + 4 * measure + 8 * k`. The UAV flies a leg of `2**k` cells up (0),
+    down (1), left (2) or right (3), and then takes a reading if `measure` is 1. Actions 0 to 7 are
+    the moves of the paper's Algorithm 1. Without the longer legs, an untrained policy would spend
+    its readings beside the start.
+
+    A leg stops before a building, a no-fly zone or the map's edge, or when the range runs out. It
+    costs the cells flown, or one cell if the UAV could not move. No reading is spent if the UAV did
+    not move or the cell already has one. `action_masks()` rules out the directions that are shut,
+    unless all are.
 
     ## Observation space
-    - `rss` (1,): the latest sample, clipped to [0, 1], and 0 before the first.
-    - `state` (12,): row and column as shares of the map; the heading, one-hot; samples left / 50;
-      cells of range left / 1,000; and the free run up, down, left and right / 32, at most 1.
-    - `map` uint8 (5, 64, 64): buildings; samples, as 64 + 191 * value; position; 255 * the
-      estimate; and 1,020 * its standard deviation. Without an estimator the last two are absent.
-    - With `observation="vector"`, `samples` (4 * samples,) replaces `map`: row share, column share,
-      value and 1 for each sample so far, then zeros.
+
+    - `rss` (1,): the latest reading on the [0, 1] scale, or 0 before the first.
+    - `state` (12,): the row and column as shares of the map; the heading, one-hot; readings left /
+      50; cells of range left / 1,000; and the free cells up, down, left and right / 32, at most 1.
+    - `map`, uint8 (5, 64, 64): buildings and no-fly zones; readings, as 64 + 191 × value; the
+      position; 255 × the estimate; and 1,020 × its standard deviation. A map of any shape is
+      stretched to this size. Without an estimator the last two channels are absent.
+
+    With `observation="vector"`, `samples` replaces `map`. It has a row share, a column share, a
+    value and a 1 for each reading so far, and then zeros.
 
     ## Rewards
-    A constant times the drop in the objective's `error` that the step caused. By default that is
-    100 times the drop in the estimate's RMSE over free cells.
+
+    The reward is 100 times the drop in the estimate's RMSE over free cells. Building cells are left
+    out, or an estimator that ignores them would reward the UAV for seeking weak readings.
 
     ## Starting state
-    A map drawn from the source, and a free cell drawn from its regions that can hold the samples.
-    `reset(options={"map": 3, "start": (row, col)})` sets either.
+
+    A map is drawn from the source, and then a free cell from a connected region that can hold all
+    the readings. `reset(options={"map": 3, "start": (row, col)})` sets either.
 
     ## Episode end
-    `terminated` when the samples or the range are spent. It is never truncated.
+
+    The episode is `terminated` when the readings or the range are spent. It is never truncated.
 
     ## Information
-    `position`, `rss_dbm` (the map's floor before the first sample), `sampled`, `collided`,
-    `samples_left`, `range_left_m` and `map_index`. With an estimator, also the latest `error`,
-    `rmse` and `rmse_free` computed, which are for scoring and not for agents.
+
+    `info` holds `position`, `rss_dbm` (the scale's floor before the first reading), `sampled`,
+    `collided`, `samples_left`, `range_left_m` and `map_index`. It also holds the latest `error`,
+    `rmse` and `rmse_free`, which are for scoring. An agent must not read those three.
 
     ## Arguments
-    The fields of `uavradio_env.envs.settings.Settings`. docs/environment.md has them as a table.
-    `UAVRadioMapSparse-v0`, `UAVRadioLocate-v0` and `UAVRadioOutage-v0` are this class with other
-    defaults, which `uavradio_env.presets.PRESETS` holds. So is `UAVRadioHunt-v0`, which has the
-    interface of v1 and no estimator. docs/hunt.md describes it.
+
+    It takes every argument of [`Settings`][uavradio_env.envs.settings.Settings]. The most used are
+    `maps`, `split`, `samples`, `range_m` and `estimator`.
 
     ## Version history
-    - v1: the same tasks with `actions="waypoints"`, `observation="features"`, `reward="log"` and
-      `reuse_cities=True`. An action is `Box(-1, 1, (2,))` and names a place, to which the UAV flies
-      to measure. The observation is one flat vector. docs/waypoints.md has both.
-    - v0: the first, which the sections above describe.
+
+    - v0: the first version.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
     dynamics: Dynamics = Legs()
+    default_task = PAPER
 
     def __init__(self, **arguments: Any) -> None:
-        self.core = solo_core(self.dynamics, 1, **arguments)
+        self.core = solo_core(self.dynamics, 1, **{"task": self.default_task, **arguments})
         self.observation_space = self.core.observation_space
         self.action_space = self.core.action_space
         self.render_mode = self.core.settings.render_mode

@@ -32,6 +32,25 @@ class SurveyParallelEnv(ParallelEnv[str, Any, Any]):
     They share their samples, one belief and one reward, and never come nearer to each other than
     `separation_m`. A UAV whose samples or range are spent waits where it is, whatever its action.
     The episode ends for all at once, so each is paid the team's whole return.
+
+    A team has up to 64 UAVs and 10,000 readings, and no cell is read twice. Starts are drawn one by
+    one, or given as `options={"start": [(row, col), ...]}`. A team of one flies exactly the
+    Gymnasium episode.
+
+    A leg stops short, and is `collided`, where it would come within the separation of a teammate,
+    or of the leg that a lower-numbered one flies in this step. With momentum, the ways on which
+    they could brake stay apart by √2 cells more. The distance is measured through buildings too,
+    and in a volume one UAV may pass over another.
+
+    Each UAV observes what a single one does, with these differences:
+
+    - `map` shows everyone's readings, and teammates as 64 in the position channel.
+    - `samples` holds everyone's readings, in the order taken.
+    - In `state`, a free run also ends at the separation from a teammate. So do the action masks.
+    - `teammates` has a row share, a column share and whether it still flies, for each other UAV
+      from the next one on.
+
+    `record_episode` and `replay` take a team, and add an axis for the UAVs.
     """
 
     metadata = SurveyEnv.metadata | {"name": "uav_radio_map_v0", "is_parallelizable": True}

@@ -26,6 +26,15 @@ class SurveyVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
 
     With `arrays="torch"` it takes tensors as actions, and every array that it gives is a tensor on
     the `device`.
+
+    `autoreset_mode="Disabled"` leaves resetting to you. Environment i of a batch seeded with s
+    gives the episodes of a single environment seeded with s + i. Maps, flights and readings agree
+    exactly, and a network's rewards and estimates agree to rounding.
+
+    This batch takes no `wrappers` or `vector_kwargs`; pass `vectorization_mode="sync"` for those.
+    With `SubprocVecEnv` or `AsyncVectorEnv`, use an id such as "uavradio_env:UAVRadioMap-v0", so
+    that each worker registers it. Each worker keeps torch to one thread. An environment can be
+    pickled or copied in mid-episode.
     """
 
     metadata = SurveyEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}

@@ -20,7 +20,12 @@ from uavradio_env.presets import MEASURED, PAPER, VOLUME
 
 
 class UavView(gymnasium.Env[Any, Any]):
-    """What one UAV knows, always up to date. It has no true map, no errors, and no `step`."""
+    """What one UAV knows, always up to date. It has no true map, no errors, and no `step`.
+
+    It has the `observation_space` and `action_space`, and the members below, also under
+    `unwrapped`. For each shipped agent, a test changes the cells that it did not read, and checks
+    that its flight stays the same.
+    """
 
     def __init__(
         self,

@@ -8,63 +8,65 @@ from uavradio_env.presets import VOLUME
 
 
 class VolumeSurveyEnv(SurveyEnv):
-    """A UAV on a battery maps the signal at several heights over a city.
+    """`UAVRadioMap3D-v1`: find a transmitter in a volume over a city, on a battery.
 
     ## Description
-    The truth is a `RadioVolume`, and cells are [layer, row, col], with layer 0 the lowest. The UAV
-    stays `clearance_m` above every roof and under `ceiling_m`. Cells that it may not enter are
-    mapped all the same, unless they are inside a building. What is not said here is as in
-    `SurveyEnv`.
+
+    The signal is known at 20, 30, 45 and 70 m above a city 512 m square, and cells are [layer, row,
+    col]. The UAV stays 5 m above every roof. Its [battery][uavradio_env.flight.power] of 18,000 J
+    pays for flying, climbing, and hovering at each of 16 readings. `info["error"]` is the metres by
+    which the estimate misses the transmitter, height included, up to 50.
+
+    `UAVRadioMap3D-v0` maps the same volumes instead, from 50 readings and 40,000 J. Its error is
+    the RMSE over the free cells of all layers.
 
     ## Action space
-    `Discrete(52)`. Actions 0 to 47 are the level legs of `SurveyEnv`. 48 climbs one layer and 49
-    descends one. 50 and 51 do the same, and then measure.
 
-    The battery pays for level flight at `speed_m_s`, for climbs and descents at `climb_m_s`, and
-    for `hover_s` at each sample, by `uavradio_env.flight.power.RotaryWing`. By default that is
-    12.6 J a metre level, 76 J a metre up, 56 J a metre down and 337 J a sample. An action that
-    cannot move the UAV costs one cell of level flight. A sample's joules are always kept in hand.
+    `Box(-1, 1, (3,))`: a [waypoint][uavradio_env.flight.places] down and to the right, and a change
+    of layer.
+
+    The `-v0` has `Discrete(52)`. Actions 0 to 47 are the level legs of `UAVRadioMap-v0`. 48 climbs
+    one layer and 49 descends one. 50 and 51 do the same and then take a reading.
 
     ## Observation space
-    It is the same for any number of layers, so a policy can fly other volumes than it learnt on.
-    - `rss` (1,) and `state` (12,), as in `SurveyEnv`. The range is the level flight that the
-      battery would buy, and the heading is all 0 after a climb or descent.
-    - `height` (6,): the layer as a share of all; the altitude / 100 m; the metres to the next
-      layer up and down / 100, or 0 if there is none; and 1 for each of those two that is free.
-    - `map` uint8 (11, 64, 64). 0: where the UAV may not go in its own layer. 1: the samples of all
-      layers, as 64 + 191 * value. 2: position. 3 and 4: the roofs' and the samples' heights, as
-      128 + the metres above the UAV. 5 and 6: 255 * the estimate, and 1,020 * its standard
-      deviation, in the UAV's layer. 7 and 8: their means over the layers below. 9 and 10: over
-      those above. Where there are no such layers they are 0. Without an estimator, 5 to 10 are
-      absent.
-    - With `observation="vector"`, `samples` (5 * samples,) replaces `map`. In it, and in `home`
-      and `teammates`, each place begins with the layer's share.
+
+    `Box(-3, 3, (60,))`: the [features][uavradio_env.envs.features], with four entries about height.
+    The `-v0` has [pictures][uavradio_env.envs.volume_picture] of the layers. Neither depends on the
+    number of layers, so a policy can fly other volumes than it learnt on.
+
+    ## Rewards
+
+    An episode's rewards add up to the drop in log(1 + error / 10 m). On the `-v0`, the reward is
+    100 times the drop in the RMSE.
 
     ## Starting state
-    A free cell of the lowest layer that has one, with a full battery: the take-off is not charged.
-    `reset(options={"start": (layer, row, col)})` sets any other.
+
+    The UAV starts with a full battery, on a random free cell of the lowest layer that has one.
+    `reset(options={"start": (layer, row, col)})` sets another.
 
     ## Episode end
-    `terminated` when the samples are spent, or the battery cannot pay for a cell and a sample.
+
+    The episode is `terminated` when the readings are spent, or when the battery cannot pay for one
+    more cell and one more reading.
 
     ## Information
-    It adds `altitude_m`, `time_s`, `energy_j` (spent) and `energy_left_j`. `position` is
-    [layer, row, col]. `error` is the RMSE over the free cells of all layers.
+
+    `info` adds `altitude_m`, `time_s`, `energy_j` (spent) and `energy_left_j`. `range_left_m` is
+    the level flight that the battery would still buy.
 
     ## Arguments
-    `battery_j` (40,000) replaces `range_m`. There are also `weight_n`, `speed_m_s`, `climb_m_s`,
-    `hover_s`, `clearance_m` and `ceiling_m`, and `maps` is "city". docs/three-dimensions.md has
-    them as a table.
+
+    `battery_j` replaces `range_m`. `weight_n`, `speed_m_s`, `climb_m_s`, `hover_s`, `clearance_m`
+    and `ceiling_m` set [the airspace][uavradio_env.flight.airspace] and the costs. `maps` is any
+    source of volumes.
 
     ## Version history
-    - v1: the UAV must find the transmitter, with `objective="locate,cap_m=50"`, 16 samples and
-      18,000 J. It has the interface of `SurveyEnv`'s v1, and an action's third part changes the
-      layer.
-    - v0: the first, which the sections above describe.
+
+    - v1: finding the transmitter, by waypoints. Both the readings and the height pay here.
+    - v0: mapping the volume, by legs. In commands, `--task 3d` means this id, except in the suite.
     """
 
-    def __init__(self, task: str = VOLUME, **arguments: Any) -> None:
-        super().__init__(task=task, **arguments)
+    default_task = VOLUME
 
 
 class VolumeSurveyVectorEnv(SurveyVectorEnv):

@@ -1,4 +1,19 @@
-"""The observation "map" of a volume, as seen from each UAV's altitude."""
+"""The observation "map" of a volume, as seen from each UAV's altitude.
+
+`map` is uint8 (11, 64, 64), or has only the first five channels without an estimator:
+
+- 0: where the UAV may not go in its own layer.
+- 1 and 2: the readings of all layers, as 64 + 191 × value, and the UAV's position.
+- 3 and 4: the heights of the roofs and of the readings, as 128 + the metres above the UAV.
+- 5 and 6: 255 × the estimate and 1,020 × its standard deviation, in the UAV's layer.
+- 7 to 10: the means of those two over the layers below, and over the layers above. They are 0 where
+  there are no such layers.
+
+`rss` and `state` are as on a map. The range is the level flight that the battery would buy, and the
+heading is all 0 after a climb or descent. `height` (6,) has the layer as a share of all, the
+altitude / 100 m, the metres to the next layer up and down / 100, and a 1 for each of those two
+layers that is free. In `samples`, `home` and `teammates`, each place begins with the layer's share.
+"""
 
 from weakref import WeakKeyDictionary
 

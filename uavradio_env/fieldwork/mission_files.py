@@ -1,4 +1,15 @@
-"""A round trip as the files that ground stations load. Heights are above the home point."""
+"""A round trip as the files that ground stations load. Heights are above the home point.
+
+| The parameter file sets | ArduPilot Copter | PX4 |
+| --- | --- | --- |
+| A return height above obstacles | `RTL_ALT`, `RTL_ALT_M`, `RTL_ALT_TYPE` | `RTL_RETURN_ALT` |
+| No cone, which would lower a near return | `RTL_CONE_SLOPE` | `RTL_CONE_ANG` |
+| The fence and its failsafe | `FENCE_ENABLE`, `FENCE_TYPE`, `FENCE_ACTION` | `GF_ACTION` |
+| A circle 10 m beyond the polygon | `FENCE_RADIUS` | `GF_MAX_HOR_DIST` |
+| A ceiling 10 m above the route and the return | `FENCE_ALT_MAX` | `GF_MAX_VER_DIST` |
+
+ArduPilot takes `RTL_ALT` in centimetres up to version 4.6, and `RTL_ALT_M` in metres from 4.7.
+"""
 
 import itertools
 import json

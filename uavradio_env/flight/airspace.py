@@ -1,4 +1,12 @@
-"""Where a UAV may be: clear of roofs and no-fly zones, and under the ceiling."""
+"""Where a UAV may be: clear of roofs and no-fly zones, and under the ceiling.
+
+`clearance_m` is kept above roofs, but not above open ground or from walls. Layers above `ceiling_m`
+are scored but not entered, and a no-fly zone closes every layer.
+
+Where a volume has buildings but no `heights_m`, every roof is taken to reach the first free layer
+above it. A house may also stand under the lowest layer, so the clearance closes that layer unless
+it is at most 2 m up.
+"""
 
 from weakref import WeakKeyDictionary
 

@@ -2,6 +2,16 @@
 
 A UAV's `cost_to_go` (L, H, W, directions) holds the cells of range that home costs, by the first
 move's direction. Where turns are free, one entry stands for all directions.
+
+With `return_home=True`, a leg stops where the range left would no longer pay for the cheapest way
+home, turns and climbs included. The survey ends when the readings are spent or the chosen leg
+cannot begin, and that last step flies home. The observation gains `home` (3,): its row and column
+shares, and the share of the range left that the way there needs. The table takes 8 bytes for each
+entry.
+
+In a team, each UAV keeps the separation from its teammates' homes too. A spent UAV flies home as
+soon as it can afford a way that keeps the separation from every teammate in the air, and it waits
+until then. Only if all are spent and stand in each other's way does one pass over the others.
 """
 
 from typing import Any

@@ -1,4 +1,9 @@
-"""Flight in straight legs from cell to cell: the motion of every id but the continuous one."""
+"""Flight in straight legs from cell to cell: the motion of every id but the continuous one.
+
+`turn_cost_m` is charged for each right angle, before the UAV flies and even towards a wall. The
+first leg has no turn, and the start and end of a climb count as one each. `max_leg_m` limits level
+legs only. On a battery, a leg stops where the UAV could no longer pay for a reading.
+"""
 
 import numpy as np
 

@@ -1,11 +1,31 @@
 """How a waypoint action names a place, and which action names a given one.
 
-The action (down, right) gives a direction. Its larger part a, from 0 to 1, gives the distance:
+The action (down, right) gives a direction. Its larger part a, from 0 to 1, gives the distance, so
+small actions place a reading finely:
 
-    |rows| + |columns| = FARTHEST × a² × stride          stride = range left / samples left
+    |rows| + |columns| = 4 × a² × stride          stride = range left / readings left
 
-On a battery, the stride counts only the samples that it pays for, and leaves out their hovering. In
-a volume, a third part h from 0.5 to 1 climbs from one layer to all of them, and -h descends.
+A stride is the pace that would spend the range and the readings together. It is at least one cell,
+and at most 0.4 × the map's (rows + columns). On a battery, it counts no more readings than 60% of
+the charge would hover for, and it leaves their hovering out.
+
+- The UAV flies to a place within 2.5 strides by the shortest way, round buildings, no-fly zones and
+  teammates. It approaches a farther place by 1.25 strides, so a policy that only gives a direction
+  keeps an even pace.
+- If the place is shut, out of the UAV's region or read already, the nearest usable cell takes its
+  place. A cell beside a wall then counts as further off, because a reading there may hear nothing.
+- If the range, the battery or `return_home` does not allow the whole way, the UAV reads the last
+  new cell that it can afford. If it can afford none, its flight ends.
+- The way is the shortest in metres, or in a volume in joules. Its turns are paid for, but
+  `turn_cost_m` does not change it. `max_leg_m` and momentum play no part.
+- In a volume, a third part h changes the layer. Between −0.5 and 0.5 it keeps the layer. From 0.5
+  to 1 it climbs from one layer to all of them, in even steps, and below −0.5 it descends likewise.
+- The UAVs of a team fly in turn within the step. One that its teammates shut in waits, and all land
+  if none can move.
+
+`actions="ring"` is the discrete form, `Discrete(48)`, for DQN. Action k + 16 j heads k sixteenths
+of a turn clockwise from the right, for 0.3, 1 or 2 strides as j is 0, 1 or 2. A volume adds j = 3,
+which climbs one layer, and j = 4, which descends one.
 """
 
 import math

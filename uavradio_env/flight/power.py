@@ -1,4 +1,30 @@
-"""The power that a rotary-wing UAV draws, and what each part of a survey therefore costs."""
+"""The power that a rotary-wing UAV draws, and what each part of a survey therefore costs.
+
+The model is of steady, level flight. We add the work against gravity in a climb, and charge a
+descent as hovering. Take-off, landing, acceleration, wind and the radio's own power are left out.
+With the default arguments:
+
+| Part | Power | Cost |
+| --- | --- | --- |
+| Level flight | 126 W | 12.6 J a metre |
+| Climbing | 228 W | 76 J a metre |
+| Descending | 168 W | 56 J a metre |
+| Taking a reading | 168 W | 337 J each |
+
+```python
+import gymnasium as gym
+from uavradio_env.flight.power import RotaryWing
+from uavradio_env.flight.ways import CheapestWays
+
+print(RotaryWing(weight_n=40).power_w(speed_m_s=[0, 10, 20]))
+env = gym.make("UAVRadioMap3D-v1")
+env.reset(seed=0)
+survey = env.unwrapped.survey
+print(survey.rules.costs.of_move(level_m=100, rise_m=25))
+ways = CheapestWays(survey, goal=survey.path[0])
+print(ways.energy_j[survey.position], ways.path_from(survey.position))
+```
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,17 @@
-"""Taking samples. Motion says where, and only `read_signal` meets the true map."""
+"""Taking samples. Motion says where, and only `read_signal` meets the true map.
+
+A reading is the map's value with these errors in turn, each drawn anew:
+
+1. `position_error_m` takes the reading from a cell near the reported one. The offset is Gaussian
+   along each axis, within the layer, and among the cells where a flight may start. So a reading
+   never comes from inside a building.
+2. `rician_k_db` adds Rician fading with that K factor. 10 is a clear line of sight, and −30 is
+   nearly Rayleigh. The mean power stays, so the mean in dB falls by up to 2.5 dB.
+3. `noise_db` adds Gaussian noise.
+4. `clip_readings=True` clips to [0, 1], as the paper does, which raises the mean of readings near
+   the floor. With False, the estimator, `survey.values`, `rss_dbm` and rollouts get readings as far
+   as −0.5 and 1.5. Observations always show them clipped.
+"""
 
 import math
 

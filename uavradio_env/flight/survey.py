@@ -19,6 +19,19 @@ class Survey:
 
     In a volume, cells have 3 columns where 2 are named, and the range is the level flight that the
     battery would buy.
+
+    Attributes:
+        site: What is known before the flight.
+        rules: The environment's budgets and limits, by the names of its arguments.
+        cells: int (n, 2): where the whole team's readings were taken.
+        values: (n,): those readings, on the [0, 1] scale.
+        samples_left: The readings that this UAV may still take.
+        range_m: The range that it began with. `flown_m` and `range_left_m` follow the flight.
+        landed: Whether its readings or its range are spent.
+        uav: Its number in a team.
+        positions: (uavs, 2): the team's cells now. `starts` has them at the start.
+        yielded: Whether a teammate has just changed its course.
+        place: With momentum, its exact position. `velocity_m_s` is then its velocity.
     """
 
     site: Site

@@ -1,4 +1,31 @@
-"""Users' own maps, saved with `numpy.savez`."""
+"""Users' own maps, saved with `numpy.savez`.
+
+An `.npz` holds `signal` or `rss_dbm`, and any other attribute of `RadioMap`, once or for each map.
+A file with NaN must have `blocked`, to say whether those cells are buildings. `np.savez(path,
+**loadmat(...))` works for MATLAB files. A folder of `.npz` files, each of one map, is a source too.
+
+A stack may be (N, H, W) or MATLAB's (H, W, N). A single (H, W) `blocked`, or a `name` for each map,
+settles which. Otherwise the maps' axis is the one along which the values jump, and the file is
+refused if that is unclear.
+
+`signal` is linear in dB. One that looks like watts, with 98% of its non-zero cells below 0.003, is
+refused. `blocked` is a mask with one value inside buildings, so compare heights with a threshold
+first. `rss_dbm` gets a scale of −150 to 10 dBm, widened in steps of 50 dB if need be. The map's own
+span is not used, because it would tell an agent about cells that it never read.
+
+Walls are taken to lie where `blocked` has them, unless the `family` is "urban". If your maps have
+RadioMapSeer's offset, as RayVerse's do, save the key `offset_walls=True`. The same option of
+`open_maps` overrides that key, and `uavradio maps --offset-walls` packs it.
+
+The key `altitudes_m` marks a file of volumes, whose keys differ as follows:
+
+- `rss_dbm` or `signal` is (L, H, W), MATLAB's (H, W, L), or (N, L, H, W) for several volumes.
+- `heights_m` is (H, W) metres, where NaN is no building. An (L, H, W) `blocked` wins over it.
+- `transmitter` or `transmitters` has a row, a column and metres of height.
+- `floor_dbm` is what cells with no signal hold. The scale is then the 100 dB above it, widened in
+  steps of 50 dB if need be.
+- `power_dbm` is ignored, since a survey does not know it.
+"""
 
 import re
 from pathlib import Path

@@ -55,7 +55,7 @@ def open_maps(maps: Maps, split: str | None = None, **options: Any) -> MapSource
             that was packed from one split. If it is left out, the source holds every map, and an
             environment that is given it chooses a split as it would for the path.
         **options: For "urban" and "city", `layouts`, `maps_per_layout`, `size`, `transmitters` and
-            the others that docs/maps.md lists, and for "aerial", `layouts` and `height_m`. These
+            the others that their modules list, and for "aerial", `layouts` and `height_m`. These
             may also follow the name, as in "urban,size=512". For RadioMapSeer, `simulation`. For
             SpectrumNet, `height_m` ("all" gives volumes), `band_mhz`, `scenario` and `dbm_range`.
             For a GeoTIFF whose bands do not name their heights, `altitudes_m`. For .npz files,

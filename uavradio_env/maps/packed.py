@@ -1,4 +1,23 @@
-"""Maps and volumes packed into one HDF5 file, which opens at once and is easy to move."""
+"""Maps and volumes packed into one HDF5 file, which opens at once and is easy to move.
+
+The format is `uavradio-maps`, version 4. The root's attributes are `format`, `format_version`,
+`description` and `split`, and the array `layouts` has each map's layout. The group `maps/<i>` holds
+one map:
+
+- Its attributes are `cell_m`, `dbm_range`, `layout`, `name`, `family`, `offset_walls` and, where
+  known, `frequency_mhz`.
+- `signal` (H, W) is uint8 grey levels where that loses nothing, and otherwise float32 in [0, 1].
+  `blocked` is bool.
+- `roads`, `terrain`, `transmitters`, `no_fly` and `heights_m` are there where known.
+- A measured map has `readings` (H, W, k) in [0, 1], rising in each cell and then NaN. They are
+  float16 where that loses nothing.
+- A volume has the attribute `altitudes_m`. Its `signal` and `blocked` are (L, H, W), and its
+  `transmitters` are (n, 3).
+
+Version 1 has no heights or frequency, and versions 1 and 2 have no volumes. Versions 1 to 3 have no
+`readings` and no `offset_walls`. That is then true for the family "urban" and for any map of 256 ×
+256 cells, as it was when they were written.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +56,7 @@ _ATTRIBUTES = (*_REQUIRED, "frequency_mhz", "altitudes_m", "offset_walls")
 
 
 class PackedMaps(MapSource):
-    """The maps of a file that `pack_maps` wrote. docs/formats.md describes its layout."""
+    """The maps of a file that `pack_maps` wrote."""
 
     def __init__(self, path: Path) -> None:
         self._stored = LazyFile(path, FORMAT, FORMAT_VERSION)

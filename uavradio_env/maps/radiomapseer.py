@@ -1,4 +1,25 @@
-"""RadioMapSeer and RadioMap3DSeer (Yapar, Levie, Kutyniok and Caire, CC BY 4.0), or parts."""
+"""RadioMapSeer and RadioMap3DSeer (Yapar, Levie, Kutyniok and Caire, CC BY 4.0), or parts.
+
+For **RadioMapSeer**, name the zip, the unpacked folder or any folder above it. Only
+`gain/<simulation>/` and `png/buildings_complete/` are needed, and roads and antennas are read if
+they are there. Maps whose buildings are missing are left out with a warning. Images saved again as
+RGB or RGBA read the same. A folder that holds two unpacked copies is refused.
+
+`simulation="IRT2"` chooses a folder under `gain/`. The default is DPM, or the only one present.
+Only DPM maps have the `family` "urban", because `filter-net` has learnt no other propagation. The
+signal is grey / 255 with no threshold, as in the paper, and cars are not obstacles.
+
+The published masks lie half a cell left of and below the walls that stopped the signal. So some
+building cells hold signal, and some free cells beside a wall read 0. Every map states this as
+`offset_walls`, and estimators allow for it.
+
+In **RadioMap3DSeer**, transmitters stand on roofs and are heard at street level, so it gives maps
+with `heights_m`, and not volumes. `gain/` and `png/buildingsWHeight/` are needed, and `antenna/` is
+read if it is there. **This reader has not been run on the dataset itself.** Several public loaders
+agree on those folders. One group's code takes grey levels 1 to 255 for roofs of 6.6 to 19.8 m, as
+we do. Loaders differ on the signal's scale. We take path gains of −111 to −75 dB from 23 dBm, which
+is −88 to −52 dBm, and `dbm_range` changes that. We take its walls to be offset too.
+"""
 
 import json
 import re

@@ -2,6 +2,16 @@
 
 Making a map, and an estimator's work on its layout, are then shared by many episodes. Yet the
 window never comes back, so no map can be learnt by heart.
+
+With `reuse_cities=True`, the window holds 256 maps on 16 layouts, and a simulated city gets up to
+256 transmitters in turn. After n episodes the window has moved on by 16 √n maps, or by n / 16 once
+that is more. It also begins one map further on for every eight seeds, in case you seed each
+episode.
+
+This applies to a train split of over 256 maps. Any other split, and a pool that you size with
+`layouts`, is drawn evenly. Each environment's window moves with its own episodes since it was
+seeded, so a batch still gives the episodes of single environments. `options={"map": i}` counts all
+the transmitters of one city before those of the next.
 """
 
 from collections import defaultdict

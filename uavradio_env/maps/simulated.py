@@ -1,4 +1,16 @@
-"""Simulated sources, indexed like a dataset: map i is the same everywhere."""
+"""Simulated sources, indexed like a dataset: map i is the same everywhere.
+
+Each simulator has a million layouts with one map each, and a map is made when it is asked for.
+Options go to `open_maps`, or follow the name, as in "urban,size=512,transmitters=3". Two of them
+make a pool:
+
+- `layouts` (1 to 100,000) keeps the first so many layouts of the split. So validation and tests
+  never meet a city that training flew. With no split, the pool mixes the splits.
+- `maps_per_layout` (1 to 1,000), on "urban" and "city", gives each city more maps, with other
+  transmitters, powers and shadowing. They are neighbours in the source, and share read-only
+  `blocked` and `roads` arrays. The first has the city and transmitter of the plain source. Such a
+  source keeps its latest cities, up to 100 MB.
+"""
 
 import copy
 import os

@@ -1,4 +1,23 @@
-"""SpectrumNet (Zhang et al., arXiv 2408.15252), whole or in part."""
+"""SpectrumNet (Zhang et al., arXiv 2408.15252), whole or in part.
+
+Name a zip, a folder at any depth, or a folder of per-scenario zips. The reader has been tested only
+on imitations of the dataset's files. Its options are:
+
+- `height_m`: 1.5, 30, or by default 200. "all" gives volumes of those three layers, with no
+  `heights_m`. A volume that lacks a layer is left out with a warning.
+- `band_mhz`: one or more of 150, 1500, 1700, 3500 and 22000. By default all are taken.
+- `scenario`: one or more names or numbers, such as "DenseUrban" or 6. By default all are taken.
+- `dbm_range`: what grey 0 and 255 stand for. The default, (−120, 60), is commonly quoted but not
+  verified.
+
+A layout is a scenario and an area, since all samples, bands and heights of an area share its
+ground. A map without its `.npz` opens with no buildings. A map is left out if its `.npz` is damaged
+or its terrain varies along one axis only. Both give a warning.
+
+Finding those maps reads every `.npz`, so pack a large copy once. Packing is also how to give the
+options to other commands: `uavradio maps PATH --band-mhz 3500 --pack band.h5`. SpectrumNet grants
+no licence to redistribute it, and packed files and rollouts contain its maps.
+"""
 
 import io
 import re

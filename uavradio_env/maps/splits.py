@@ -1,4 +1,13 @@
-"""Training, validation and test splits of 5:1:4, decided by a layout's name alone."""
+"""Training, validation and test splits of 5:1:4, decided by a layout's name alone.
+
+So no place appears in two splits, whatever other files are present. The paper does not publish its
+own split.
+
+A name, a path, and a source or slice that `open_maps` gave without a split are split when they are
+used: environments and training take "train", and comparisons take "test". A list of maps, or a
+single layout, is flown as it is given. A file that was packed from one split stays that split.
+`evaluate` refuses one of "train", and training refuses one of "test", unless `--split` names it.
+"""
 
 import re
 import zlib

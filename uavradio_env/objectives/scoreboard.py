@@ -1,4 +1,20 @@
-"""Each environment's errors, and the rewards that their drops earn."""
+"""Each environment's errors, and the rewards that their drops earn.
+
+- With `reward="improvement"`, each step earns the error's drop times the objective's
+  `reward_scale`. That is 100 for "map" and "outage", and 0.1 for "locate" and "hunt".
+- `reward="final"` pays the same sum on the last step, also when `max_episode_steps` or a
+  `TimeLimit` cuts the episode off.
+- With `reward="log"`, an episode's rewards add up to the drop in log(1 + error × `reward_scale`),
+  so an easy map counts about as much as a hard one.
+
+One reading's luck moves the true error far more than its place does. Between the first step and the
+last, four fifths of the log reward therefore follow the error that the estimate expects of itself.
+That changes when a reward comes, and never the sum. The true error pays alone if the objective has
+no `risk`, or if the estimator lacks what the risk needs.
+
+The estimator runs only when its readings have changed and its answer is needed. With
+`estimator=None` the reward is 0, unless the objective is "hunt".
+"""
 
 import math
 from collections.abc import Sequence

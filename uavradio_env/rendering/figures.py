@@ -22,7 +22,9 @@ def draw_maps(maps: Sequence[RadioMap], path: Path) -> None:
     _save_grid([signal_panel(one, one.signal, one.name) for one in maps], min(len(maps), 4), path)
 
 
-def draw_reconstructions(rows: Sequence[tuple[RadioMap, np.ndarray, Estimate]], path: Path) -> None:
+def draw_reconstructions(
+    rows: Sequence[tuple[RadioMap, np.ndarray, Estimate]], path: str | Path
+) -> None:
     """Save a row for each (truth, sampled cells, estimate): the truth, the estimate and its error.
 
     Of a volume, the layer with the most samples is shown.
@@ -36,7 +38,7 @@ def draw_reconstructions(rows: Sequence[tuple[RadioMap, np.ndarray, Estimate]], 
         sampled = signal_panel(truth, truth.signal, f"{truth.name}, {len(cells)} samples")
         panels.append(sampled._replace(samples=cells))
         panels += signal_panel(truth, mean, "Estimate"), error_panel(truth, mean)
-    _save_grid(panels, 3, path)
+    _save_grid(panels, 3, Path(path))
 
 
 def _save_grid(panels: Sequence[Panel], columns: int, path: Path) -> None:

@@ -1,4 +1,18 @@
-"""What each map of a picture shows. A map is coloured as a volume of one layer."""
+"""What each map of a picture shows. A map is coloured as a volume of one layer.
+
+A frame is (656, 1056, 3) and needs no display. It shows the truth with the flight, the estimate, a
+third map, the budgets and the curve of the error. Buildings are grey, no-fly zones are hatched, and
+each UAV of a team has its number and colour. A volume is shown in perspective, beside the four
+layers nearest the UAV. The third map follows the objective:
+
+- For "map", or your own function, it is the estimate's error in dB.
+- For your own objective with a `risk`, it is that risk as a share of its highest value.
+- For "locate", or with `scores_transmitter`, it is the transmitter's posterior. A ring marks the
+  true place, and a cross the estimated one.
+- For "outage", or with `threshold_on`, it shows where the estimate is right, misses an outage or
+  raises a false alarm. Black lines on the other two maps are the true and the estimated boundary.
+- For "hunt", or with `flight_error` and no estimator, it is the distance to the nearest reading.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,27 @@
-"""Rollout files. docs/formats.md describes their layout."""
+"""Rollout files: HDF5 of the format `uavradio-rollouts`, version 4.
+
+The root's attributes are `format`, `format_version` and any `command` that collected it. The group
+`episodes/<i>` holds an episode of T steps and n readings:
+
+- Its attributes are `env_id`, `seed`, `agent`, `terminated`, `settings` (the environment's
+  arguments as JSON) and `weights` (the estimator's name and digest).
+- `map` is the true map or volume, as in a packed file. Episodes on one map link to one copy.
+- `actions` and `rewards` have T rows.
+- `cells` and `values` have n rows. The values are as they were read, noise included.
+- `infos/<key>` has T + 1 rows of each `info` key, from the reset on.
+- `observations/<key>` has T + 1 rows, if they were recorded. One array, such as the features, has
+  the key `observation`.
+
+These are also an `Episode`'s attributes. So step t is `observations[key][t]`, `actions[t]`,
+`rewards[t]` and `observations[key][t + 1]`, and only the last is terminal. A team's `actions`,
+`infos` and `observations` have a second axis for the UAVs. With momentum, `env_id` is the
+continuous one, and `task` in `settings` names the preset. A user's own estimator, objective or
+observation is null in `settings`.
+
+Before version 4 the map has no `offset_walls`, and is read as a packed one is. Version 2 has no
+volumes. Version 1 also has no teams, no `task` or `objective` among its settings, and no `error`
+among its infos.
+"""
 
 import json
 import zlib

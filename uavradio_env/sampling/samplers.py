@@ -1,4 +1,24 @@
-"""`draw_samples`, the samplers that it knows by name, and `read_samples`."""
+"""`draw_samples`, the samplers that it knows by name, and `read_samples`.
+
+A sampler gives cells directly, far faster than stepping an environment, and with no limit on range.
+
+- "st-tbs" and "l-tbs" are the paper's Algorithm 1, with the agents' options and distribution. They
+  start only in regions that can hold the samples, so they always end.
+- "random" is uniform over free cells, without replacement.
+- "hybrid" takes a share `alpha` by ST-TBS, and the rest at random.
+- "track" walks from one known cell of a measured map to the next, and reads every `interval`-th
+  (2). The paper's walks pass over unknown cells, and so spread further on such maps.
+- "road-random", "ga-c" and "ga-s" drive along the roads, for `spacing` (20) cells a sample. They
+  stand in for the paper's, and the last two take half a second. On a map without roads they follow
+  the lines midway between buildings.
+- "varied-tbs" is the walk with its settings drawn anew, and "patterned" gives parts of lanes,
+  spirals and tours. Both are for training.
+- "homing" closes in on a transmitter, or three times in ten on any place. It is an oracle, since it
+  is told the transmitters, and serves to train and test estimators.
+
+In a volume the walks choose among six directions, and know nothing of an environment's clearance
+and ceiling. "track" and the road samplers refuse volumes.
+"""
 
 from collections.abc import Callable
 from functools import partial

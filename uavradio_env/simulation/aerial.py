@@ -3,6 +3,17 @@
 Almost nothing is published about SpectrumNet at 200 m, so this model is not calibrated. It draws
 widely instead: terrain, band, masts, antennas, ground reflection and shadowing all vary. At 1.5
 and 30 m, hills and buildings cast hard shadows, in which no ray arrives.
+
+A map has one to five transmitters, all equally likely, in one of SpectrumNet's five bands. Their
+powers are log-uniform from 10 to 1,000 W. One project that uses SpectrumNet reports those numbers,
+with no unit. Beside `layouts`, the one option is `height_m`:
+
+- At 200, the default, there are free-space loss, diffraction over ridges, antenna patterns, a
+  ground reflection, wedges shaded by nearby obstacles, and correlated shadowing. One map in ten has
+  towers that reach the flight.
+- At 1.5 or 30, a quarter of the maps are water, 35% open land and 40% towns. There are free-space
+  loss, a ground reflection and reflections off walls.
+- "any" gives each map one of the three heights, for training.
 """
 
 import math

@@ -5,6 +5,11 @@
 
 h is Rician fading. Every map draws its own constants, from ranges that span the measured train
 split. Its buildings are unknown, so their shadows are those of the shadowing.
+
+A map has up to 176 cells a side, and its scale spans 125 dB. It is read nearly everywhere or along
+streets, two to six times in a cell. The mast stands among the readings or up to three sides beyond
+the edge, and a sixth of the maps have two or three masts. The ranges were chosen while looking at
+the measured maps and at Duke's campaign, and none was fitted.
 """
 
 import math

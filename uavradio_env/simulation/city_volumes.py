@@ -1,4 +1,25 @@
-"""The `city` volumes: transmitters on roofs and masts in a generated city with heights."""
+"""The `city` volumes: transmitters on roofs and masts in a generated city with heights.
+
+Avenues divide a city into districts of closed old-town blocks, towers or suburban houses.
+`transmitters`, `power_std_db`, `shadowing_db` and `shadowing_m` are as for "urban", and shadowing
+is the same in every layer. The other options, with their defaults, are:
+
+- `size` (128) and `cell_m` (4): 16 to 1,024 cells of 1 to 32 m, for a side of 32 to 4,096 m.
+- `altitudes_m` (20, 30, 45 and 70): up to 64 layers. After the name, write `altitudes_m=15/40/80`.
+- `kind` ("any"): "old-town", "towers" or "suburb". Of "any", about three in five are old towns.
+- `mount` ("any"): "roof" is 2 to 7 m above a roof, "mast" is 6 to 16 m above the ground, and "any"
+  is half of each. "tower" rises 15 to 35 m above the median roof.
+- `antenna` ("isotropic"): a "sector" faces anywhere, tilted down by 2° to 12°.
+- `frequency_mhz` (3,500): from 100 to 100,000.
+- `power_dbm` (20): from −30 to 70.
+- `floor_dbm` (−110): from −200 to −60. The signal is clipped to the 100 dB above it.
+- `model_error` (1, up to 4): 0 gives `simulate_volume` exactly.
+
+`model_error=1` adds errors of the size and kind that Sionna RT has against our model, so that what
+is trained here does not trust the model too far. Roofs and the transmitter are a little off those
+of the site, shadows have sharp edges and errors that run along rays, and deep shadow is speckled.
+Each transmitter draws a factor of 0.6 to 1.3 for all this.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,7 +53,7 @@ Gains = Iterable[np.ndarray]  # for each transmitter, its (L, H, W) path gain in
 
 @dataclass(frozen=True)
 class CityVolumes:
-    """The simulator. Its fields are the options that docs/volumes.md describes."""
+    """The simulator. Its fields are the options that are described above."""
 
     size: int = checks.ranged(128, 16, 1024)
     cell_m: float = checks.ranged(4.0, 1, 32)

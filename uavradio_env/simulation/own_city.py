@@ -1,4 +1,24 @@
-"""Volumes over a user's own city, which is cut into square windows. Each window is a layout."""
+"""Volumes over a user's own city, which is cut into square windows. Each window is a layout.
+
+`uavradio simulate` leaves out a fringe of less than a quarter of a window on each side. Without
+given transmitters, it draws `--per-window` volumes for each window that is at least a quarter as
+built-up as the densest. `--inside` keeps only windows with buildings on a tenth of each of their
+nine parts. The file does not record where its windows lie on the Earth. An interrupted command goes
+on when it is run again.
+
+`--transmitters` names a CSV file, or points in a vector file:
+
+```text
+latitude,longitude,height_m,power_dbm,azimuth,downtilt
+47.3977,8.5456,25,43,120,6
+47.3990,8.5470,,,,
+```
+
+Other columns are ignored. `latitude` wins over `y`, and `height_m` over `z`. `height_m` counts from
+the ground. Without it, a transmitter is 3 m above the roof, or on a mast of 10 m. One with an
+`azimuth` has a sector antenna. Each gives a volume of the window that it stands in. With
+`--together`, those of a window share one volume, and are not heard in the others.
+"""
 
 import itertools
 import math

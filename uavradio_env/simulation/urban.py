@@ -1,4 +1,42 @@
-"""The `urban` maps: transmitters in a generated city. By default, they are like RadioMapSeer's."""
+"""The `urban` maps: transmitters in a generated city. By default, they are like RadioMapSeer's.
+
+A plot is cut into blocks by streets, built on with houses, terraces, slabs and halls, and then
+turned and sometimes bent. As in RadioMapSeer, the polygons have their corners on whole metres, and
+are drawn half a cell apart for the mask and for the signal. The options, with their defaults, are:
+
+- `size` (256): cells a side, from 64 to 2,048. Streets are as dense at any size.
+- `transmitters` (1): up to 64. Their powers add in milliwatts.
+- `extra_transmitters` (0): each map has from none to so many more, all equally likely.
+- `placement` ("middle"): rows and columns 54 to 202 of 256, or in proportion. "anywhere" is any
+  free cell. "beyond" adds a margin of a tenth of the side, where the city is its own mirror image.
+- `power_std_db` (0, up to 20): each transmitter's power is off by a Gaussian draw, which the map
+  does not record.
+- `shadowing_db` (0, up to 20) and `shadowing_m` (30): log-normal shadowing for each transmitter,
+  whose correlation at a distance d is exp(−d / `shadowing_m`). It is drawn on a grid of a tenth of
+  that length, and interpolated. Neither this nor the power moves a transmitter, and both apply
+  before the scale's floor.
+- `model_error` (0, up to 4): a smooth error that is 0 in line of sight and grows with the depth of
+  the shadow. 1 is about as far as RadioMapSeer's DPM maps lie from our model, which is up to
+  3.8 dB, times a factor of 0.2 to 1.6 for each map. It needs the default physics.
+- `physics` ("dominant-path"): the [propagation model][uavradio_env.simulation.map_physics].
+- `constants` ("typical"): "drawn" gives each map its own exponent, losses and limits.
+- `antenna` ("isotropic"): each "sector" draws its bearing, a beam 35° to 130° wide, and a downtilt.
+- `cell_m` (1, up to 10): from 1.5 m, and with flush walls, the city is a town of several districts
+  and has no `roads`. Otherwise the usual city is stretched.
+- `walls`: "offset" or "flush". They are offset by default on cells of 1 m, unless `physics` is
+  "masts".
+- `scale` ("fixed"): "min-max" spans each map's own values. "drawn" is a window on which they have a
+  standard deviation of about 0.06 to 0.27. With either, `dbm_range` tells of cells that were not
+  read.
+- `height_m` (1.5, up to 200): the receiver's, with "masts" and flush walls. The mask shows only
+  higher buildings.
+- `dense` (false): only cities that are at least a fifth built on.
+
+A map has the `family` "urban" only if `physics`, `constants`, `antenna`, `cell_m`, `walls` and
+`scale` are at their defaults, `placement` is not "beyond", and `power_std_db`, `shadowing_db` and
+`model_error` are at most 6, 2 and 1. Any other is "custom". The family decides the default
+estimator.
+"""
 
 import functools
 import itertools
@@ -48,7 +86,7 @@ MOST_FOR_URBAN = {"power_std_db": 6, "shadowing_db": 2, "model_error": 1}
 
 @dataclass(frozen=True)
 class Urban:
-    """The simulator. Its fields are the options that docs/maps.md describes."""
+    """The simulator. Its fields are the options that are described above."""
 
     size: int = checks.ranged(SIDE, 64, 2048)
     transmitters: int = checks.ranged(1, 1, 64)

@@ -1,4 +1,21 @@
-"""Against a threshold: each cell's chance of outage, and the share of the area that is covered."""
+"""Against a threshold: each cell's chance of outage, and the share of the area that is covered.
+
+A fix with no service is an outage at any threshold, and a log that has one gets its coverage even
+if you give no threshold. For a log that is not in dBm, the threshold is in the log's own unit.
+
+- **No service** is a reading below the receiver's floor. Its chance is mapped by indicator kriging,
+  and the signal and its errors come from what was heard. Where no service is likelier than not, the
+  map is red, and its value is just below the floor.
+- **The chance of outage** is for a single reading, fading included. A reading that is heard is
+  taken to be Student-t round the map. Its variance is the estimator's, scaled to the errors on the
+  stretches, and widened by 9/7 because ten stretches leave that scale in doubt.
+- **The covered share** is of `--area`, or else of the ground that the flight encloses, less the
+  buildings. It is the mean chance of coverage, corrected by how far that mean is off along the
+  flight itself.
+- **Its 90% interval** comes from 1,000 draws of the map's errors. They are correlated in space as a
+  Gaussian process has them after the readings, and share the bias that the stretches leave
+  possible.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -3,6 +3,14 @@
 A log lists a cell only where it is among the strongest. Mapped from those readings alone, it would
 seem as strong everywhere. So where it is missing, it is taken to be below the weakest one listed,
 or close to its own readings, below the strongest.
+
+`--cell-id every` maps up to 32 cells that have readings in ten squares or more, each in about the
+time of one map. The report and the KMZ show the seven that serve most ground. The summary says how
+often the best server was right on held-out stretches.
+
+If the log holds only the serving cell, margins are rough and probably too small. Logs that share no
+cell may each have been locked to one, so they need a `--cell-id`. Only the cells' own bands compare
+such flights.
 """
 
 from collections.abc import Mapping

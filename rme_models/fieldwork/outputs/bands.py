@@ -1,4 +1,28 @@
-"""An answer's grids, with their names and colours. Every file that is written draws on these."""
+"""An answer's grids, with their names and colours. Every file that is written draws on these.
+
+The GeoTIFF's format is `uavradio-geotiff`, version 3. It is north-up float32 in the site's UTM
+zone, with −9999 in buildings. Each quantity has a band for every height, from the lowest up,
+described as in `signal at 30 m`. So for one height, band 1 is the signal and band 2 its standard
+deviation.
+
+- `signal` is modelled, in the log's unit. Where there is likely no service, it is just below the
+  receiver's floor.
+- `standard deviation` is that of a single reading, in dB.
+- `measured signal` is the mean of what was heard in a cell, or −9999. It is just below the floor
+  where most fixes had no service.
+- `chance of outage` is in percent. It needs a threshold, or a fix with no service.
+- With `--cell-id every`, `best server` is the n of the tag `server_n`, which names the cell, and
+  `margin` is its lead in dB. Both are −9999 where there is no service. `cell 173` and so on are
+  each cell's modelled signal.
+- `building heights` is one last band, in metres, where they are known.
+
+The tags are `format`, `format_version`, `estimator`, `signal`, `cell_id`, `expected_error_db`, any
+`threshold` and, for one known height, `height_m`. Versions 1 and 2 have one height and the first
+two bands, and version 1 has no `height_m`.
+
+The KMZ is `uavradio-kmz`, version 1, in its document's `ExtendedData`. The report is
+`uavradio-site-report`, version 1, in its `meta` tags.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,21 @@
-"""ArduPilot's and PX4's logs, with a row for each message of position or of signal."""
+"""ArduPilot's and PX4's logs, with a row for each message of position or of signal.
+
+These need the `autopilot` extra. They were tested on imitations, and not on an autopilot's own
+files.
+
+- ArduPilot's `.bin` and `.log` are placed by `POS` above home, or else `GPS` above the sea. The
+  signals are `RAD.RSSI` and `RSSI.RXRSSI`.
+- MAVLink's `.tlog` is placed by `GLOBAL_POSITION_INT` above home, or else `GPS_RAW_INT` above the
+  sea. The signals are `RADIO_STATUS.rssi` and `RC_CHANNELS.rssi`. Beside an antenna tracker, the
+  vehicle is the system that moves.
+- PX4's `.ulg` is placed by `vehicle_global_position`, above home if that is logged, or else by the
+  GPS. The signals are `radio_status.rssi` and `input_rc.rssi_dbm`.
+
+Of the RSSIs and RSRPs that vary, one in dBm is preferred, and then the telemetry radio's. `signal`
+names any other field, such as `RADIO_STATUS.remrssi` or `NAMED_VALUE_FLOAT.SINR`. ExpressLRS gives
+dBm, and most others give raw bytes. For a modem that keeps its own log, give the autopilot's as
+`positions`.
+"""
 
 import io
 import os

@@ -1,4 +1,33 @@
-"""What the columns of a flight log are usually called."""
+"""What the columns of a flight log are usually called.
+
+A column is given by its name, part of its name, or its number counted from 1. If the choice is
+unclear or there is no header, the error lists candidates. What is left out is found as follows:
+
+- `signal` is the serving cell's RSRP, then any RSRP, then RSSI or RSS. It is `1RSS` in EdgeTX and
+  `Level` in G-NetTrack. It is never an SNR, noise, a threshold or a prediction.
+- `latitude` and `longitude` are columns with those names, or one such as `GPS` that holds both. Of
+  two pairs, as in a Meshtastic log, the one that moves is taken. They are decimal degrees, or whole
+  numbers of 10⁻⁷ degrees.
+- `cell_column` is whichever of `PCI`, `CellID`, `BSSID`, `gateway_id` and the like tells most
+  transmitters apart. Where another of them, the channel or the band divides an id, it becomes
+  `173/1850`. With no ids, each channel or band is a transmitter. Frequencies within 10% of each
+  other are one band.
+- `height_column` is an altitude, height or elevation. One above home or the ground comes before one
+  above the sea. It is in metres unless its name or values say otherwise, and figures over 10,000
+  with no unit are MAVLink's millimetres. A gap keeps the last height.
+- `time_column` is a time, with any column of dates. It may be written out, or counted in s, ms, µs,
+  ns or a spreadsheet's days. An ambiguous date, such as 01/02/2030, is ignored.
+- `operator` and `technology` are those of the cell, or else the commonest. The technologies are 2G
+  to 5G, Wi-Fi and Bluetooth.
+
+Crossfire's and ExpressLRS's unsigned dBm get their sign back. Where a link's transmit power
+(`TPWR`, `tx_power`) varies, readings are referred to the highest. Any other positive signal, such
+as a raw RSSI byte, keeps its own unit, and `log.is_dbm` is false. An uncalibrated negative dB
+cannot be told from dBm.
+
+A row is dropped if its position is missing, is 0, 0 or has no GPS fix. So is one that lies over 5
+km from the middle and ten times as far as 90% of the others.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,19 @@
-"""Giving each row of a log its time, and a position that may have been recorded apart from it."""
+"""Giving each row of a log its time, and a position that may have been recorded apart from it.
+
+`positions` is a second file, in any format of log. Each reading gets the position and height
+between the two fixes around its time. AERPAW's vehicle and power logs have no header, and are known
+by their layout. A single log whose positions and readings are on separate rows is joined to itself.
+
+- `clock_offset_s` is added to the log's times. At 10 m/s, each second of error moves a reading by
+  10 m.
+- A time zone's offset is found, with a warning, where only one fits. Clocks that differ by seconds
+  or a few minutes go unnoticed.
+- Of several clocks in a file, the one that overlaps best is used. A time with no date is on the
+  other file's day.
+- A join is refused if under half of the times overlap, and the message suggests an offset.
+- A reading is dropped if it lies beyond the track's ends, or in a gap of over three usual steps (5
+  to 30 s).
+"""
 
 from itertools import product
 

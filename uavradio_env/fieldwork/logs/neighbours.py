@@ -1,4 +1,24 @@
-"""The readings of other cells that a log lists beside the serving cell's, in numbered slots."""
+"""The readings of other cells that a log lists beside the serving cell's, in numbered slots.
+
+They are pairs of columns such as `pci_1` and `rsrp_1`, `NB1_PCI` and `NB1_RSRP`, or G-NetTrack's
+`NCell1` and `NRxLev1`. So a cell's map also covers ground where it does not serve.
+
+```python
+from pathlib import Path
+from uavradio_env import read_log
+
+rows = ["lat,lon,pci,rsrp,pci_1,rsrp_1", "52,13,7,-80,9,-91", "52,13.001,9,-84,7,-86"]
+Path("modem.csv").write_text("\\n".join(rows))
+log = read_log("modem.csv", cell_id="every")
+assert log.of_cell(7).signal.tolist() == [-80, -86]
+assert log.of_cell("all").cell.tolist() == ["7", "9"]
+```
+
+With `cell_id="all"`, a round of beacons counts as one fix, and cells that were logged on separate
+flights are not compared. Nemo's `detected` columns may list one PCI twice in a row, on carriers
+that they do not name. In such a log they count only for cells that never serve, and not for "all".
+`neighbours=True` uses them throughout.
+"""
 
 import re
 from collections import Counter, defaultdict

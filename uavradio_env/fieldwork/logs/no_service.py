@@ -1,4 +1,23 @@
-"""Telling the fixes at which a radio heard nothing from other rows that have no reading."""
+"""Telling the fixes at which a radio heard nothing from other rows that have no reading.
+
+Such a fix stays in the log, for every cell, and is marked in `log.is_unheard`. Its `signal` is the
+floor: −140 dBm for a phone, −120 dBm for another radio and 0 in raw units, or the weakest reading
+if that is lower. `dead_zones=False` drops such fixes.
+
+- A placeholder of −120 or less means no service.
+- So does a blank, a placeholder such as 0 or 255, a fix of `positions`, or a phone's fall back to
+  3G or 2G, but only in a gap that is long for this log. If the readings are regular, two running
+  make such a gap.
+- A row of another event, as in Nemo's files, does not. The summary counts those in long gaps, and
+  `dead_zones=True` keeps them.
+- Before the first reading, a fix does not count in the first minute or within 30 m of the start,
+  when a modem may be starting. Blanks there also need a weak first reading.
+- A fix within 3 m of a reading never counts.
+
+A placeholder is an impossible level, or a whole number that recurs far below readings with
+decimals. So are 0, −1, 99, 127, −127, −128, −140 and −141, unless readings come close to them.
+`missing` replaces all but the impossible ones with your own list.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,23 @@
-"""Maps as GeoTIFF. Band 1 is the signal; a file with a band for each height is read as a volume."""
+"""Maps as GeoTIFF. Band 1 is the signal; a file with a band for each height is read as a volume.
+
+`open_maps` takes any GeoTIFF whose first band is a received power, such as a ray tracer's or one
+from `uavradio reconstruct`. A rebuilt map is smoother than the real one, so errors on it come out
+too low.
+
+- The band is dBm unless its unit is dBW, mW or W. A gain in dB is read as dBm, and other units are
+  refused.
+- Cells with no data become buildings, and −∞ is no signal.
+- A rotated grid keeps its own axes, turned by quarters to be nearest north up. Oblong cells are
+  resampled to squares, and a skewed grid is cut to the rectangle that it fills.
+- The cells' size comes from the coordinate system, in its own unit, or from ground control points.
+  With no system, cells under 0.01 are degrees and those from 0.1 are metres. Between the two the
+  file is refused.
+- In a volume, each band names its height in its description or a tag, as in `RSRP at 30 m`, `100
+  ft`, `z=30` or `altitude_m=30`, in any order. For a file that names none, give `altitudes_m`.
+  Without either, the first band is read as a map.
+- A band described as `building heights` or `roofs` gives `heights_m` in metres. Cells with no data
+  then heard nothing.
+"""
 
 import logging.handlers
 import math

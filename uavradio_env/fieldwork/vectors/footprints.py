@@ -1,4 +1,15 @@
-"""Buildings' outlines and heights, from a vector file with OpenStreetMap's tags or the like."""
+"""Buildings' outlines and heights, from a vector file with OpenStreetMap's tags or the like.
+
+Roads, land use and underground buildings are left out. Every building stands on flat ground and has
+a flat roof, and `min_height` is ignored. Its height is the first of these:
+
+1. `height`, `height_m`, `height_ft`, `building:height` or `est_height`. It may be written as `12`,
+   `12,5 m`, `40 ft`, `40'6"` or `~12`. Of `10-12` or `10;12`, the larger counts.
+2. `building:levels`, `levels`, `num_floors` or `floors`, at 3 m each, plus `roof:height` or
+   `roof:levels`.
+3. `--default-height-m`, or else the median of the others, or 10 m. A warning counts these
+   buildings.
+"""
 
 import re
 import warnings

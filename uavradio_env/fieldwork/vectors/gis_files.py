@@ -1,4 +1,27 @@
-"""Telling a vector file's format, and reading its features."""
+"""Telling a vector file's format, and reading its features.
+
+Areas, buildings, no-fly zones and transmitters are read from these formats:
+
+- GeoJSON, also with a feature on each line; JSON-FG; TopoJSON; Esri's JSON; and ED-269's zones.
+- GeoPackage, Shapefile, FlatGeobuf, file geodatabase, SQLite, TAB, MIF, GML, JML, MapML, GMT, E00,
+  SXF, VFK, S-57, MBTiles and PMTiles.
+- KML, KMZ, GPX, and QGroundControl's `.plan`.
+- DXF and DGN. They need a `.prj` file of the same name, with the coordinate system's WKT or a code
+  such as `EPSG:32632`.
+- CSV with a WKT column, in WGS 84. Parquet and Arrow need conda-forge's `pyogrio` and
+  `libgdal-arrow-parquet`.
+- OpenStreetMap's `.osm`, and Overpass's XML and JSON. A `.pbf` gives only the outlines of buildings
+  and no masts, so `plan` refuses it.
+
+A `.zip` of one will do. KML, OpenStreetMap and JSON files may have any name. Of several layers or
+zipped files, the one is taken whose name has `area` or `boundary`, `building`, `no-fly` or `nfz`,
+or `transmitter` or `mast`. A warning names the others.
+
+Files that stand for other files or for services are refused, since GDAL would fetch what they name.
+They include VRT, MapInfo's views and SQLite's virtual tables. Convert those, and any other format,
+with `ogr2ogr`. E00, SXF, VFK, S-57, Parquet, Arrow and `.pbf` are passed to GDAL, but have not been
+tried.
+"""
 
 import json
 import re

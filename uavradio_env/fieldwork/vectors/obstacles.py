@@ -2,6 +2,20 @@
 
 A map marks a turbine, a crane or a guyed mast with one point. Where the file does not give the
 size of the rotor, the jib or the guys, the worst that is usual for the kind is assumed.
+
+A height is known only if the file states it, as `height` or the like. Levels and estimates are not
+enough. An obstacle's kind comes from OpenStreetMap's tags, from a `type`, `kind`, `class` or
+`category`, or from a bare point's name.
+
+- **A mast** reaches out by 80% of its height for guys, unless `tower:construction` says that it has
+  none. With no height it reaches 80 m, or 240 m if it is known to be guyed, or 16 m on a roof.
+- **A wind turbine** reaches out by half of `rotor:diameter`, or else by the hub's height up to
+  90 m. Its top is that much above `height:hub`, or else above `height`.
+- **A crane** reaches out by its `radius`, or else 85 m. Its top is that much above its height.
+- **A tree or wood** reaches 15 m from a point or row. With no height, it is 35 m tall.
+- **A pylon, cable, chimney or other point or line** reaches 15 m, and a pole nothing.
+- What stands on a roof has the sum of both heights. What an OpenStreetMap export has cut reaches
+  300 m further.
 """
 
 import math

@@ -1,4 +1,22 @@
-"""`read_shapes`: an area, buildings or no-fly zones from a vector file, in metres."""
+"""`read_shapes`: an area, buildings or no-fly zones from a vector file, in metres.
+
+A feature is understood, or the file is refused with the feature's number and name.
+
+- Coordinates are in the system that the file names. No-fly zones grow by the stated error of the
+  change to WGS 84.
+- A line counts with the ground that it encloses. A no-fly line is closed if its ends are nearer
+  than 0.6 of its length.
+- A `radius` or `buffer` widens a point or line, and a no-fly polygon that is not already its
+  circle. It is in metres, or in the unit given by `radius_km`, "0.5 NM", or a `units` or `uom`
+  beside it. A no-fly point must have one, which may be 0.
+- Every zone of an ED-269 file is a no-fly zone, at all heights and times. Its radius is taken as
+  metres.
+- In an OpenStreetMap export, roads, land use, fences and the like are left out, unless they have a
+  `height` of 10 or more. `plan` keeps trees and woods.
+- A QGroundControl plan gives its geofence, whether it is the `--area` or the `--no-fly`. The area
+  is the overlap of its inclusions, or else its survey patterns. Exclusions and Structure Scans are
+  no-fly zones.
+"""
 
 import math
 import re

@@ -11,6 +11,16 @@ the length of the straight line inside buildings. Each K is an edge's share of t
 A grid leaves a shadow's edge in doubt, so the two cases are blended over a few cells.
 
 `uavradio bench --parts calibration` fits w, c and the corners' e to ray-traced volumes.
+
+They are now w = 0.79, c = 9.45 and e = 19, which also stands for the doubt about where walls are.
+The roof that hides most has e = 0.1. W comes from vertical sheets of rays, traced through up to
+three reflections, and each lit wall also scatters diffusely.
+
+The ground is flat and does not reflect, and there are no trees, bridges or materials. Buildings
+beyond the grid count for nothing, and the transmitter must be on it. The constants are fitted at
+3.5 GHz, on cells of 4 m, between 20 and 70 m above two European cities. Other frequencies follow
+from Friis's and Fresnel's laws, and have not been checked. Nothing here has been compared with
+measurements.
 """
 
 import math

@@ -1,6 +1,18 @@
 """Volumes from Sionna RT, NVIDIA's ray tracer, which is the `sionna` extra.
 
 A scene's x runs east, y north and z up, in metres, with the ground at z = 0.
+
+`uavradio simulate --model sionna` traces with diffraction and diffuse reflection, to a depth of
+four. Footprints become concrete, which Sionna defines from 1 to 100 GHz. The city may also be a
+Sionna scene on flat ground, under either model, and `--at` then takes x, y and z. Sionna's city
+scenes are built from OpenStreetMap (© OpenStreetMap contributors, ODbL).
+
+Deep shadow is speckled, because few rays arrive there, and more `--rays` help. So is a layer within
+about 3 m of the transmitter's height, which drawn transmitters avoid.
+
+On a CPU, Sionna needs LLVM 17 or later. Versions 15 and 16 make it abort, so the command checks
+first. On Debian, install `libllvm19`. If it is not found, set
+`DRJIT_LIBLLVM_PATH=/usr/lib/x86_64-linux-gnu/libLLVM-19.so`.
 """
 
 import math
