@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed
 # The install compiles nothing, so without a cache every test process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint pytest leaderboard gpu
+.PHONY: install demo test lint pytest docs results leaderboard gpu
 
 install: $(INSTALLED)
 
@@ -30,6 +30,14 @@ lint: install
 
 pytest: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+docs: install
+	$(BIN)/mkdocs build
+	@echo "The manual is at build/site/index.html"
+
+# TABLES names those of docs/results/tables.toml to measure. By default all are.
+results: install
+	$(BIN)/python -m uavradio_cli.results $(TABLES)
 
 leaderboard: install
 	$(BIN)/uavradio leaderboard docs/entries/*.json --overwrite --markdown build/standings.md --plot docs/images/standings.png

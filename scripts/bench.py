@@ -9,9 +9,11 @@ from pkgutil import resolve_name
 from typing import Literal
 
 from uavradio_env.arguments import checks
+from uavradio_env.devices import choose_device
 from uavradio_env.files.locks import claiming
-from uavradio_env.files.storage import PICTURES, write_text
+from uavradio_env.files.storage import PICTURES, write_json, write_text
 
+FORMAT = {"format": "uavradio-benchmark", "format_version": 1}
 Part = Literal[
     "stepping",
     "volumes",
@@ -63,7 +65,7 @@ class Args:
     picture: Path | None = None
     """A PNG file for the best, the median and the worst of accurate's flights."""
     out: Path | None = None
-    """A text file for the figures."""
+    """A text file for the figures, or a .json file."""
     overwrite: bool = False
 
 
@@ -76,23 +78,32 @@ def run(args: Args) -> None:
         claiming(args.picture, overwrite=args.overwrite, suffixes=PICTURES),
         claiming(args.out, overwrite=args.overwrite),
     ):
-        import torch
-
-        from uavradio_env.devices import choose_device
-
-        device = choose_device(args.device)
-        gpu = f", {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
-        lines = [
-            f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores{gpu}; "
-            f"Python {platform.python_version()}, torch {torch.__version__}"
-        ]
+        device = str(choose_device(args.device))
+        lines, rows = [machine(device)], []
         print(lines[0])
         for part in args.parts:
-            for name, figure, comparison in _rows(part, args, str(device)):
+            for name, figure, comparison in _rows(part, args, device):
+                rows.append((name, figure, comparison))
                 lines.append(f"{name:<52}{figure:>22}   {comparison}".rstrip())
                 print(lines[-1], flush=True)
-                if args.out:  # a later part may fail
+                # Each row is written at once, since a later part may fail.
+                if args.out and args.out.suffix.lower() == ".json":
+                    write_json(args.out, FORMAT | {"machine": lines[0], "rows": rows}, indent=1)
+                elif args.out:
                     write_text(args.out, "\n".join(lines) + "\n")
+
+
+def machine(device: str = "cpu") -> str:
+    """The processor, any GPU that is the `device`, and the versions of Python and torch."""
+    import torch
+
+    # Older versions of torch do not name the processor.
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
+    return (
+        f"{capabilities.get('cpu_name', platform.machine())}, {os.cpu_count()} cores{gpu}; "
+        f"{platform.system()}, Python {platform.python_version()}, torch {torch.__version__}"
+    )
 
 
 def _rows(part: Part, args: Args, device: str) -> Iterator[tuple[str, ...]]:

@@ -294,7 +294,7 @@ def test_only_a_bound_is_told_the_transmitter(uavradio, tiny, located):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_shipped_references_fit_the_suite(task):
-    """If this fails, measure them again, as docs/leaderboard.md says."""
+    """If this fails, measure them again, as CONTRIBUTING.md says."""
     assert results.shipped_references(Suite().conditions(task))
 
 

@@ -46,7 +46,7 @@ def test_an_output_has_not_moved(name):
 @pytest.mark.parametrize("row", REFERENCES, ids=["blind", "oracle"])
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_first_two_episodes_of_the_anchors_repeat(name, row):
-    """If this fails, measure them again as docs/leaderboard.md says."""
+    """If this fails, measure them again as CONTRIBUTING.md says."""
     task = Suite().task(name)
     reference = shipped_references(Suite().conditions(name)).reference(row)
     agent = reference.agent
