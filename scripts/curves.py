@@ -45,7 +45,8 @@ def run(args: Args) -> None:
             if not (steps := sorted(set.intersection(*map(set, curves)))):
                 raise ValueError(f"The runs of {name} logged {args.column} at no common step.")
             means = [np.mean([curve[step] for curve in curves]) for step in steps]
-            charts.draw_curve(axes, steps, means, None, number, label=name, linewidth=2)
+            style = {"label": name, "linewidth": 2, "markevery": 1 + len(steps) // 20}
+            charts.draw_curve(axes, steps, means, None, number, **style)
             last = ", ".join(f"{curve[steps[-1]]:.4g}" for curve in curves)
             print(f"{name}: {args.column} at step {steps[-1]:,} is {last}")
         axes.set_ylabel(args.column, parse_math=False)

@@ -10,7 +10,7 @@ import pytest
 
 from agents import make_agent
 from agents.learning import joint
-from agents.registry import needs_of
+from agents.registry import SHIPPED_FOLDER, needs_of
 from agents.task import Task
 from tests.helpers import assert_same, bare_env
 from uavradio_env import ENV_ID, pack_maps
@@ -20,12 +20,21 @@ pytestmark = pytest.mark.filterwarnings("error:The policy learnt from")
 TASK = {"samples": 5, "range_m": 300}
 
 
-@pytest.fixture
-def old_policy(policy_folder, tmp_path):
-    folder = shutil.copytree(policy_folder, tmp_path / "old")
+def as_if_old(policy, folder):
+    shutil.copytree(policy, folder)
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"weights": ["urban-net@51e2eff7"]}))
     return folder
+
+
+@pytest.fixture
+def old_policy(policy_folder, tmp_path):
+    return as_if_old(policy_folder, tmp_path / "old")
+
+
+@pytest.fixture
+def old_ppo(tmp_path):
+    return as_if_old(SHIPPED_FOLDER / "ppo", tmp_path / "old-ppo")
 
 
 @pytest.fixture
@@ -45,8 +54,10 @@ def pictures_read(name, env, monkeypatch):
 
 
 @pytest.mark.parametrize("is_shipped", [True, False])
-def test_a_policy_reads_the_estimate_that_it_learnt_from(is_shipped, old_policy, city, monkeypatch):
-    name = "ppo" if is_shipped else old_policy
+def test_a_policy_reads_the_estimate_that_it_learnt_from(
+    is_shipped, old_ppo, old_policy, city, monkeypatch
+):
+    name = old_ppo if is_shipped else old_policy
     plain, named = (
         gym.make(ENV_ID, maps=city, estimator=e, **TASK) for e in ("default", "urban-net")
     )
@@ -69,22 +80,24 @@ def test_a_policy_of_your_own_observation_asks_for_its_estimator(old_policy):
     assert needs_of(old_policy, observation=print)["estimator"] == "urban-net"
 
 
-def test_the_commands_fly_a_policy_as_it_learnt(city, uavradio):
+def test_the_commands_fly_a_policy_as_it_learnt(city, old_ppo, uavradio):
     task = f"--maps {city} --samples 5 --range-m 300"
-    uavradio(f"collect --agent ppo --episodes 1 {task}")
-    uavradio(f"collect --agent ppo --episodes 1 {task} --estimator urban-net --out named.h5")
+    uavradio(f"collect --episodes 1 {task} --agent", old_ppo)
+    uavradio(f"collect --episodes 1 {task} --estimator urban-net --out named.h5 --agent", old_ppo)
     (episode,), (named,) = Rollouts("rollouts.h5"), Rollouts("named.h5")
     assert_same(episode.cells, named.cells)
-    printed = uavradio(f"evaluate --agents ppo --episodes 1 {task} --estimator urban-net")
+    printed = uavradio(f"evaluate --episodes 1 {task} --estimator urban-net --agents", old_ppo)
     assert f"{named.infos['rmse'][-1]:.4f}" in printed
 
 
-def test_joint_training_starts_from_the_policys_own_estimator(city, tmp_path, monkeypatch):
+def test_joint_training_starts_from_the_policys_own_estimator(city, old_ppo, tmp_path, monkeypatch):
     begun = []
     monkeypatch.setattr(joint, "_round", lambda *stage: begun.append(stage[-2:]) or stage[-2:])
     monkeypatch.setattr(joint, "_compare", lambda *_: [])
-    joint.train_jointly(joint.JointTraining(tmp_path / "run", task=Task(str(city)), judges=()))
-    assert begun[0] == ("ppo", "urban-net")
+    joint.train_jointly(
+        joint.JointTraining(tmp_path / "run", task=Task(str(city)), judges=(), policy=str(old_ppo))
+    )
+    assert begun[0] == (str(old_ppo), "urban-net")
 
 
 def test_a_run_goes_on_with_its_estimator(city, uavradio, undrawn):

@@ -65,7 +65,7 @@ class SurveyEnv(gymnasium.Env[Any, Any]):
 
     ## Starting state
 
-    A map is drawn from the source, and then a free cell from a connected region that can hold all
+    A map is drawn from `maps`, and then a free cell from a connected region that can hold all
     the readings. `reset(options={"map": 3, "start": (row, col)})` sets either.
 
     ## Episode end

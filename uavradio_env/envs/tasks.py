@@ -16,8 +16,10 @@ class LocateEnv(SurveyEnv):
 
     ## Action space
 
-    `Box(-1, 1, (2,))`: an offset down and to the right, which names a place. The UAV flies the
-    shortest way there and takes a reading. [`uavradio_env.flight.places`][] has the exact rule.
+    `Box(-1, 1, (2,))`: an offset in rows and columns, where negative is up or left. The UAV
+    flies the shortest way to that place and takes a reading. An offset of 0.5 is the distance that
+    would spend the range and the readings together.
+    [`uavradio_env.flight.places`][] has the exact rule.
 
     ## Observation space
 
@@ -31,7 +33,7 @@ class LocateEnv(SurveyEnv):
 
     ## Starting state
 
-    A map is drawn from the source, and the UAV starts on a random free cell.
+    A map is drawn from `maps`, and the UAV starts on a random free cell.
 
     ## Episode end
 
@@ -63,8 +65,10 @@ class SparseEnv(SurveyEnv):
 
     ## Action space
 
-    `Box(-1, 1, (2,))`: an offset down and to the right, which names a place. The UAV flies the
-    shortest way there and takes a reading. [`uavradio_env.flight.places`][] has the exact rule.
+    `Box(-1, 1, (2,))`: an offset in rows and columns, where negative is up or left. The UAV
+    flies the shortest way to that place and takes a reading. An offset of 0.5 is the distance that
+    would spend the range and the readings together.
+    [`uavradio_env.flight.places`][] has the exact rule.
 
     ## Observation space
 
@@ -78,7 +82,7 @@ class SparseEnv(SurveyEnv):
 
     ## Starting state
 
-    A map is drawn from the source, and the UAV starts on a random free cell.
+    A map is drawn from `maps`, and the UAV starts on a random free cell.
 
     ## Episode end
 
@@ -108,8 +112,10 @@ class OutageEnv(SurveyEnv):
 
     ## Action space
 
-    `Box(-1, 1, (2,))`: an offset down and to the right, which names a place. The UAV flies the
-    shortest way there and takes a reading. [`uavradio_env.flight.places`][] has the exact rule.
+    `Box(-1, 1, (2,))`: an offset in rows and columns, where negative is up or left. The UAV
+    flies the shortest way to that place and takes a reading. An offset of 0.5 is the distance that
+    would spend the range and the readings together.
+    [`uavradio_env.flight.places`][] has the exact rule.
 
     ## Observation space
 
@@ -123,7 +129,7 @@ class OutageEnv(SurveyEnv):
 
     ## Starting state
 
-    A map is drawn from the source, and the UAV starts on a random free cell.
+    A map is drawn from `maps`, and the UAV starts on a random free cell.
 
     ## Episode end
 
@@ -153,13 +159,15 @@ class HuntEnv(SurveyEnv):
     has 48 readings with 1 dB of noise, and 1,200 m of flight. It is told neither how many
     transmitters there are nor when it has reached one.
 
-    `info["error"]` is the mean, over the transmitters, of the metres to the nearest reading, each
-    up to 50. So no estimator stands between an agent and its score, and by default none runs.
+    `info["error"]` is the mean, over the transmitters, of the metres to the nearest reading, capped
+    at 50 m. So no estimator stands between an agent and its score, and by default none runs.
 
     ## Action space
 
-    `Box(-1, 1, (2,))`: an offset down and to the right, which names a place. The UAV flies the
-    shortest way there and takes a reading. [`uavradio_env.flight.places`][] has the exact rule.
+    `Box(-1, 1, (2,))`: an offset in rows and columns, where negative is up or left. The UAV
+    flies the shortest way to that place and takes a reading. An offset of 0.5 is the distance that
+    would spend the range and the readings together.
+    [`uavradio_env.flight.places`][] has the exact rule.
 
     ## Observation space
 
@@ -173,7 +181,7 @@ class HuntEnv(SurveyEnv):
 
     ## Starting state
 
-    A map is drawn from the source, and the UAV starts on a random free cell.
+    A map is drawn from `maps`, and the UAV starts on a random free cell.
 
     ## Episode end
 
@@ -205,8 +213,10 @@ class MeasuredEnv(SurveyEnv):
 
     ## Action space
 
-    `Box(-1, 1, (2,))`: an offset down and to the right, which names a place. The UAV flies the
-    shortest way there and takes a reading. [`uavradio_env.flight.places`][] has the exact rule. A
+    `Box(-1, 1, (2,))`: an offset in rows and columns, where negative is up or left. The UAV
+    flies the shortest way to that place and takes a reading. An offset of 0.5 is the distance that
+    would spend the range and the readings together.
+    [`uavradio_env.flight.places`][] has the exact rule. A
     place with no readings gives way to the nearest known cell.
 
     ## Observation space
@@ -221,7 +231,7 @@ class MeasuredEnv(SurveyEnv):
 
     ## Starting state
 
-    A map is drawn from the source, and the UAV starts on a random free cell.
+    A map is drawn from `maps`, and the UAV starts on a random free cell.
 
     ## Episode end
 

@@ -62,7 +62,7 @@ class VolumeSurveyEnv(SurveyEnv):
 
     ## Version history
 
-    - v1: finding the transmitter, by waypoints. Both the readings and the height pay here.
+    - v1: finding the transmitter, by waypoints. Heeding the readings and climbing both help.
     - v0: mapping the volume, by legs. In commands, `--task 3d` means this id, except in the suite.
     """
 

@@ -35,7 +35,7 @@ def draw_bars(axes: Axes, names: Sequence[str], figures: Sequence[tuple[Any, Any
     """Draw a bar for each (value, interval), from the top down. Either may be None."""
     for row, (value, ends) in enumerate(figures):
         if value is None:
-            axes.text(0, row, " undefined", color="0.45", fontsize=8, va="center")
+            axes.text(0, row, " no figure", color="0.45", fontsize=8, va="center")
         else:
             axes.barh(row, value, 0.7, color=COLOURS[row % len(COLOURS)])
         if ends is not None:

@@ -2,7 +2,7 @@
 
 A scene's x runs east, y north and z up, in metres, with the ground at z = 0.
 
-`uavradio simulate --model sionna` traces with diffraction and diffuse reflection, to a depth of
+With `--model sionna`, the command traces with diffraction and diffuse reflection, to a depth of
 four. Footprints become concrete, which Sionna defines from 1 to 100 GHz. The city may also be a
 Sionna scene on flat ground, under either model, and `--at` then takes x, y and z. Sionna's city
 scenes are built from OpenStreetMap (© OpenStreetMap contributors, ODbL).
