@@ -98,7 +98,7 @@ def machine(device: str = "cpu") -> str:
     import torch
 
     # Older versions of torch do not name the processor.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, str] = getattr(torch.cpu, "get_capabilities", dict)()
     gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
     return (
         f"{capabilities.get('cpu_name', platform.machine())}, {os.cpu_count()} cores{gpu}; "
