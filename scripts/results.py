@@ -5,10 +5,8 @@ weights or the processor differ from those of its stored figures, so an interrup
 """
 
 import hashlib
-import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -21,15 +19,16 @@ from agents.suite.report import markdown, score_cell
 from agents.suite.results import BLIND_ROW
 from agents.suite.tasks import SUITE_VERSION
 from rme_models.comparison.summary import bracket, written
+from rme_models.run_folders.lineage import split_commands
 from uavradio_env.files.digests import package_digest
-from uavradio_env.files.storage import write_json, write_text
+from uavradio_env.files.storage import read_json, read_record, write_json, write_text
 from uavradio_env.maps.simulated import GENERATOR_VERSION
 
 from .bench import machine
 
 ROOT = Path(__file__).parents[1]
 FOLDER, PAGE = ROOT / "docs" / "results", ROOT / "docs" / "results.md"
-FORMAT = {"format": "uavradio-figures", "format_version": 1}
+FORMAT, FORMAT_VERSION = "uavradio-figures", 1
 DATA = "$UAVRADIO_SHARED"
 VERSIONS = {"generator": GENERATOR_VERSION, "suite": SUITE_VERSION}
 
@@ -41,7 +40,7 @@ def tables() -> dict[str, Any]:
 def stored(name: str) -> dict[str, Any]:
     """What has been measured for a table, by command."""
     path = FOLDER / f"{name}.json"
-    return json.loads(path.read_text("utf-8"))["commands"] if path.exists() else {}
+    return read_record(path, FORMAT, FORMAT_VERSION)["commands"] if path.exists() else {}
 
 
 def present_state(names: list[str]) -> dict[str, Any]:
@@ -72,16 +71,17 @@ def measure(name: str, table: dict[str, Any]) -> None:
             continue
         print(command, flush=True)
         done[command] = conditions | {"rows": _run(command)}
-        write_json(FOLDER / f"{name}.json", FORMAT | {"commands": done}, indent=1)
+        record = {"format": FORMAT, "format_version": FORMAT_VERSION, "commands": done}
+        write_json(FOLDER / f"{name}.json", record, indent=1)
 
 
 def _run(command: str) -> list[list[str]]:
     """Run commands that are joined by &&, in an empty folder, and return the last one's rows."""
     with tempfile.TemporaryDirectory() as folder:
-        for line in f"{command} --out figures.json".split(" && "):
-            _, *words = map(os.path.expandvars, shlex.split(line))
+        for line in split_commands(f"{command} --out figures.json"):
+            words = map(os.path.expandvars, line[1:])
             subprocess.run([sys.executable, "-m", "uavradio_cli", *words], cwd=folder, check=True)
-        return list(rows_of(json.loads(Path(folder, "figures.json").read_text("utf-8"))))
+        return list(rows_of(read_json(Path(folder, "figures.json"))))
 
 
 def rows_of(output: dict[str, Any]) -> Iterator[list[str]]:
