@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from rme_models import build_network, load_estimator
-from rme_models.networks.paper.examples import network_inputs
+from rme_models.networks.paper.examples import as_images, network_inputs
 from rme_models.stored import read_tensors
 from rme_models.training import trainer
 from rme_models.training.optimisers import Optimisers
@@ -88,7 +88,8 @@ def test_an_untrained_radiodun_passes_its_sparse_map_on_and_adds_no_noise():
     network, truth = build_network("radiodun", width=0.25, shape=(32, 32)), small_map(0, (32, 32))
     cells = draw_samples("random", truth, 20, seed=0)
     inputs = network_inputs(truth.blocked, cells, read_samples(truth, cells), (32, 32), 20)
-    images, samples = (torch.from_numpy(array)[None] for array in inputs.values())
+    site, samples = (torch.from_numpy(array)[None] for array in inputs.values())
+    images = as_images(site, samples)
     with torch.no_grad():
         field = network(images, samples)
         assert field.equal(network(images, samples.flip(1)))
@@ -156,13 +157,19 @@ def test_padding_in_the_list_of_samples_changes_nothing(name):
 
     def run(values, length):
         inputs = network_inputs(truth.blocked, cells, values, (48, 64), length)
-        return network.double()(
-            *(torch.from_numpy(array)[None].double() for array in inputs.values())
-        )
+        site, samples = (torch.from_numpy(array)[None].double() for array in inputs.values())
+        return network.double()(as_images(site, samples), samples)
 
     values = read_samples(truth, cells)
     torch.testing.assert_close(run(values, 7), run(values, 30))
     assert not run(values, 7).equal(run(values / 2, 7))
+
+
+def test_the_sparse_map_holds_each_reading_and_padding_hides_none():
+    inputs = network_inputs(np.eye(3, dtype=bool), np.array([[0, 0], [1, 2]]), [1, 0.5], (3, 4), 9)
+    sparse, built = as_images(*(torch.from_numpy(array)[None] for array in inputs.values()))[0]
+    assert sparse.tolist() == [[1, 0, 0, 0], [0, 0, 0.5, 0], [0, 0, 0, 0]]
+    assert built.tolist() == [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1]]
 
 
 def test_radiodun_says_what_it_is_tied_to(packed, tmp_path):

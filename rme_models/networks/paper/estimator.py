@@ -7,7 +7,7 @@ import torch
 
 from rme_models.networks.layers import device_of
 from rme_models.networks.paper.base import ImageNetwork
-from rme_models.networks.paper.examples import network_inputs, padded_shape, site_images
+from rme_models.networks.paper.examples import as_images, network_inputs, padded_shape, site_images
 from rme_models.networks.precision import float32_inference
 from uavradio_env import Estimate
 from uavradio_env.estimation.estimator import SiteEstimator
@@ -38,10 +38,9 @@ class ImageEstimator(SiteEstimator):
         shape = padded_shape(blocked.shape, self.network.side_multiple)
         more = site_images(site, names)
         arrays = network_inputs(blocked, cells, values, shape, len(cells), more).values()
-        images, samples = (
-            torch.from_numpy(one)[None].to(device_of(self.network)) for one in arrays
-        )
-        found = self.network(images.contiguous(memory_format=self.network.input_format), samples)
+        known, samples = (torch.from_numpy(one)[None].to(device_of(self.network)) for one in arrays)
+        images = as_images(known, samples).contiguous(memory_format=self.network.input_format)
+        found = self.network(images, samples)
         grids = found[0, :, : blocked.shape[0], : blocked.shape[1]].cpu().numpy()
         return Estimate(*grids)
 

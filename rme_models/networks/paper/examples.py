@@ -35,18 +35,26 @@ def network_inputs(
     length: int,
     more: Sequence[np.ndarray] = (),
 ) -> dict[str, np.ndarray]:
-    """The map lies in the top left corner of `shape`, and the rest counts as built on.
-
-    As in the paper's sources there is no mask of the samples, so a reading of 0 does not show.
-    """
-    images = np.zeros((2 + len(more), *shape), np.float32)
-    images[base.SPARSE, cells[:, 0], cells[:, 1]] = values
-    images[base.BUILDINGS] = _padded(blocked, shape, True)
-    for image, grid in zip(images[2:], more, strict=True):
-        image[:] = _padded(grid, shape, 0)
+    """The map lies in the top left corner of `shape`, and the rest counts as built on."""
+    grids = [
+        _padded(blocked, shape, True),
+        *(_padded(one.astype(np.float32), shape, 0) for one in more),
+    ]
     samples = np.zeros((max(length, 1), 4), np.float32)
     samples[: len(cells)] = np.column_stack([cells, values, np.ones(len(cells))])
-    return {"images": images, "samples": samples}
+    return {"site": np.stack(grids), "samples": samples}
+
+
+def as_images(site: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:
+    """The sparse map and then the site's grids, from a batch of `network_inputs`.
+
+    They are made on the device, because copying them there would hold a GPU back. As in the paper's
+    sources there is no mask of the samples, so a reading of 0 does not show.
+    """
+    (count, _, height, width), (rows, cols, values, taken) = site.shape, samples.unbind(2)
+    cells = torch.where(taken > 0, rows.long() * width + cols.long(), height * width)
+    sparse = samples.new_zeros(count, height * width + 1).scatter_(1, cells, values)[:, :-1]
+    return base.joined(sparse.view(count, 1, height, width), site.float())
 
 
 class ImageExamples:
@@ -60,7 +68,7 @@ class ImageExamples:
             )
         self._blocked, self._shape = radio_map.blocked, shape
         self._more = site_images(radio_map, channels)
-        self._truth = _padded(radio_map.signal, shape, 0)[None]
+        self._truth = _padded(radio_map.signal, shape, 0)[None].astype(np.float16)
 
     def example(
         self, cells: np.ndarray, values: np.ndarray, length: int, rng: np.random.Generator
@@ -81,9 +89,10 @@ class ImageLoss(Loss):
         return self.network.stages()
 
     def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        images = batch["images"].contiguous(memory_format=self.network.input_format)
+        images = as_images(batch["site"], batch["samples"])
+        images = images.contiguous(memory_format=self.network.input_format)
         outputs = self.network.outputs(images, batch["samples"])
-        return self.network.loss(outputs.float(), batch["truth"])
+        return self.network.loss(outputs.float(), batch["truth"].float())
 
 
 def _padded(grid: np.ndarray, shape: tuple[int, int], value: float) -> np.ndarray:
