@@ -127,7 +127,7 @@ _DQN = USUAL | {"steps": 102_400, "batch_size": 64, "learning_rate": 5e-4, "gamm
 _SAC = USUAL | {"epochs": 16, "gamma": 0.97, "entropy": 0.002}
 
 _FEATURES = _QUICK | {"steps": 1_024_000, "batch_size": 512, "epochs": 4, "gamma": 1.0}
-_FEATURES |= {"gae_lambda": 0.85, "entropy": 0.0, "checkpoint_every": 512_000}
+_FEATURES |= {"gae_lambda": 0.85, "entropy": 0.0, "checkpoint_every": 204_800}
 
 _viewing = partial(Algorithm, PPO, WaypointPolicy, actions="waypoints")
 _on_features = partial(

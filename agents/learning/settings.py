@@ -11,7 +11,10 @@ from uavradio_env.arguments import checks
 
 @dataclass(frozen=True)
 class PolicyTraining:
-    """Train a policy on the batched environment. What is None depends on the algorithm."""
+    """Train a policy on the batched environment.
+
+    A default of None depends on the algorithm. The run's run.json holds the values that it took.
+    """
 
     out: Path = Path("runs/ppo")
     """The run's folder. Running the same command again resumes from its checkpoint."""
@@ -24,7 +27,8 @@ class PolicyTraining:
     """Go on from these weights, with their algorithm: a folder from train-policy, or ppo."""
     task: Task = field(default_factory=Task)
     steps: int | None = None
-    """Steps of a UAV, rounded up to whole updates. Raise it to train a finished run further."""
+    """Steps of a UAV, rounded up to whole updates. By default about a million for feature-ppo,
+    and at most 204,800 for the others. Raise it to train a finished run further."""
     envs: int | None = None
     """Environments that are stepped as one batch."""
     workers: int = 0

@@ -53,9 +53,9 @@ def _zones(grounds: Grounds) -> dict[str, Any]:
         "area": [grounds.area],
         "open to the route": [grounds.regions[-1]],
         "where a mast may reach": masts,
-        "low obstacles": shapes[closed == 0],
-        "obstacles lower down": shapes[(closed > 0) & ~is_closed],
-        "obstacles in the way": shapes[is_closed],
+        "obstacles below every height": shapes[closed == 0],
+        "obstacles at some heights": shapes[(closed > 0) & ~is_closed],
+        "obstacles at every height": shapes[is_closed],
         "no-fly zones": [grounds.no_fly],
     }
 
@@ -91,8 +91,9 @@ def _failsafe(plan: Plan) -> Iterator[str]:
         yield f"A straight return at {mission.return_m} m above home is clear from all the route."
     if stranded >= 0.005:
         yield (
-            f"That leaves out {stranded:.0%} of the open area. Another home point may lose less. "
-            "If your UAV lands in place or retraces its path, give --failsafe land or retrace."
+            f"The route avoids the {stranded:.0%} of the open area that has no straight way home. "
+            "Another home point may lose less. If your UAV lands in place or retraces its path, "
+            "give --failsafe land or retrace."
         )
     yield (
         f"Load your autopilot's parameter file. It sets the return height, and a fence of "
@@ -107,7 +108,10 @@ def _reserve(budget: Budget, route: np.ndarray) -> Iterator[str]:
     if budget.battery_wh:
         used_wh = budget.energy_wh(route)
         left = 1 - used_wh / budget.battery_wh
-        yield f"It takes {used_wh:.1f} Wh at {budget.commanded_m_s:g} m/s, and leaves {left:.0%}."
+        yield (
+            f"It takes {used_wh:.1f} Wh at {budget.commanded_m_s:g} m/s, and leaves {left:.0%} of "
+            "the battery."
+        )
     if budget.battery_wh and not budget.hover_minutes:
         yield (
             f"That takes the battery to last {60 * budget.battery_wh / budget.costs.sample_j:.0f} "

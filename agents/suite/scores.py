@@ -21,8 +21,8 @@ Standings = dict[str, dict[str, Any]]
 
 
 def standings(results: Results) -> Standings:
-    """For each entry, and then the two references: its figures on each of its `tasks`, and if it
-    flew all those of the aggregate, its `iqm` and `profile`.
+    """For each entry, the best first, and then the two references: its figures on each of its
+    `tasks`, and if it flew all those of the aggregate, its `iqm` and `profile`.
 
     Each figure has a `value` and two 95% intervals. `interval_over_runs` is Agarwal's stratified
     bootstrap, and is None for one run. `interval` also resamples the layouts, paired with the blind
@@ -33,8 +33,16 @@ def standings(results: Results) -> Standings:
         for run in result.runs:
             rows.setdefault(run.row, {}).setdefault(name, []).append(run)
     counted = [name for name in results if name not in NOT_IN_AGGREGATE]
-    order = [*(row for row in rows if row not in REFERENCES), *REFERENCES]
-    return {row: _entry_figures(rows[row], results, counted) for row in order}
+    figures = {row: _entry_figures(runs, results, counted) for row, runs in rows.items()}
+    entries = [row for row in rows if row not in REFERENCES]
+    entries.sort(key=lambda row: _rank(figures[row]))
+    return {row: figures[row] for row in (*entries, *REFERENCES)}
+
+
+def _rank(entry: dict[str, Any]) -> tuple[float, int, float]:
+    """Entries go by their IQM. Those with none follow, by their number of tasks and mean score."""
+    scores = [one["score"]["value"] for one in entry["tasks"].values() if one["score"]]
+    return entry["iqm"]["value"] if entry["iqm"] else math.inf, -len(scores), sum(scores)
 
 
 def _entry_figures(runs: dict[str, list[Run]], results: Results, counted: list[str]) -> Any:

@@ -106,6 +106,13 @@ def test_each_task_weighs_the_same_however_many_runs_it_has():
     assert (board["a"]["iqm"]["value"], board["b"]["iqm"]) == (0.5, None)
 
 
+def test_entries_are_ranked_by_iqm_and_those_with_none_follow():
+    first = {"one task": [[3, 3]], "worse": [[9, 9]], "one, better": [[1, 1]], "best": [[5, 5]]}
+    second = {name: first[name] for name in ("worse", "best")}
+    board = standings({"x": result(first, [10, 10]), "y": result(second, [10, 10])})
+    assert list(board)[:5] == ["best", "worse", "one, better", "one task", "best blind route"]
+
+
 def test_a_score_is_a_share_of_the_blind_routes_error_with_a_paired_interval():
     rng = np.random.default_rng(0)
     blind = rng.uniform(1, 99, 50)

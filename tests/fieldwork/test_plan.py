@@ -218,7 +218,7 @@ def test_by_default_every_place_on_the_route_has_a_straight_way_home(uavradio, t
     assert 10 <= shapely.distance(returns, zone).min() < 13
     # With its clearance the zone is 40 × 100 m, and 100 m away. It hides 290 × 180 m, less itself
     # and two triangles of 80 × 40 m. The open area is 400 × 180 m, less the zone: that makes 66%.
-    assert re.search("leaves out 6[67]% of the open area", printed)
+    assert re.search("avoids the 6[67]% of the open area", printed)
 
 
 def test_a_home_on_the_rim_of_a_hole_is_refused(tmp_path):

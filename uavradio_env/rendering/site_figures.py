@@ -15,9 +15,9 @@ MOST_FIXES_DRAWN = 20_000
 ZONE_COLOURS = {
     "area": "#f4f4ee",
     "open to the route": "#dcecd5",
-    "low obstacles": "#c9ced4",
-    "obstacles lower down": "#949ba7",
-    "obstacles in the way": "#454b57",
+    "obstacles below every height": "#c9ced4",
+    "obstacles at some heights": "#949ba7",
+    "obstacles at every height": "#454b57",
     "where a mast may reach": "#f3d68a",
     "no-fly zones": "#f0a9a2",
 }
