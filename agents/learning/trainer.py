@@ -68,6 +68,7 @@ def train_policy(settings: PolicyTraining) -> Task:
     full = replace(settings, task=task).completed(usual)
     per_update = full.envs * task.uavs * full.steps_per_update
     full = replace(full, steps=math.ceil(full.steps / per_update) * per_update)
+    print(f"Training {name} on {task.env_id} for {full.steps:,} steps.")
     with claiming_folder(full.out):
         _set_up_and_train(algorithm, full)
     return task
