@@ -120,6 +120,17 @@ def test_a_track_keeps_to_the_streets(streets):
     assert np.mean(np.abs(np.diff(cells, axis=0)).max(1) == 1) > 0.9
 
 
+def test_a_track_crosses_a_gap_to_the_nearest_known_cells():
+    readings = np.full((3, 200, 1), np.nan)
+    readings[1, [0, 1, 40, 41, 198, 199]] = -70
+    islands = RadioMap.from_readings(readings, dbm_range=(-125, 0))
+    for seed in range(8):
+        cols = draw_samples("track,interval=1", islands, 6, seed=seed)[:, 1]
+        assert sorted(cols) == [0, 1, 40, 41, 198, 199]
+        assert list(np.abs(np.diff(cols))[::2]) == [1, 1, 1]
+        assert min(cols[2:4]) == (0 if cols[0] in (40, 41) else 40)
+
+
 def test_an_unknown_cell_gives_no_reading_and_is_drawn_blank(streets):
     with pytest.raises(ValueError, match=r"no reading at \[1, 1\]"):
         read_samples(streets, [(0, 0), (1, 1)])
