@@ -21,11 +21,12 @@
 5. **Any other physics** is left to two networks, `accurate-family` and `family-net`, which find
    several transmitters. Each runs with and without the level of the samples, because a dataset's
    scale may be unlike those that they have learnt, and the results are averaged. Only `family-net`
-   has learnt flights that home in, so its share grows with that of the samples round a transmitter.
+   has learnt known masts and flights that home in. So it has about four fifths of the share where
+   the masts are known, and its share grows with that of the samples round a transmitter.
    Above 160 samples, a Gaussian process corrects what they got wrong.
 6. **Open ground.** On a measured map, and over any open ground but that of the family "aerial",
    `open-field` has 60% of step 5's share, unless the networks find several transmitters. It has all
-   of it if one mast is known, or if over open ground it fits far better.
+   of it if over open ground it fits far better.
 
 These parts are mixed by their probabilities. A `Site` of the family "urban" states that the model
 holds, so there steps 5 and 6 are left out. A flight that hears only one of several transmitters

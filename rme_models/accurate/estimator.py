@@ -124,9 +124,7 @@ class Accurate(SiteEstimator):
         found = learnt.learnt_estimate(site, cells, values, device)
         if is_open or may_be_real:
             formula = OpenField().from_samples(site, cells, values)
-            # It expects one transmitter, and only its field heeds a known mast.
-            least = 1.0 if len(masts) == 1 else REAL_SHARE * (len(found.transmitters) < 2)
-            least *= may_be_real
+            least = REAL_SHARE * (may_be_real and len(found.transmitters) < 2)  # it expects one
             found = mixed(formula, found, max(is_open * _share_by_precision(formula, found), least))
         if modelled and prob > LEAST_WEIGHT:
             found = mixed(estimate_of(modelled), found, prob)

@@ -6,11 +6,12 @@ Shadowing is a Gaussian process, and fading is independent noise. `a`, `b` and `
 out, and the transmitter's place and the settings of the process are summed over. Lengths are shares
 of the map's longer side. Its priors were chosen on the train split of the measured maps.
 
-The slope is 25 ± 7 dB a decade, and each part of g is 0 ± 4 dB. There are 49 settings of the
+The slope is 27 ± 7 dB a decade, and each part of g is 0 ± 4 dB. There are 41 settings of the
 process. The squares where the transmitter may stand are split where they are likeliest. Half of the
-prior lies on the map, and the rest up to a side beyond it. Each place has two heights, and is tried
-with and without a noise floor. The map is the mean over 96 draws, on at most 96 squares a side.
-Values outside [0, 1] are taken to be dB.
+prior lies on the map, and the rest up to a side beyond it. On a measured map, the first half
+favours the ground that the campaign covered. Each place has two heights, and is tried with and
+without a noise floor. The map is the mean over 96 draws, on at most 96 squares a side. Values
+outside [0, 1] are taken to be dB.
 """
 
 import itertools
@@ -19,6 +20,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
@@ -35,12 +37,13 @@ from uavradio_env.estimation.samples import (
     thinned,
 )
 
-SLOPE_DB, TERM_STDS_DB = -25.0, np.array([7, 4, 4], np.float32)  # of b, and of b and g
-SHADOWING_DB, LENGTHS, FADING_DB = (1.5, 3, 5, 8.5), (0.04, 0.12, 0.35), (1, 2.5, 4.5, 8)
+SLOPE_DB, TERM_STDS_DB = -27.0, np.array([7, 4, 4], np.float32)  # of b, and of b and g
+SHADOWING_DB, LENGTHS, FADING_DB = (1.3, 2.4, 4.4, 8), (0.09, 0.35), (1.2, 2, 3, 4.5, 7.5)
 EXACT = (0.3, 0.35, 0.1)  # the setting for a simulation in the open
 HEIGHTS, FLOORS = (0.02, 0.18), (np.inf, 0.3)  # beyond the second, a receiver hears only its noise
 TEMPERING = 0.8  # real shadows are less Gaussian than these
 INSIDE_SHARE = 0.5  # of the prior. The rest lies up to a side and a half from the map's middle
+COVERED_SHARE, COVERED_REACH = 0.9, 0.04  # of the prior on the map, near the readable cells
 NEAR_SQUARES, FAR_SQUARES, SPLIT, KEPT_SETTINGS = 20, 12, 24, 10
 DRAWS, GRID, WEIGHED_SQUARES, KRIGED_SQUARES = 96, 96, 11, 32
 THIRDS = np.array(list(itertools.product((-1 / 3, 0, 1 / 3), repeat=2)))
@@ -128,7 +131,7 @@ def _posterior(
     site: Site, points: np.ndarray, heard: np.ndarray
 ) -> tuple[np.ndarray, list[Setting], np.ndarray]:
     """The candidates, the likeliest settings, and the (settings, candidates) chances."""
-    candidates = _told(site) if len(site.masts) else _anywhere(*site.shape)
+    candidates = _told(site) if len(site.masts) else _untold(site)
     if not len(heard):
         return (
             candidates,
@@ -157,6 +160,18 @@ def _posterior(
         candidates = np.concatenate([candidates[~is_split], parts])
         logs = np.hstack([logs[:, ~is_split], log_joint(parts, kept)])
     return candidates, [SETTINGS[one] for one in kept], softmax(logs)
+
+
+def _untold(site: Site) -> np.ndarray:
+    """A campaign is laid out round its mast, so the ground that it covered is the likelier."""
+    candidates, side = _anywhere(*site.shape).copy(), max(site.shape)
+    if site.readable is not None:
+        cells = np.floor(candidates[:, :WIDTH] * side).astype(int)
+        inside = ((cells >= 0) & (cells < site.shape)).all(1)
+        covered = gaussian_filter(site.readable.astype("f4"), COVERED_REACH * side)
+        odds = covered[tuple(cells[inside].T)] / covered.mean()
+        candidates[inside, LOG_PRIOR] += np.log(1 - COVERED_SHARE + COVERED_SHARE * odds)
+    return candidates
 
 
 @cache

@@ -13,9 +13,8 @@ which member it is in. It is told neither the cell size, the frequency nor the d
 4. **Walls.** On a `Site` of 256 × 256 cells with `offset_walls`, it also judges whether the walls
    lie half a cell off the mask. Readings beside walls add their evidence, and `filter-net` places
    the walls.
-5. **Known masts,** in weights that have learnt them, replace three images of the summary. Those
-   become the masts' own field, what kriging would miss of it, and the same times its slope in the
-   readings.
+5. **Known masts** replace three images of the summary. Those become the masts' own field, what
+   kriging would miss of it, and the same times its slope in the readings.
 6. **Transmitters.** `transmitter_counts` is the expected number in each cell. `transmitters` has a
    place for each window, a sixth of the map's side, in which half a transmitter or more is
    expected. So two that are closer count as one.
@@ -31,8 +30,8 @@ transmitters may stand. It casts rays from 16 places drawn from that, and a seco
 field of 128 × 128. Among buildings, it averages the survey and the same survey turned half way
 round.
 
-Both were trained on a GPU, on fresh maps from our simulators alone. Neither has learnt the
-simulator "campaign" or known masts. The multipath model's constants were fitted to 14 RayVerse
+Both were trained on fresh maps from our simulators alone. Only `family-net` has learnt the
+simulator "campaign" and known masts. The multipath model's constants were fitted to 14 RayVerse
 maps, and the family's ranges were chosen while looking at those and at Sionna RT's maps of Munich
 and Paris.
 """

@@ -28,7 +28,7 @@ RESCALED_SHARE, WORKING_RANGE_SHARE, UNKNOWN_SCALE_SHARE = 0.3, 0.3, 0.15
 TOLD_SHARE = 0.25  # of the examples, whose transmitters are known
 LEAST_VARIANCE = 1e-3  # of a map, whose squared errors are divided by it
 BAND, BAND_STDS = 0.9, 1.645
-FIRST_EXIT_WEIGHT, BAND_WEIGHT, TRANSMITTER_WEIGHT, WALL_WEIGHT = 0.25, 0.3, 0.04, 0.05
+FIRST_EXIT_WEIGHT, BAND_WEIGHT, TRANSMITTER_WEIGHT, WALL_WEIGHT = 0.25, 0.3, 0.12, 0.05
 
 
 class FamilyExamples:

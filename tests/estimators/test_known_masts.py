@@ -21,6 +21,7 @@ pytestmark = pytest.mark.usefixtures("quick_accurate")
     ("name", "maps"),
     [
         ("filter-net", "urban,placement=anywhere"),
+        ("family-net", "urban,placement=anywhere"),
         ("open-field", "urban,placement=anywhere"),
         ("accurate", "urban,placement=anywhere"),
         ("volume-net", "city,size=64"),
@@ -52,7 +53,7 @@ def test_the_readings_correct_a_mast_as_far_as_its_error_allows(urban_maps):
     assert misses[0] > 20 > 8 > misses[1]
 
 
-@pytest.mark.parametrize("name", ["open-field", "accurate"])
+@pytest.mark.parametrize("name", ["open-field", "family-net", "accurate"])
 def test_a_mast_beyond_the_edge_slopes_the_map_towards_it(name):
     site = RadioMap(np.full((40, 40), 0.5), cell_m=10).site
     site = replace(site, known_transmitters=[(20, -15)])
@@ -65,6 +66,24 @@ def test_family_net_places_its_transmitter_at_a_known_mast(urban_maps):
     site = replace(urban_maps[0].site, known_transmitters=[(30, 200)], known_error_m=1)
     found = load_estimator("family-net").estimate(site, [(100, 100)], [0.4])
     assert np.hypot(*np.subtract(found.transmitter, (30, 200))) < 2
+
+
+def test_three_known_masts_lower_the_error_among_buildings():
+    maps = open_maps("urban,physics=masts,transmitters=3,cell_m=4,size=128", "val")
+    sampled = list(Surveys(maps, 4).sampled(Sampling("st-tbs")))
+    untold, told = (
+        score_estimators({"it": "accurate"}, sampled, told=told)["it"].rmse()[0]
+        for told in (False, True)
+    )
+    assert told < 0.9 * untold
+
+
+def test_open_field_expects_the_mast_on_the_ground_that_a_campaign_covered():
+    readings = np.full((40, 40, 1), np.nan)
+    readings[:, :20] = -70
+    site = RadioMap.from_readings(readings, dbm_range=(-125, 0)).site
+    chances = load_estimator("open-field").estimate(site, [(20, 19)], [0.4]).transmitter_chances
+    assert chances[2:-2, 2:18].sum() > 3 * chances[2:-2, 22:-2].sum()
 
 
 def test_a_sector_is_louder_in_front():
@@ -118,7 +137,7 @@ def test_a_masts_height_is_the_same_whether_a_map_becomes_a_volume_before_or_aft
 
 def test_the_estimators_hold_on_measured_maps():
     surveys = Surveys(open_maps("measured", "val"), 16)
-    estimators = {name: name for name in ("gp", "open-field", "accurate")}
+    estimators = {name: name for name in ("gp", "default", "open-field", "accurate")}
     for sampler, most in (("track", 1.0), ("random", 1.03)):
         scores = score_estimators(estimators, surveys.sampled(Sampling(sampler)))
         gp, *others = (one.rmse()[0] for one in scores.values())

@@ -75,7 +75,9 @@ def rounding():
     matrix = np.random.default_rng(0).random((96, 96), np.float32)
     tensor = torch.from_numpy(matrix)
     results = matrix @ matrix, np.exp(matrix), (tensor @ tensor).numpy(), tensor.exp().numpy()
-    return zlib.crc32(np.array(results))
+    # Two processors may agree on those, and still round other functions in their own way.
+    vectors = torch.backends.cpu.get_cpu_capability()
+    return zlib.crc32(np.array(results).tobytes() + vectors.encode())
 
 
 @cache

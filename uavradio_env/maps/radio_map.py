@@ -156,7 +156,7 @@ class RadioMap:
     @property
     def scored(self) -> np.ndarray:
         """The cells of "rmse_free": those outside the buildings whose signal is known."""
-        return ~self.blocked if self.readings is None else np.isfinite(self.readings[..., 0])
+        return ~self.blocked if (readable := self.readable) is None else readable
 
     @property
     def shape(self) -> tuple[Any, ...]:
