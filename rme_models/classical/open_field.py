@@ -20,7 +20,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
@@ -168,10 +168,20 @@ def _untold(site: Site) -> np.ndarray:
     if site.readable is not None:
         cells = np.floor(candidates[:, :WIDTH] * side).astype(int)
         inside = ((cells >= 0) & (cells < site.shape)).all(1)
-        covered = gaussian_filter(site.readable.astype("f4"), COVERED_REACH * side)
-        odds = covered[tuple(cells[inside].T)] / covered.mean()
+        covered = _blurred_at(site.readable, cells[inside], COVERED_REACH * side)
+        odds = covered / site.readable.mean()
         candidates[inside, LOG_PRIOR] += np.log(1 - COVERED_SHARE + COVERED_SHARE * odds)
     return candidates
+
+
+def _blurred_at(grid: np.ndarray, cells: np.ndarray, reach: float) -> np.ndarray:
+    """A Gaussian blur at cells that lie on few rows and columns. Blurring it all takes seconds."""
+    lines, places = zip(*(np.unique(one, return_inverse=True) for one in cells.T), strict=True)
+    down, across = (
+        gaussian_filter1d((own[:, None] == np.arange(size)).astype("f4"), reach)
+        for own, size in zip(lines, grid.shape, strict=True)
+    )
+    return (down @ grid @ across.T)[places]
 
 
 @cache
