@@ -15,13 +15,19 @@ import shapely
 
 from agents.missions.grounds import Grounds
 from rme_models.fieldwork.joining import without_terrain
-from rme_models.fieldwork.placing import SiteShapes, place_logs, placed_alike, read_site
+from rme_models.fieldwork.placing import (
+    SiteShapes,
+    check_mast_nearby,
+    place_logs,
+    placed_alike,
+    read_site,
+)
 from rme_models.fieldwork.transmitter.posterior import Location, transmitter_posterior
 from uavradio_env.arguments import checks
 from uavradio_env.fieldwork.logs.flight_log import ALL_CELLS, FlightLog
 from uavradio_env.fieldwork.vectors.footprints import TALLEST_M
 from uavradio_env.fieldwork.vectors.obstacles import GUYS_SHARE, MAST_M
-from uavradio_env.fieldwork.vectors.shapes import NEARBY_M, widened
+from uavradio_env.fieldwork.vectors.shapes import widened
 
 
 def located(log: FlightLog, grounds: Grounds) -> list[Location]:
@@ -72,8 +78,7 @@ def with_given_mast(
     if height_m is not None:
         checks.number("The mast's height", height_m, 1, TALLEST_M)
     point = grounds.plane.points(latitude, longitude)
-    if not np.linalg.norm(point) < NEARBY_M:
-        raise ValueError("The mast is far from the site. Check --mast: the latitude comes first.")
+    check_mast_nearby(point)
     (region,) = widened(shapely.points(point), np.array([GUYS_SHARE * (height_m or MAST_M)]))
     try:
         return grounds.with_mast(Location(point[0], region), height_m)

@@ -112,13 +112,17 @@ def with_mast(survey: Survey, mast: Mast | None, error_m: float = Site.known_err
     if mast is None:
         return survey
     point = survey.grid.plane.points(mast.north, mast.east)
-    if not np.linalg.norm(point - survey.points[0]) < NEARBY_M:
-        raise ValueError("The mast is far from the site. Check --mast: the latitude comes first.")
+    check_mast_nearby(point - survey.points[0])
     known = np.array([*survey.grid.places(point)[0], mast.height_m, mast.azimuth_deg], float)
     if survey.heights_m and survey.site.altitudes_m is None:  # a map counts from its readings
         known[2] -= survey.heights_m[0]
     told = replace(survey.site, known_transmitters=known, known_error_m=error_m)
     return replace(survey, site=told)
+
+
+def check_mast_nearby(offset_m: np.ndarray) -> None:
+    if not np.linalg.norm(offset_m) < NEARBY_M:
+        raise ValueError("The mast is far from the site. Check --mast: the latitude comes first.")
 
 
 def placed_alike(survey: Survey, log: FlightLog, within_m: float = WITHIN_M) -> Survey:

@@ -3,20 +3,20 @@ objective's error is expected. Lengths here are in squares of the estimate's fie
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
 from agents.learning.waypoints import view
-from agents.learning.waypoints.choices import NONE, SECTORS, Choices, bearing
-from agents.learning.waypoints.view import RING_EDGES, RINGS
+from agents.learning.waypoints.choices import NONE, SECTORS, Choices
+from agents.learning.waypoints.rings import ring_bins, ring_sums
+from agents.learning.waypoints.view import RINGS
 from agents.routing.moves import moves_from
 from uavradio_env import Estimate
 from uavradio_env.compiled.jit import inlined, kernel
+from uavradio_env.envs.channels import VIEW
 from uavradio_env.estimation.fields import resampled
 from uavradio_env.flight.survey import Survey
 
-GRID = 64  # squares along the map's longer side
 STRIDES = (0.3, 1.0, 2.1)  # from short ones round the transmitter to long ones in search of it
 CHANCE, RISK, PER_RING = range(3)
 APPROACH, NEARNESS, ON_THE_WAY, CELL_RISK, CELL_ROUGHNESS, PER_CHOICE = range(6)
@@ -29,7 +29,7 @@ NEAR = 5.0
 def has_square_posterior(estimate: Estimate) -> bool:
     """Whether an estimate has what this view reads, on one grid of the right size."""
     shape = estimate.field.shape
-    if max(shape) != GRID or estimate.field_std is None or estimate.transmitter is None:
+    if max(shape) != VIEW or estimate.field_std is None or estimate.transmitter is None:
         return False
     return np.shape(estimate.square_chances) == shape
 
@@ -71,15 +71,6 @@ def _roughness(field: np.ndarray, free: np.ndarray) -> np.ndarray:
     return rough
 
 
-@cache
-def ring_bins() -> np.ndarray:
-    """For each offset in squares, its sector times RINGS plus its ring."""
-    down, right = np.mgrid[1 - GRID : GRID, 1 - GRID : GRID]
-    rings = np.searchsorted(RING_EDGES, np.hypot(down, right), "right").clip(max=RINGS) - 1
-    sectors = np.vectorize(bearing.py_func)(down, right).round().astype(int) % SECTORS  # type: ignore[attr-defined]
-    return (sectors * RINGS + rings).astype(np.uint8)
-
-
 @kernel
 def _fill(
     seen: np.ndarray,
@@ -95,19 +86,16 @@ def _fill(
     """Write the posterior's columns: each ring's chance and risk, how each choice lies to the
     likely transmitters, and then the UAV's distance from them and their spread."""
     row, col = (position[0] + 0.5) * per_cell[0], (position[1] + 0.5) * per_cell[1]
-    sums, blocks = np.zeros((SECTORS * RINGS, PER_RING)), np.zeros(((GRID // BLOCK) ** 2, 3))
-    bin_of = bins[GRID - 1 - int(row) :, GRID - 1 - int(col) :]
+    rings = seen[:, : RINGS * PER_RING]
+    rings[:, CHANCE::PER_RING] = 6 * np.sqrt(ring_sums(chances, bins, int(row), int(col)))
+    rings[:, RISK::PER_RING] = 6 * np.sqrt(ring_sums(risks, bins, int(row), int(col)))
+    blocks = np.zeros(((VIEW // BLOCK) ** 2, 3))
     for r in range(chances.shape[0]):
         for c in range(chances.shape[1]):
-            chance, block = chances[r, c], r // BLOCK * (GRID // BLOCK) + c // BLOCK
-            sums[bin_of[r, c], CHANCE] += chance
-            sums[bin_of[r, c], RISK] += risks[r, c]
+            chance, block = chances[r, c], r // BLOCK * (VIEW // BLOCK) + c // BLOCK
             blocks[block, 0] += chance
             blocks[block, 1] += chance * (r + 0.5)
             blocks[block, 2] += chance * (c + 0.5)
-    for column in (CHANCE, RISK):  # the innermost ring is too small to have sixteen directions
-        sums[::RINGS, column] = sums[::RINGS, column].mean()
-    seen[:, : RINGS * PER_RING] = 6 * np.sqrt(sums).reshape(SECTORS, -1)
     blocks = blocks[blocks[:, 0] > 1e-3 * blocks[:, 0].max()]
     blocks[:, 1:] /= blocks[:, :1]  # now each is a chance, and the row and column of its centroid
 

@@ -11,7 +11,7 @@ import numpy as np
 from agents.learning.waypoints import view
 from agents.learning.waypoints.choices import NONE, SECTORS, Choices
 from agents.learning.waypoints.occupancy import box_sums, transmitter_chances
-from agents.learning.waypoints.posterior_view import ring_bins
+from agents.learning.waypoints.rings import ring_bins, ring_sums
 from agents.learning.waypoints.view import RINGS
 from uavradio_env.compiled.jit import inlined, kernel
 from uavradio_env.envs.channels import BUILDINGS, MEAN, STD, VIEW
@@ -65,16 +65,10 @@ def _fill_risks(
     """Write each ring's risk; for each choice, the risk that a reading there removes and the pull
     of the risk beyond; and last the whole risk."""
     gaps = np.minimum(greys / GREYS_PER_SQUARE, WIDEST_GAP).astype(np.float32)
-    risks, sums = chances * gaps, np.zeros(SECTORS * RINGS)
+    risks = chances * gaps
     row, col = here[0] * VIEW // shape[0], here[1] * VIEW // shape[1]
-    for r in range(VIEW):
-        for c in range(VIEW):
-            sums[bins[VIEW - 1 - row + r, VIEW - 1 - col + c]] += risks[r, c]
-    sums[::RINGS] = sums[::RINGS].mean()  # the innermost ring is too small for sixteen directions
-    seen[:, :RINGS], seen[:, -1] = (
-        2 * np.sqrt(sums).reshape(SECTORS, -1),
-        math.log1p(sums.sum()) - 2,
-    )
+    sums = ring_sums(risks, bins, row, col)
+    seen[:, :RINGS], seen[:, -1] = 2 * np.sqrt(sums), math.log1p(sums.sum()) - 2
     pulls = _pulls(box_sums(risks, 4), free)
     for sector, ring in np.ndindex(SECTORS, len(STRIDES)):
         if cells[sector, ring, 0] != NONE:
