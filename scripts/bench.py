@@ -99,9 +99,11 @@ def machine(device: str = "cpu") -> str:
 
     # Older versions of torch do not name the processor.
     capabilities: dict[str, str] = getattr(torch.cpu, "get_capabilities", dict)()
+    processor = capabilities.get("cpu_name", platform.machine())
+    vectors = torch.backends.cpu.get_cpu_capability()  # processors of one name may differ in these
     gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
     return (
-        f"{capabilities.get('cpu_name', platform.machine())}, {os.cpu_count()} cores{gpu}; "
+        f"{processor} ({vectors}), {os.cpu_count()} cores{gpu}; "
         f"{platform.system()}, Python {platform.python_version()}, torch {torch.__version__}"
     )
 
